@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Kernel sources and builds. Runs in the build root, after common.sh.
+
+export ARCH=powerpc CROSS_COMPILE=powerpc-linux-gnu-
+export KBUILD_BUILD_USER=srio KBUILD_BUILD_HOST=srio
+
+linux_patches=("${top:?}"/scripts/patches/linux/*.patch)
+linux=${cache:?}/linux-$(key "$SRIO_ROOT" /usr/src/versions "${linux_patches[@]}")
+
+# apply_patches TREE PATCH...
+apply_patches() {
+	local patch
+	for patch in "${@:2}"; do
+		patch -d "$1" -p1 <"$patch"
+	done
+}
+
+unpack_linux() {
+	rm -rf "$1"
+	mkdir "$1"
+	tar -xf /usr/src/linux-source-*.tar.xz -C "$1" --strip-components=1
+	apply_patches "$1" "${linux_patches[@]}"
+}
+
+# check_config DIR FRAGMENT...: Kconfig silently drops a line whose dependencies are unmet.
+check_config() {
+	local dropped
+	dropped=$(grep -h '^CONFIG_' "${@:2}" | grep -vxFf "$1/.config" | tr '\n' ' ') || true
+	[[ -z $dropped ]] || die "these settings did not reach .config: $dropped"
+}
