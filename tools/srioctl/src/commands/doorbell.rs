@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `doorbell`.
+
+use super::Context;
+use crate::{
+    device::{Access, mport::Mport},
+    number,
+    stop::Stop,
+};
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+use std::{fmt, time::Duration};
+
+#[derive(clap::Args)]
+pub struct Doorbell {
+    /// The device id
+    #[arg(value_parser = number::parse::<u16>)]
+    id: u16,
+    /// The 16-bit value
+    #[arg(value_parser = number::parse::<u16>)]
+    info: u16,
+    /// How many to send
+    #[arg(long, default_value = "1", value_parser = number::within::<1, { u32::MAX }>)]
+    count: u32,
+    /// After each, wait for a doorbell with the same value
+    #[arg(long)]
+    echo: bool,
+    /// How long to wait for an echo, in milliseconds
+    #[arg(long, value_name = "MS", default_value = "5000", requires = "echo")]
+    #[arg(value_parser = number::parse::<u32>)]
+    timeout: u32,
+}
+
+#[derive(Serialize)]
+struct Echo {
+    id: u16,
+    info: u16,
+}
+
+impl fmt::Display for Echo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "doorbell {:#06x} from id {}", self.info, self.id)
+    }
+}
+
+impl Doorbell {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let Self {
+            id, info, timeout, ..
+        } = self;
+        let mport = Mport::open(context.port()?, Access::Write)?;
+        mport.check_id(id)?;
+        let stop = Stop::catch_signals()?;
+        let mut listener = self.echo.then(|| mport.listen(info)).transpose()?;
+        for _ in 0..self.count {
+            stop.check()?;
+            mport.send_doorbell(id, info)?;
+            if let Some(listener) = &mut listener {
+                let sender = listener.wait(Duration::from_millis(timeout.into()))?;
+                stop.check()?;
+                let id = sender.with_context(|| {
+                    format!("id {id} took the doorbell, but sent none back within {timeout} ms")
+                })?;
+                context.output.report(&Echo { id, info })?;
+            }
+        }
+        Ok(())
+    }
+}

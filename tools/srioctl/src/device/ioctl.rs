@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The ioctls of `<linux/rio_mport_cdev.h>`, behind safe functions.
+
+#![expect(unsafe_code)]
+
+use rustix::ioctl::{Opcode, Updater, opcode};
+use std::{fs::File, io};
+
+const MPORT: u8 = b'm';
+
+/// # Safety
+///
+/// `T` must be the argument type of `OPCODE`, valid for any bit pattern, and every address in
+/// `argument` must be valid for the access that the ioctl makes.
+unsafe fn call<const OPCODE: Opcode, T>(file: &File, argument: &mut T) -> io::Result<()> {
+    // SAFETY: The caller's promise.
+    Ok(unsafe { rustix::ioctl::ioctl(file, Updater::<OPCODE, T>::new(argument)) }?)
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Properties {
+    pub host_id: u16,
+    _ids: [u8; 2],
+    _flags: u32,
+    pub large_ids: u32,
+    _link: [u8; 4],
+    _dma_limits: [u32; 3],
+    _transfer_mode: u32,
+    _capabilities: [u32; 4],
+}
+
+pub fn properties(mport: &File) -> io::Result<Properties> {
+    let mut properties = Properties::default();
+    // SAFETY: `Properties` is `struct rio_mport_properties`, which holds no address.
+    unsafe { call::<{ opcode::read::<Properties>(MPORT, 4) }, _>(mport, &mut properties) }?;
+    Ok(properties)
+}
+
+/// Whose registers a maintenance access reaches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    Local,
+    Remote { id: u16, hops: u8 },
+}
+
+#[repr(C)]
+struct Maintenance {
+    id: u16,
+    hops: u8,
+    _pad: [u8; 5],
+    offset: u32,
+    length: u32,
+    buffer: u64,
+}
+
+impl Maintenance {
+    fn new(target: Target, offset: u32, words: *const [u32]) -> Self {
+        let (id, hops) = match target {
+            Target::Local => (0, 0),
+            Target::Remote { id, hops } => (id, hops),
+        };
+        Self {
+            id,
+            hops,
+            _pad: [0; 5],
+            offset,
+            length: 4 * words.len() as u32,
+            buffer: words.expose_provenance() as u64,
+        }
+    }
+}
+
+pub fn read(mport: &File, target: Target, offset: u32, words: &mut [u32]) -> io::Result<()> {
+    const LOCAL: Opcode = opcode::read::<Maintenance>(MPORT, 5);
+    const REMOTE: Opcode = opcode::read::<Maintenance>(MPORT, 7);
+    let request = &mut Maintenance::new(target, offset, &raw mut *words);
+    // SAFETY: `Maintenance` is `struct rio_mport_maint_io`, and the kernel writes only `words`.
+    unsafe {
+        match target {
+            Target::Local => call::<LOCAL, _>(mport, request),
+            Target::Remote { .. } => call::<REMOTE, _>(mport, request),
+        }
+    }
+}
+
+pub fn write(mport: &File, target: Target, offset: u32, words: &[u32]) -> io::Result<()> {
+    const LOCAL: Opcode = opcode::write::<Maintenance>(MPORT, 6);
+    const REMOTE: Opcode = opcode::write::<Maintenance>(MPORT, 8);
+    let request = &mut Maintenance::new(target, offset, words);
+    // SAFETY: `Maintenance` is `struct rio_mport_maint_io`, and the kernel reads only `words`.
+    unsafe {
+        match target {
+            Target::Local => call::<LOCAL, _>(mport, request),
+            Target::Remote { .. } => call::<REMOTE, _>(mport, request),
+        }
+    }
+}
+
+/// `struct rio_doorbell_filter`: source id, lowest and highest value, padding.
+type DoorbellFilter = [u16; 4];
+
+/// Starts or stops the delivery to this file of doorbells that carry `info`, from any source.
+pub fn receive_doorbell(mport: &File, info: u16, enable: bool) -> io::Result<()> {
+    const ENABLE: Opcode = opcode::write::<DoorbellFilter>(MPORT, 9);
+    const DISABLE: Opcode = opcode::write::<DoorbellFilter>(MPORT, 10);
+    const SET_EVENT_MASK: Opcode = opcode::write::<u32>(MPORT, 13);
+    const DOORBELLS: usize = 1;
+    let filter: &mut DoorbellFilter = &mut [u16::MAX, info, info, 0];
+    // SAFETY: A filter holds no address, and the event mask is passed by value.
+    unsafe {
+        if !enable {
+            return call::<DISABLE, _>(mport, filter);
+        }
+        let mask = rustix::ioctl::IntegerSetter::<SET_EVENT_MASK>::new_usize(DOORBELLS);
+        rustix::ioctl::ioctl(mport, mask)?;
+        call::<ENABLE, _>(mport, filter)
+    }
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `/dev/rio_mportN`, the stock interface to a master port.
+
+pub use super::ioctl::Target;
+use super::{Access, explain, ioctl};
+use crate::failure::usage;
+use anyhow::{Context, Result};
+use std::{
+    fmt,
+    fs::File,
+    io::{Read, Write},
+    time::Duration,
+};
+
+/// `struct rio_event`: a 32-bit type, then for a doorbell a 16-bit id and a 16-bit value.
+type RawEvent = [u8; 72];
+const DOORBELL_EVENT: u32 = 1;
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local => f.write_str("the local port"),
+            Self::Remote { id, hops: u8::MAX } => write!(f, "id {id}"),
+            Self::Remote { id, hops } => write!(f, "id {id}, hop {hops}"),
+        }
+    }
+}
+
+pub struct Mport {
+    file: File,
+    properties: ioctl::Properties,
+}
+
+impl Mport {
+    pub fn open(port: u8, access: Access) -> Result<Self> {
+        let file = super::open(&format!("/dev/rio_mport{port}"), access, "rio_mport_cdev")?;
+        let properties = ioctl::properties(&file).map_err(explain)?;
+        Ok(Self { file, properties })
+    }
+
+    pub fn large_ids(&self) -> bool {
+        self.properties.large_ids != 0
+    }
+
+    pub fn check_id(&self, id: u16) -> Result<()> {
+        if id > 0xff && !self.large_ids() {
+            return Err(usage(format!(
+                "id {id} is too large: this fabric has 8-bit ids"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn read_block(&self, target: Target, offset: u32, words: &mut [u32]) -> Result<()> {
+        ioctl::read(&self.file, target, offset, words)
+            .map_err(explain)
+            .with_context(|| format!("reading {offset:#x} of {target}"))
+    }
+
+    pub fn write(&self, target: Target, offset: u32, value: u32) -> Result<()> {
+        ioctl::write(&self.file, target, offset, &[value])
+            .map_err(explain)
+            .with_context(|| format!("writing {offset:#x} of {target}"))
+    }
+
+    pub fn send_doorbell(&self, id: u16, info: u16) -> Result<()> {
+        let mut event: RawEvent = [0; _];
+        event[..4].copy_from_slice(&DOORBELL_EVENT.to_ne_bytes());
+        event[4..6].copy_from_slice(&id.to_ne_bytes());
+        event[6..8].copy_from_slice(&info.to_ne_bytes());
+        (&self.file)
+            .write_all(&event)
+            .map_err(explain)
+            .with_context(|| format!("sending doorbell {info:#06x} to id {id}"))
+    }
+
+    pub fn listen(&self, info: u16) -> Result<DoorbellListener<'_>> {
+        ioctl::receive_doorbell(&self.file, info, true).with_context(|| {
+            format!("cannot listen for doorbell {info:#06x}; another client may hold that value")
+        })?;
+        let file = &self.file;
+        Ok(DoorbellListener { file, info })
+    }
+}
+
+/// A claim on one doorbell value. Closing the file would not release it, so dropping this does.
+pub struct DoorbellListener<'a> {
+    file: &'a File,
+    info: u16,
+}
+
+impl DoorbellListener<'_> {
+    /// Returns the sender's id, or nothing after `timeout` or a signal.
+    pub fn wait(&mut self, timeout: Duration) -> Result<Option<u16>> {
+        if !super::readable(self.file, timeout)? {
+            return Ok(None);
+        }
+        // One at a time: asking for more events than are queued spins in the kernel.
+        let mut event: RawEvent = [0; _];
+        self.file.read_exact(&mut event)?;
+        Ok(Some(u16::from_ne_bytes([event[4], event[5]])))
+    }
+}
+
+impl Drop for DoorbellListener<'_> {
+    fn drop(&mut self) {
+        let _ = ioctl::receive_doorbell(self.file, self.info, false);
+    }
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Errors and their exit codes.
+
+use std::{
+    fmt,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+/// An error that is not the fabric's. Every other error exits with 1.
+#[derive(Debug)]
+pub enum Failure {
+    /// The command line asks for something impossible.
+    Usage(String),
+    /// The driver, a permission or an earlier step is missing.
+    Unavailable(String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Usage(message) | Self::Unavailable(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+pub fn usage(message: impl Into<String>) -> anyhow::Error {
+    Failure::Usage(message.into()).into()
+}
+
+pub fn unavailable(message: impl Into<String>) -> anyhow::Error {
+    Failure::Unavailable(message.into()).into()
+}
+
+/// Prints `error` and returns its exit code. A closed pipe is the reader's choice, not an error.
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    if cause == Some(io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(io::stderr(), "srioctl: {error:#}");
+    ExitCode::from(match error.downcast_ref() {
+        None => 1,
+        Some(Failure::Usage(_)) => 2,
+        Some(Failure::Unavailable(_)) => 3,
+    })
+}

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Inspects, tests and repairs a RapidIO fabric through the `srio` driver.
+
+#![deny(unsafe_code)]
+
+mod cli;
+mod commands;
+mod device;
+mod failure;
+mod number;
+mod output;
+mod stop;
+mod topology;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    match cli::Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::report(&error),
+    }
+}
