@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Error handling for one Serial RapidIO port, free of any kernel or chip.
+//!
+//! A chip implements [`Port`]. [`Health`] collects the port's errors, from an interrupt or by
+//! polling, and raises [`Alarms`]. [`Recovery`] takes those and the time, does one short step, and
+//! says when it wants the next. Nothing here sleeps, allocates or reads a clock.
+
+// Kbuild passes `no_std` as well.
+#![allow(unused_attributes)]
+#![no_std]
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod named;
+
+pub mod capture;
+pub mod errors;
+pub mod health;
+mod partner;
+mod port;
+mod recovery;
+pub mod regs;
+pub mod settings;
+mod state;
+mod storm;
+
+pub use capture::Capture;
+pub use health::{Alarms, Health};
+pub use partner::Partner;
+pub use port::{Layout, Port, Registers};
+pub use recovery::{Recovery, Request, Tally};
+pub use regs::{AckIds, Width};
+pub use settings::{Setting, Settings};
+pub use state::{Cause, Change, Failure, Report, State};
+
+/// A point on a monotonic clock, in microseconds.
+pub type Micros = u64;

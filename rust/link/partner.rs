@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The port at the other end of the link.
+//!
+//! When the partner's output is stopped no read of it can succeed, so the place of its registers
+//! has to be known from before.
+
+use crate::{
+    regs::{self, link, status, Register},
+    AckIds, Layout, Port, Registers,
+};
+
+/// The Device Identity CAR, which every device answers.
+pub(crate) const IDENTITY: u32 = 0x00;
+const ASSEMBLY_INFO: u32 = 0x0c;
+const FEATURES: u32 = 0x10;
+const PORT_INFO: u32 = 0x14;
+
+const SWITCH_OR_MULTIPORT: u32 = (1 << 28) | (1 << 27);
+const EXTENDED_FEATURES: u32 = 1 << 3;
+/// Bounds the walk of a chain of blocks that loops.
+const MAX_BLOCKS: usize = 16;
+
+/// The partner did not answer a read.
+pub(crate) struct Silent;
+
+/// Where the partner keeps the registers of its port on this link.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Partner {
+    /// Its number for the port.
+    pub port: u8,
+    /// The offset of its LP-Serial block.
+    pub block: u16,
+    /// Clearing its status must leave this setting as it is.
+    idle2: bool,
+}
+
+impl Partner {
+    /// Whether a block of extended features can begin at `offset`.
+    pub(crate) fn is_block(offset: u32) -> bool {
+        (0x100..=0xfffc).contains(&offset) && offset & 3 == 0
+    }
+
+    pub(crate) fn new(port: u32, block: u32) -> Option<Self> {
+        Some(Self {
+            port: port.try_into().ok()?,
+            block: block.try_into().ok().filter(|_| Self::is_block(block))?,
+            idle2: false,
+        })
+    }
+
+    /// The form kept by [`Port::stash`].
+    pub(crate) fn into_bits(self) -> u32 {
+        (u32::from(self.port) << 16) | u32::from(self.block) | u32::from(self.idle2)
+    }
+
+    pub(crate) fn from_bits(bits: u32) -> Option<Self> {
+        let idle2 = bits & 1 != 0;
+        Self::new(bits >> 16, bits & 0xfffe).map(|partner| Self { idle2, ..partner })
+    }
+
+    /// Asks the partner. Gives `None` if it answers but its port cannot be told for certain.
+    pub(crate) fn learn(port: &(impl Port + ?Sized)) -> Result<Option<Self>, Silent> {
+        let read = |offset| port.read_partner(offset).ok_or(Silent);
+
+        let features = read(FEATURES)?;
+        if features & EXTENDED_FEATURES == 0 {
+            return Ok(None);
+        }
+        let names_port = features & SWITCH_OR_MULTIPORT != 0;
+        let number = if names_port {
+            read(PORT_INFO)? & 0xff
+        } else {
+            0
+        };
+
+        let mut block = read(ASSEMBLY_INFO)? & 0xffff;
+        for _ in 0..MAX_BLOCKS {
+            let Some(mut partner) = Self::new(number, block) else {
+                break;
+            };
+            let header = read(block)?;
+            // The LP-Serial blocks that use register map 1.
+            if !matches!(header & 0xffff, 1..=6 | 9) {
+                block = header >> 16;
+                continue;
+            }
+            partner.idle2 = read(partner.offset(regs::STATUS))? & status::IDLE2_ENABLE != 0;
+            // Some endpoints have a second port and do not say so. Their first port is ours only
+            // if it counts our packets.
+            let is_ours = names_port || {
+                let theirs = AckIds::from_raw(read(partner.offset(regs::ACK_IDS))?);
+                theirs.inbound == port.ack_ids().outbound
+            };
+            return Ok(is_ours.then_some(partner));
+        }
+        Ok(None)
+    }
+
+    /// Restarts the partner's output and our input, by writes that need no response.
+    ///
+    /// Our output must work, and carry nothing else meanwhile.
+    pub(crate) fn realign(self, port: &(impl Port + ?Sized)) {
+        let ours = port.ack_ids();
+        // The write itself uses up one ackID.
+        let theirs = AckIds::idle(ours.outbound + 1, ours.inbound);
+        let idle2 = if self.idle2 { status::IDLE2_ENABLE } else { 0 };
+
+        port.write_partner(
+            self.offset(regs::ACK_IDS),
+            AckIds::DISCARD | theirs.into_raw(),
+        );
+        port.write_partner(self.offset(regs::STATUS), status::STICKY | idle2);
+        port.write_partner(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
+    }
+
+    fn offset(self, register: Register) -> u32 {
+        let layout = Layout {
+            serial_block: self.block.into(),
+            error_block: 0,
+            index: self.port,
+        };
+        layout.offset(register)
+    }
+}

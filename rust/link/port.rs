@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What recovery needs from a chip.
+
+use crate::{
+    errors::ErrorKind,
+    regs::{self, link, status, Register},
+    AckIds, Settings, Width,
+};
+
+/// Where a port's standard registers are in its device's configuration space.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// Offset of the LP-Serial block.
+    pub serial_block: u32,
+    /// Offset of the Error Management block.
+    pub error_block: u32,
+    /// Number of the port in its device.
+    pub index: u8,
+}
+
+impl Layout {
+    /// The offset of `register` in configuration space.
+    pub fn offset(self, register: Register) -> u32 {
+        let index = u32::from(self.index);
+        match register {
+            Register::Serial(offset) => self.serial_block + offset,
+            Register::SerialPort(offset) => self.serial_block + offset + 0x20 * index,
+            Register::Errors(offset) => self.error_block + offset,
+            Register::ErrorsPort(offset) => self.error_block + offset + 0x40 * index,
+        }
+    }
+}
+
+/// One port of a controller. No method may sleep.
+pub trait Port {
+    /// Where the port's standard registers are.
+    fn layout(&self) -> Layout;
+
+    /// The chip's own bits of the logical/transport error detect register.
+    fn vendor_errors(&self) -> &'static [ErrorKind];
+
+    /// Reads local configuration space.
+    fn read(&self, offset: u32) -> u32;
+
+    /// Writes local configuration space.
+    fn write(&self, offset: u32, value: u32);
+
+    /// Reads a register of the link partner, even while traffic is held back.
+    fn read_partner(&self, offset: u32) -> Option<u32>;
+
+    /// Writes a register of the link partner, even while traffic is held back.
+    ///
+    /// This must send exactly one packet, since the caller predicts its ackID. The response may
+    /// never come.
+    fn write_partner(&self, offset: u32, value: u32);
+
+    /// Converts microseconds to ticks of the link timer.
+    fn link_ticks(&self, micros: u32) -> u32;
+
+    /// Converts microseconds to ticks of the response timer.
+    fn response_ticks(&self, micros: u32) -> u32;
+
+    /// Applies the settings that have no standard register, and turns the CRC checks on.
+    fn configure(&self, settings: &Settings);
+
+    /// Sets how many link retries in a row raise the retry alarm; zero means never.
+    fn set_retry_threshold(&self, retries: u32);
+
+    /// Returns whether the retry alarm is raised, and lowers it.
+    fn take_retry_alarm(&self) -> bool;
+
+    /// Starts or stops discarding all output.
+    fn set_draining(&self, on: bool);
+
+    /// Whether output is being discarded, which hardware may have begun by itself.
+    fn is_draining(&self) -> bool;
+
+    /// Programs the rest of the controller again, after it was found at its reset values.
+    fn restore(&self);
+
+    /// Sets the port's ackIDs. The output has been draining for a link time-out.
+    fn set_ack_ids(&self, ids: AckIds) {
+        let offset = self.layout().offset(regs::ACK_IDS);
+        self.write(offset, AckIds::DISCARD | ids.into_raw());
+    }
+
+    /// Prepares the lanes to train afresh. The port is disabled.
+    fn reset_lanes(&self) {}
+
+    /// Keeps 24 bits where they outlast the driver but not a reset, if the chip has such a place.
+    fn stash(&self, _bits: u32) {}
+
+    /// What [`Port::stash`] kept, or zero.
+    fn stashed(&self) -> u32 {
+        0
+    }
+}
+
+/// Access to the standard registers of any [`Port`].
+pub trait Registers: Port {
+    /// Reads a register.
+    fn get(&self, register: Register) -> u32 {
+        self.read(self.layout().offset(register))
+    }
+
+    /// Writes a register.
+    fn set(&self, register: Register, value: u32) {
+        self.write(self.layout().offset(register), value);
+    }
+
+    /// Clears and then sets bits of the control register.
+    fn change_control(&self, clear: u32, set: u32) {
+        self.set(regs::CONTROL, (self.get(regs::CONTROL) & !clear) | set);
+    }
+
+    /// The port's ackIDs.
+    fn ack_ids(&self) -> AckIds {
+        AckIds::from_raw(self.get(regs::ACK_IDS))
+    }
+
+    /// The width of the link, if it has trained.
+    fn width(&self) -> Option<Width> {
+        let trained = status::is_trained(self.get(regs::STATUS));
+        Width::trained(self.get(regs::CONTROL)).filter(|_| trained)
+    }
+
+    /// Sends a link-request, after discarding any earlier response.
+    fn send_link_request(&self, command: u32) {
+        self.get(regs::LINK_RESPONSE);
+        self.set(regs::LINK_REQUEST, command);
+    }
+
+    /// The ackID that the partner expects, once it has answered a link-request.
+    fn take_link_response(&self) -> Option<u32> {
+        let response = self.get(regs::LINK_RESPONSE);
+        (response & link::VALID != 0).then_some((response >> 5) & AckIds::MASK)
+    }
+}
+
+impl<P: Port + ?Sized> Registers for P {}

@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The state machine that keeps a link working. `Documentation/recovery.md` has its diagram.
+
+mod resync;
+mod retrain;
+mod watch;
+
+use crate::{
+    regs::{self, control, status},
+    AckIds, Alarms, Cause, Failure, Micros, Partner, Port, Registers, Report, Setting, Settings,
+    State,
+};
+
+/// No interrupt announces Port OK, so a link that is down is polled this often.
+const DOWN_POLL: u32 = 2_000;
+/// The pause between two looks at something that takes hardware microseconds.
+const SHORT_POLL: u32 = 20;
+/// The attempts that fail before the link is called failed.
+const QUIET_ATTEMPTS: u32 = 3;
+/// The pause after the first failed attempt. It doubles with each further one.
+const FIRST_BACKOFF: u32 = 250;
+/// How often the pause doubles: to 512 ms.
+const MAX_DOUBLINGS: u32 = 11;
+
+named_enum! {
+    /// What an operator can ask for, whether or not recovery is automatic.
+    Request {
+        /// Resynchronise the link.
+        Recover = 0 => "recover",
+        /// Train the lanes afresh, then resynchronise.
+        Retrain = 1 => "retrain",
+        /// Send reset-device to the partner, which resets all of it.
+        ResetPartner = 2 => "reset-partner",
+    }
+}
+
+/// What the next step does. Each wait ends at a time that its phase holds.
+#[derive(Clone, Copy)]
+enum Phase {
+    /// Wait for Port OK. The only phase that may last, since it does nothing.
+    Down,
+    /// Watch a working link. `seen` is from the last step; `asked` if that sent input-status.
+    Watch { seen: Option<AckIds>, asked: bool },
+    /// Begin an attempt.
+    Attempt,
+    /// Let the output drain and the acknowledges on their way arrive.
+    Settle { until: Micros },
+    /// Wait for the ackID that the partner expects, and adopt it.
+    Align { deadline: Micros },
+    /// Wait for a second link-response, which restarts the output.
+    Restart { deadline: Micros },
+    /// Read the partner. `realigned` if its registers were written in this attempt.
+    Verify { realigned: bool },
+    /// Note the time after a read, which may have been long, and go up.
+    Finish,
+    /// Pause after a failed attempt, as from the next step.
+    Fail,
+    /// Wait for the next attempt.
+    Backoff { until: Micros },
+    /// Disable the port.
+    Disable,
+    /// Keep the port disabled, so that the partner notices.
+    Disabled { until: Micros },
+    /// Wait for Port OK after a retrain or a reset.
+    Train { deadline: Micros },
+    /// Lock the port out.
+    Lock,
+    /// Let the link fall quiet, so that nothing comes between the reset symbols.
+    Locked { until: Micros },
+    /// Wait for reset symbol number `sent` to leave.
+    Reset { sent: u32, deadline: Micros },
+}
+
+/// Counts of what recovery has done. Each wraps.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Tally {
+    /// Times that the link came up again after it had been up.
+    pub recoveries: u32,
+    /// Attempts that failed with Port OK set.
+    pub failed_attempts: u32,
+    /// Times that Port OK was found gone.
+    pub link_downs: u32,
+    /// Times that the lanes were trained afresh.
+    pub retrains: u32,
+    /// Times that the partner's ackIDs were written.
+    pub partner_realignments: u32,
+    /// Times that reset-device was sent.
+    pub partner_resets: u32,
+}
+
+fn bump(count: &mut u32) {
+    *count = count.wrapping_add(1);
+}
+
+/// What one step works with.
+struct Context<'a, P: ?Sized> {
+    port: &'a P,
+    settings: &'a Settings,
+    now: Micros,
+}
+
+impl<P: Port + ?Sized> Context<'_, P> {
+    fn after(&self, micros: u32) -> Micros {
+        self.now.saturating_add(micros.into())
+    }
+
+    /// The time left until `time`, if there is any.
+    fn until(&self, time: Micros) -> Option<u32> {
+        (self.now < time).then(|| u32::try_from(time - self.now).unwrap_or(u32::MAX))
+    }
+
+    fn link_timeout(&self) -> u32 {
+        self.settings.get(Setting::LinkTimeout)
+    }
+
+    /// When a control symbol sent now is given up. Hardware may have one of its own to finish.
+    fn symbol_deadline(&self) -> Micros {
+        self.after(2 * self.link_timeout() + 100)
+    }
+
+    fn poll_interval(&self) -> u32 {
+        self.settings.get(Setting::PollInterval) * 1000
+    }
+}
+
+/// The recovery of one port.
+pub struct Recovery {
+    phase: Phase,
+    report: Report,
+    tally: Tally,
+    /// When the present recovery began.
+    began: Micros,
+    /// Attempts that have failed since then.
+    attempts: u32,
+    /// Retrains since the link last had its full width.
+    retrains: u32,
+    /// An operator asked for the present recovery.
+    requested: bool,
+    has_been_up: bool,
+}
+
+impl Recovery {
+    /// Takes the port over, in whatever state it was left.
+    pub fn new(port: &(impl Port + ?Sized), settings: &Settings) -> Self {
+        settings.apply(port);
+        release(port);
+        Self {
+            phase: Phase::Down,
+            report: Report {
+                cause: Cause::Probe,
+                partner: settings.partner().or(Partner::from_bits(port.stashed())),
+                ..Report::default()
+            },
+            tally: Tally::default(),
+            began: 0,
+            attempts: 0,
+            retrains: 0,
+            requested: false,
+            has_been_up: false,
+        }
+    }
+
+    /// Gives the port up, even in mid-procedure: enabled, and with its error interrupts masked.
+    pub fn stop(self, port: &(impl Port + ?Sized)) {
+        for source in crate::storm::Source::ALL {
+            source.mask(port);
+        }
+        release(port);
+    }
+
+    /// The state of the link. Traffic must follow [`Report::allows_traffic`] between steps.
+    pub fn report(&self) -> Report {
+        self.report
+    }
+
+    /// What has been done so far.
+    pub fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    /// Applies `settings`, in which `changed` has a new value.
+    pub fn reconfigure(
+        &mut self,
+        port: &(impl Port + ?Sized),
+        settings: &Settings,
+        changed: Setting,
+        now: Micros,
+    ) {
+        settings.apply(port);
+        if changed == Setting::WidthOverride {
+            self.request(port, Request::Retrain, now);
+        }
+        // The operator knows better than what was learnt before a cable was moved.
+        let is_partner = matches!(changed, Setting::PartnerPort | Setting::PartnerBlock);
+        if is_partner && self.report.state != State::Up {
+            self.report.partner = settings.partner().or(self.report.partner);
+        }
+        if let Phase::Backoff { until } = &mut self.phase {
+            *until = 0;
+        }
+    }
+
+    /// Abandons what is being done for `request`, which begins with the next step.
+    pub fn request(&mut self, port: &(impl Port + ?Sized), request: Request, now: Micros) {
+        release(port);
+        let (cause, phase) = match request {
+            Request::Recover => (Cause::Request, Phase::Attempt),
+            Request::Retrain => (Cause::Request, Phase::Disable),
+            Request::ResetPartner => (Cause::PartnerReset, Phase::Lock),
+        };
+        self.requested = true;
+        self.begin(cause, phase, now);
+    }
+
+    /// Does what is due at `now`, and returns the microseconds until the next step.
+    ///
+    /// A step that comes early is harmless. [`Health::poll`](crate::Health::poll) must precede
+    /// each: it supplies `alarms`, and clears the status bits that would keep the port stopped.
+    pub fn step(
+        &mut self,
+        port: &(impl Port + ?Sized),
+        settings: &Settings,
+        alarms: Alarms,
+        now: Micros,
+    ) -> u32 {
+        let cx = &Context {
+            port,
+            settings,
+            now,
+        };
+
+        // No setting gives this value.
+        if port.get(regs::LINK_TIMEOUT) == regs::TIMEOUT_MAX {
+            settings.apply(port);
+            port.restore();
+            self.begin(Cause::LocalReset, Phase::Attempt, now);
+            return self.await_training(cx);
+        }
+
+        let status = port.get(regs::STATUS);
+        let trained = status::is_trained(status);
+        match self.phase {
+            Phase::Disable => self.disable(cx),
+            Phase::Disabled { until } => cx.until(until).unwrap_or_else(|| self.enable(cx)),
+            Phase::Train { deadline } => self.train(cx, trained, deadline),
+            Phase::Reset { sent, deadline } => self.reset(cx, trained, sent, deadline),
+            Phase::Down if !trained => DOWN_POLL,
+            _ if !trained => self.go_down(cx),
+            Phase::Down => self.begin(self.report.cause, Phase::Attempt, now),
+            Phase::Watch { seen, asked } => self.watch(cx, status, alarms, seen, asked),
+            Phase::Attempt => self.attempt(cx),
+            Phase::Settle { until } => cx.until(until).unwrap_or_else(|| self.ask(cx)),
+            Phase::Align { deadline } => self.align(cx, deadline),
+            Phase::Restart { deadline } => self.restart(cx, deadline),
+            Phase::Verify { realigned } => self.verify(cx, realigned),
+            Phase::Finish => self.finish(cx),
+            Phase::Fail => {
+                let pause = FIRST_BACKOFF << self.attempts.saturating_sub(1).min(MAX_DOUBLINGS);
+                self.enter(Phase::Backoff {
+                    until: cx.after(pause),
+                })
+            }
+            Phase::Backoff { until } => match cx.until(until) {
+                Some(left) => left.min(cx.poll_interval()),
+                None => self.enter(Phase::Attempt),
+            },
+            Phase::Lock => self.lock(cx),
+            Phase::Locked { until } => cx.until(until).unwrap_or_else(|| self.begin_reset(cx)),
+        }
+    }
+
+    /// Moves to `phase`, whose step is due at once.
+    fn enter(&mut self, phase: Phase) -> u32 {
+        self.phase = phase;
+        0
+    }
+
+    fn set_state(&mut self, state: State, failure: Failure) {
+        self.report.state = state;
+        self.report.failure = failure;
+        self.report.width = None;
+        self.report.narrow = false;
+    }
+
+    fn may_repair(&self, settings: &Settings) -> bool {
+        self.requested || settings.get(Setting::AutoRecovery) != 0
+    }
+
+    /// Begins a recovery. The port is left alone until the next step, when traffic has stopped.
+    fn begin(&mut self, cause: Cause, phase: Phase, now: Micros) -> u32 {
+        self.set_state(State::Recovering, Failure::None);
+        self.report.cause = cause;
+        self.began = now;
+        self.attempts = 0;
+        self.enter(phase)
+    }
+
+    fn go_down<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        release(cx.port);
+        bump(&mut self.tally.link_downs);
+        if self.report.state != State::Recovering {
+            self.report.cause = Cause::LinkDown;
+        }
+        self.set_state(State::Down, Failure::None);
+        self.requested = false;
+        self.phase = Phase::Down;
+        DOWN_POLL
+    }
+
+    fn fail<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, failure: Failure) -> u32 {
+        bump(&mut self.tally.failed_attempts);
+        self.attempts = self.attempts.saturating_add(1);
+        if failure != Failure::RecoveryOff {
+            release(cx.port);
+        }
+        if self.attempts >= QUIET_ATTEMPTS || failure == Failure::RecoveryOff {
+            self.set_state(State::Failed, failure);
+            self.requested = false;
+        }
+        self.enter(Phase::Fail)
+    }
+
+    fn finish<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        if self.should_retrain(cx) {
+            return self.enter(Phase::Disable);
+        }
+        if core::mem::replace(&mut self.has_been_up, true) {
+            bump(&mut self.tally.recoveries);
+        }
+        self.set_state(State::Up, Failure::None);
+        self.note_width(cx);
+        let duration = cx.now.saturating_sub(self.began);
+        self.report.duration_us = duration.try_into().unwrap_or(u32::MAX);
+        self.requested = false;
+        self.phase = Phase::Watch {
+            seen: None,
+            asked: false,
+        };
+        cx.poll_interval()
+    }
+}
+
+/// Undoes everything that a procedure does to hold the port still.
+fn release(port: &(impl Port + ?Sized)) {
+    port.set_draining(false);
+    port.change_control(
+        control::LOCKOUT | control::PORT_DISABLE,
+        control::INPUT_ENABLE | control::OUTPUT_ENABLE,
+    );
+}

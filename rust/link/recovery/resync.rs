@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One attempt to bring both directions of a trained link back into step.
+//!
+//! Our output is repaired with control symbols alone. The partner's output needs writes to its
+//! registers, which are made only after a read has shown that nothing less will do.
+
+use super::{bump, Context, Phase, Recovery, SHORT_POLL};
+use crate::{
+    partner::Silent,
+    regs::{control, link},
+    AckIds, Failure, Micros, Partner, Port, Registers,
+};
+
+impl Recovery {
+    pub(super) fn attempt<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        if !self.may_repair(cx.settings) {
+            return self.enter(Phase::Verify { realigned: false });
+        }
+        if self.report.failure == Failure::RecoveryOff {
+            // Traffic has been let through so far, and has to stop first.
+            return self.begin(self.report.cause, Phase::Attempt, cx.now);
+        }
+        cx.port.set_draining(true);
+        self.enter(Phase::Settle {
+            until: cx.after(cx.link_timeout() + SHORT_POLL),
+        })
+    }
+
+    pub(super) fn ask<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        cx.port.send_link_request(link::INPUT_STATUS);
+        self.phase = Phase::Align {
+            deadline: cx.symbol_deadline(),
+        };
+        SHORT_POLL
+    }
+
+    pub(super) fn align<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, deadline: Micros) -> u32 {
+        let Some(expected) = cx.port.take_link_response() else {
+            return self.await_symbol(cx, deadline);
+        };
+
+        // Both ackIDs share a register, so no packet may arrive between reading and writing it.
+        cx.port.change_control(0, control::LOCKOUT);
+        let inbound = self.guess_inbound(cx.port.ack_ids(), expected);
+        let ids = AckIds::idle(inbound, expected);
+        cx.port.set_ack_ids(ids);
+        let taken = cx.port.ack_ids().outbound == ids.outbound;
+        cx.port.change_control(control::LOCKOUT, 0);
+        if !taken {
+            return self.fail(cx, Failure::AckIdRefused);
+        }
+
+        cx.port.set_draining(false);
+        cx.port.send_link_request(link::INPUT_STATUS);
+        self.phase = Phase::Restart {
+            deadline: cx.symbol_deadline(),
+        };
+        SHORT_POLL
+    }
+
+    /// The ackID that the partner will send next, which no control symbol reveals.
+    ///
+    /// A partner that was reset has zero both ways. One that kept running through our reboot has
+    /// the same number both ways as long as every request had its response.
+    fn guess_inbound(&self, ours: AckIds, expected: u32) -> u32 {
+        let restarted = expected == 0 || !self.has_been_up;
+        if restarted && expected != ours.outbound {
+            expected
+        } else {
+            ours.inbound
+        }
+    }
+
+    pub(super) fn restart<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        deadline: Micros,
+    ) -> u32 {
+        match cx.port.take_link_response() {
+            Some(_) => self.enter(Phase::Verify { realigned: false }),
+            None => self.await_symbol(cx, deadline),
+        }
+    }
+
+    pub(super) fn await_symbol<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        deadline: Micros,
+    ) -> u32 {
+        match cx.until(deadline) {
+            Some(_) => SHORT_POLL,
+            None => self.fail(cx, Failure::NoLinkResponse),
+        }
+    }
+
+    pub(super) fn verify<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, realigned: bool) -> u32 {
+        match (Partner::learn(cx.port), self.report.partner) {
+            (Ok(learnt), _) => {
+                self.report.partner = learnt.or(cx.settings.partner());
+                cx.port.stash(learnt.map_or(0, Partner::into_bits));
+                self.enter(Phase::Finish)
+            }
+            _ if !self.may_repair(cx.settings) => self.fail(cx, Failure::RecoveryOff),
+            (Err(Silent), None) => self.fail(cx, Failure::PartnerUnknown),
+            (Err(Silent), Some(_)) if realigned => self.fail(cx, Failure::PartnerSilent),
+            (Err(Silent), Some(partner)) => {
+                partner.realign(cx.port);
+                bump(&mut self.tally.partner_realignments);
+                self.phase = Phase::Verify { realigned: true };
+                cx.link_timeout()
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The procedures that take the link down on purpose: retraining, and resetting the partner.
+
+use super::{bump, release, Context, Phase, Recovery, SHORT_POLL};
+use crate::{
+    regs::{self, control, link},
+    AckIds, Micros, Port, Registers, Setting, Width,
+};
+
+/// How long the lanes stay off.
+const SILENCE: u32 = 50;
+/// How long a link may take to train before it counts as down.
+const TRAINING: u32 = 24_000;
+/// The pause between two looks at a link that is expected to train.
+const TRAINING_POLL: u32 = 200;
+/// A device resets on this many reset-device symbols in a row.
+const RESET_SYMBOLS: u32 = 4;
+
+fn is_narrow(control: u32) -> bool {
+    control & control::WIDTH_OVERRIDE == 0
+        && Width::built(control) == Width::Quad
+        && Width::trained(control) != Some(Width::Quad)
+}
+
+impl Recovery {
+    pub(super) fn note_width<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+        let control = cx.port.get(regs::CONTROL);
+        self.report.width = Width::trained(control);
+        self.report.narrow = is_narrow(control);
+        if !self.report.narrow {
+            self.retrains = 0;
+        }
+    }
+
+    /// The limit holds until the link is wide again, so a partner with one lane is left in peace.
+    pub(super) fn should_retrain<P: Port + ?Sized>(&self, cx: &Context<'_, P>) -> bool {
+        self.may_repair(cx.settings)
+            && self.retrains < cx.settings.get(Setting::RetrainLimit)
+            && is_narrow(cx.port.get(regs::CONTROL))
+    }
+
+    pub(super) fn disable<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        self.retrains = self.retrains.saturating_add(1);
+        bump(&mut self.tally.retrains);
+        cx.port.change_control(0, control::PORT_DISABLE);
+        cx.port.set_draining(true);
+        self.enter(Phase::Disabled {
+            until: cx.after(SILENCE),
+        })
+    }
+
+    pub(super) fn enable<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        cx.port.reset_lanes();
+        self.await_training(cx)
+    }
+
+    pub(super) fn await_training<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        release(cx.port);
+        self.phase = Phase::Train {
+            deadline: cx.after(TRAINING),
+        };
+        TRAINING_POLL
+    }
+
+    pub(super) fn train<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        trained: bool,
+        deadline: Micros,
+    ) -> u32 {
+        if trained {
+            self.enter(Phase::Attempt)
+        } else if cx.until(deadline).is_some() {
+            TRAINING_POLL
+        } else {
+            self.go_down(cx)
+        }
+    }
+
+    pub(super) fn lock<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        cx.port.change_control(0, control::LOCKOUT);
+        self.enter(Phase::Locked {
+            until: cx.after(cx.link_timeout() + SHORT_POLL),
+        })
+    }
+
+    pub(super) fn begin_reset<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        bump(&mut self.tally.partner_resets);
+        cx.port.set_draining(true);
+        cx.port.change_control(control::INPUT_ENABLE, 0);
+        self.send_reset(cx, 1)
+    }
+
+    fn send_reset<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, sent: u32) -> u32 {
+        cx.port.send_link_request(link::RESET_DEVICE);
+        self.phase = Phase::Reset {
+            sent,
+            deadline: cx.symbol_deadline(),
+        };
+        SHORT_POLL
+    }
+
+    pub(super) fn reset<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        trained: bool,
+        sent: u32,
+        deadline: Micros,
+    ) -> u32 {
+        // Some controllers send all four symbols for one request; the link is then gone already.
+        if trained {
+            if cx.port.take_link_response().is_none() {
+                return self.await_symbol(cx, deadline);
+            }
+            if sent < RESET_SYMBOLS {
+                return self.send_reset(cx, sent + 1);
+            }
+        }
+        cx.port.set_ack_ids(AckIds::idle(0, 0));
+        self.await_training(cx)
+    }
+}

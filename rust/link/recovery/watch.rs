@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds out that a link with Port OK has stopped working.
+
+use super::{Context, Phase, Recovery};
+use crate::{
+    partner,
+    regs::{control, link, status},
+    AckIds, Alarms, Cause, Port, Registers, Setting,
+};
+
+impl Recovery {
+    pub(super) fn watch<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        status: u32,
+        mut alarms: Alarms,
+        seen: Option<AckIds>,
+        asked: bool,
+    ) -> u32 {
+        // The response is taken first: it counts only if no packet has left since the request.
+        let expected = asked.then(|| cx.port.take_link_response());
+        let ids = cx.port.ack_ids();
+        let is_quiet = seen == Some(ids) && ids.is_idle();
+        let mismatch = is_quiet && expected.flatten().is_some_and(|id| id != ids.outbound);
+        alarms.doubt |= expected == Some(None);
+
+        if let Some(cause) = diagnose(cx, status, alarms, mismatch) {
+            return self.begin(cause, Phase::Attempt, cx.now);
+        }
+        if self.should_retrain(cx) {
+            return self.begin(Cause::Narrow, Phase::Disable, cx.now);
+        }
+        self.note_width(cx);
+
+        // The reset of a partner leaves no trace on an idle link, so ask. This sends no packet.
+        if is_quiet {
+            cx.port.send_link_request(link::INPUT_STATUS);
+        }
+        self.phase = Phase::Watch {
+            seen: Some(ids),
+            asked: is_quiet,
+        };
+        cx.poll_interval()
+    }
+}
+
+/// Why the link needs recovery, if it does.
+fn diagnose<P: Port + ?Sized>(
+    cx: &Context<'_, P>,
+    status: u32,
+    alarms: Alarms,
+    mismatch: bool,
+) -> Option<Cause> {
+    let stops = cx.settings.get(Setting::FailedPolicy) & control::STOP_ON_FAILED != 0;
+    let certain = || {
+        if alarms.failed && stops {
+            Some(Cause::FailedThreshold)
+        } else if alarms.port_error {
+            Some(Cause::PortError)
+        } else if mismatch {
+            Some(Cause::AckIdMismatch)
+        } else if cx.port.is_draining() {
+            Some(if alarms.retries {
+                Cause::RetryThreshold
+            } else {
+                Cause::Drained
+            })
+        } else {
+            None
+        }
+    };
+
+    // Hardware usually gets over these by itself, and congestion causes retries. Recovery discards
+    // packets, so it begins only if a read fails.
+    let suspect = if status & status::OUTPUT_STOPPED != 0 {
+        Some(Cause::OutputStopped)
+    } else if status & status::INPUT_STOPPED != 0 {
+        Some(Cause::InputStopped)
+    } else if alarms.retries {
+        Some(Cause::RetryThreshold)
+    } else if alarms.failed {
+        Some(Cause::FailedThreshold)
+    } else {
+        alarms.doubt.then_some(Cause::NoResponse)
+    };
+
+    certain().or_else(|| suspect.filter(|_| cx.port.read_partner(partner::IDENTITY).is_none()))
+}

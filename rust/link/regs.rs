@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The registers that RapidIO 1.3 defines for every serial port: Part 6 (LP-Serial, register map
+//! 1) and Part 8 (Error Management).
+
+/// A standard register, which [`Layout`](crate::Layout) places in configuration space.
+#[derive(Clone, Copy)]
+pub enum Register {
+    /// At this offset in the LP-Serial block, shared by all ports.
+    Serial(u32),
+    /// At this offset in the LP-Serial block for port 0.
+    SerialPort(u32),
+    /// At this offset in the Error Management block, shared by all ports.
+    Errors(u32),
+    /// At this offset in the Error Management block for port 0.
+    ErrorsPort(u32),
+}
+
+/// Port Link Time-out Control CSR.
+pub const LINK_TIMEOUT: Register = Register::Serial(0x20);
+/// Port Response Time-out Control CSR.
+pub const RESPONSE_TIMEOUT: Register = Register::Serial(0x24);
+/// Port n Link Maintenance Request CSR.
+pub const LINK_REQUEST: Register = Register::SerialPort(0x40);
+/// Port n Link Maintenance Response CSR. Reading it clears the valid bit.
+pub const LINK_RESPONSE: Register = Register::SerialPort(0x44);
+/// Port n Local ackID CSR.
+pub const ACK_IDS: Register = Register::SerialPort(0x48);
+/// Port n Error and Status CSR.
+pub const STATUS: Register = Register::SerialPort(0x58);
+/// Port n Control CSR.
+pub const CONTROL: Register = Register::SerialPort(0x5c);
+
+/// Logical/Transport Layer Error Detect CSR. Cleared by writing zero.
+pub const LT_DETECT: Register = Register::Errors(0x08);
+/// Logical/Transport Layer Error Enable CSR.
+pub const LT_ENABLE: Register = Register::Errors(0x0c);
+/// Logical/Transport Layer Address Capture CSR.
+pub const LT_ADDRESS: Register = Register::Errors(0x14);
+/// Logical/Transport Layer Device ID Capture CSR.
+pub const LT_IDS: Register = Register::Errors(0x18);
+/// Logical/Transport Layer Control Capture CSR.
+pub const LT_CONTROL: Register = Register::Errors(0x1c);
+/// Port n Error Detect CSR. Cleared by writing zero.
+pub const PORT_DETECT: Register = Register::ErrorsPort(0x40);
+/// Port n Error Rate Enable CSR.
+pub const RATE_ENABLE: Register = Register::ErrorsPort(0x44);
+/// Port n Attributes Capture CSR.
+pub const ATTRIBUTES: Register = Register::ErrorsPort(0x48);
+/// Port n Packet/Control Symbol Capture CSRs.
+pub const CAPTURE: [Register; 4] = [
+    Register::ErrorsPort(0x4c),
+    Register::ErrorsPort(0x50),
+    Register::ErrorsPort(0x54),
+    Register::ErrorsPort(0x58),
+];
+/// Port n Error Rate CSR.
+pub const RATE: Register = Register::ErrorsPort(0x68);
+/// Port n Error Rate Threshold CSR.
+pub const THRESHOLDS: Register = Register::ErrorsPort(0x6c);
+
+/// The largest value of a time-out register, which is also its reset value.
+pub const TIMEOUT_MAX: u32 = 0xffff_ff00;
+/// The leaky counter in [`RATE`].
+pub const RATE_COUNTER: u32 = 0xff;
+
+/// The value of a time-out register that expires after `ticks`, and never means "no time-out".
+pub fn timeout(ticks: u32) -> u32 {
+    ticks.clamp(1, (TIMEOUT_MAX >> 8) - 1) << 8
+}
+
+/// Fields of [`LINK_REQUEST`] and [`LINK_RESPONSE`].
+pub mod link {
+    /// Command: resets the partner, on the fourth in a row.
+    pub const RESET_DEVICE: u32 = 3;
+    /// Command: restarts the partner's input and asks which ackID it expects.
+    pub const INPUT_STATUS: u32 = 4;
+    /// The response has arrived, or a request that has none was sent.
+    pub const VALID: u32 = 1 << 31;
+}
+
+/// Fields of [`STATUS`].
+pub mod status {
+    /// The port has not trained.
+    pub const UNINITIALISED: u32 = 1 << 0;
+    /// The port has trained. This does not mean that packets pass.
+    pub const PORT_OK: u32 = 1 << 1;
+    /// Hardware has given up on an error.
+    pub const PORT_ERROR: u32 = 1 << 2;
+    /// A port-write was sent and not yet acknowledged.
+    pub const PORT_WRITE_PENDING: u32 = 1 << 4;
+    /// The input discards packets until the partner sends input-status.
+    pub const INPUT_STOPPED: u32 = 1 << 8;
+    /// The input has been error-stopped.
+    pub const INPUT_ERROR: u32 = 1 << 9;
+    /// The input has asked for a retry.
+    pub const INPUT_RETRY_STOPPED: u32 = 1 << 10;
+    /// The output waits for a usable link-response.
+    pub const OUTPUT_STOPPED: u32 = 1 << 16;
+    /// The output has been error-stopped.
+    pub const OUTPUT_ERROR: u32 = 1 << 17;
+    /// The output was asked for a retry.
+    pub const OUTPUT_RETRY_STOPPED: u32 = 1 << 18;
+    /// The output makes no progress because of retries.
+    pub const OUTPUT_RETRIED: u32 = 1 << 19;
+    /// The output has been retried.
+    pub const RETRY_SEEN: u32 = 1 << 20;
+    /// The error rate has reached the degraded threshold.
+    pub const DEGRADED: u32 = 1 << 24;
+    /// The error rate has reached the failed threshold.
+    pub const FAILED: u32 = 1 << 25;
+    /// The output has dropped a packet.
+    pub const DROPPED: u32 = 1 << 26;
+    /// A setting that revision 2 keeps in this register.
+    pub const IDLE2_ENABLE: u32 = 1 << 30;
+
+    /// The records of past errors, cleared by writing one.
+    pub const STICKY: u32 =
+        PORT_ERROR | INPUT_ERROR | OUTPUT_ERROR | RETRY_SEEN | DEGRADED | FAILED | DROPPED;
+
+    /// Each bit with its name.
+    pub const NAMES: &[(u32, &str)] = &[
+        (UNINITIALISED, "uninitialised"),
+        (PORT_OK, "port-ok"),
+        (PORT_ERROR, "port-error"),
+        (PORT_WRITE_PENDING, "port-write-pending"),
+        (INPUT_STOPPED, "input-error-stopped"),
+        (INPUT_ERROR, "input-error-seen"),
+        (INPUT_RETRY_STOPPED, "input-retry-stopped"),
+        (OUTPUT_STOPPED, "output-error-stopped"),
+        (OUTPUT_ERROR, "output-error-seen"),
+        (OUTPUT_RETRY_STOPPED, "output-retry-stopped"),
+        (OUTPUT_RETRIED, "output-retried"),
+        (RETRY_SEEN, "retry-seen"),
+        (DEGRADED, "degraded"),
+        (FAILED, "failed"),
+        (DROPPED, "packet-dropped"),
+    ];
+
+    /// Whether the port has trained. A dead device, which reads as all ones, has not.
+    pub fn is_trained(status: u32) -> bool {
+        status & (PORT_OK | UNINITIALISED) == PORT_OK
+    }
+}
+
+/// Fields of [`CONTROL`].
+pub mod control {
+    /// Refuses every packet; control symbols still pass.
+    pub const LOCKOUT: u32 = 1 << 1;
+    /// Drops packets after the failed threshold.
+    pub const DROP_PACKETS: u32 = 1 << 2;
+    /// Stops the output after the failed threshold.
+    pub const STOP_ON_FAILED: u32 = 1 << 3;
+    /// Turns error checking off.
+    pub const CHECKING_OFF: u32 = 1 << 20;
+    /// Accepts packets other than maintenance.
+    pub const INPUT_ENABLE: u32 = 1 << 21;
+    /// Sends packets other than maintenance.
+    pub const OUTPUT_ENABLE: u32 = 1 << 22;
+    /// Turns the lanes off.
+    pub const PORT_DISABLE: u32 = 1 << 23;
+    /// Position of [`WIDTH_OVERRIDE`].
+    pub const WIDTH_OVERRIDE_SHIFT: u32 = 24;
+    /// Forces a single lane.
+    pub const WIDTH_OVERRIDE: u32 = 7 << WIDTH_OVERRIDE_SHIFT;
+}
+
+named_enum! {
+    /// The lanes of a link, numbered as in [`CONTROL`] and as Linux's `enum rio_link_width`.
+    Width {
+        /// Lane 0 alone.
+        Single = 0 => "1x",
+        /// Lane 2 alone.
+        Redundant = 1 => "1x-lane2",
+        /// Four lanes.
+        Quad = 2 => "4x",
+    }
+}
+
+impl Width {
+    /// The width at which the port has trained, which means something only with Port OK.
+    pub fn trained(control: u32) -> Option<Self> {
+        Self::from_raw((control >> 27) & 7)
+    }
+
+    /// The greatest width of the port.
+    pub fn built(control: u32) -> Self {
+        if control & (1 << 30) == 0 {
+            Self::Single
+        } else {
+            Self::Quad
+        }
+    }
+}
+
+/// The sequence numbers of one end of a link, each modulo 32.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct AckIds {
+    /// What the next packet received must carry.
+    pub inbound: u32,
+    /// The oldest packet sent and not yet acknowledged.
+    pub outstanding: u32,
+    /// What the next packet sent will carry.
+    pub outbound: u32,
+}
+
+impl AckIds {
+    /// The bits of one ackID.
+    pub const MASK: u32 = 0x1f;
+    /// Written with the ackIDs, discards the packets not yet acknowledged.
+    pub const DISCARD: u32 = 1 << 31;
+
+    /// The ackIDs of a port that has nothing unacknowledged.
+    pub fn idle(inbound: u32, outbound: u32) -> Self {
+        Self {
+            inbound: inbound & Self::MASK,
+            outstanding: outbound & Self::MASK,
+            outbound: outbound & Self::MASK,
+        }
+    }
+
+    /// Decodes [`ACK_IDS`].
+    pub fn from_raw(raw: u32) -> Self {
+        Self {
+            inbound: (raw >> 24) & Self::MASK,
+            outstanding: (raw >> 8) & Self::MASK,
+            outbound: raw & Self::MASK,
+        }
+    }
+
+    /// Encodes [`ACK_IDS`].
+    pub fn into_raw(self) -> u32 {
+        (self.inbound << 24) | (self.outstanding << 8) | self.outbound
+    }
+
+    /// Whether every packet sent has been acknowledged.
+    pub fn is_idle(self) -> bool {
+        self.outstanding == self.outbound
+    }
+}
