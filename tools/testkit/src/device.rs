@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Character devices and their ioctls.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::time::Duration;
+
+/// An ioctl's number, from the macros of the kernel's headers.
+pub type Request = libc::Ioctl;
+
+pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
+    File::options().read(true).write(true).open(path)
+}
+
+/// Makes an ioctl whose argument is the address of `argument`.
+///
+/// # Safety
+///
+/// `T` must be the type that `request` takes, and each address in it must be valid for whatever
+/// the request does there.
+pub unsafe fn ioctl<T>(file: &File, request: Request, argument: &mut T) -> io::Result<i32> {
+    // SAFETY: By this function's contract.
+    result(unsafe { libc::ioctl(file.as_raw_fd(), request, std::ptr::from_mut(argument)) })
+}
+
+/// Turns a system call's -1 into its error.
+pub fn result(returned: i32) -> io::Result<i32> {
+    match returned {
+        -1 => Err(io::Error::last_os_error()),
+        value => Ok(value),
+    }
+}
+
+/// The errno of a call, or 0 if it succeeded.
+pub fn errno<T>(result: io::Result<T>) -> i32 {
+    result.err().map_or(0, |error| {
+        error.raw_os_error().expect("not a system call's error")
+    })
+}
+
+/// A buffer's address, as the kernel's structures hold it.
+pub fn address<T>(buffer: *const T) -> u64 {
+    buffer as usize as u64
+}
+
+pub fn milliseconds(duration: Duration) -> u32 {
+    duration.as_millis().try_into().expect("too long a time")
+}
+
+pub fn readable_within(file: &File, timeout: Duration) -> bool {
+    let mut entry = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    };
+    // SAFETY: The array has the one entry that the count says.
+    let ready = unsafe { libc::poll(&mut entry, 1, milliseconds(timeout) as i32) };
+    result(ready).expect("poll") > 0
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The guest's side of the tests. Each file or folder in `src/bin` becomes a command there.
+//!
+//! Calls whose failure a test may expect return [`std::io::Result`]. The others panic.
+
+pub mod client;
+pub mod cm;
+pub mod device;
+pub mod mport;
+pub mod sim;
+pub mod system;
+pub mod traffic;
+
+pub use client::Client;
+pub use device::errno;
+pub use mport::Mport;
+pub use sim::{simctl, stat};
+pub use system::{PATIENCE, scan, sh, wait_for};
+pub use traffic::{Controller, check_traffic, pattern};
+
+/// Defines a `main` that runs the listed functions which its arguments name, in their order.
+#[macro_export]
+macro_rules! checks {
+    ($($check:path),+ $(,)?) => {
+        fn main() {
+            $crate::run_checks(&[$((stringify!($check), $check as fn())),+]);
+        }
+    };
+}
+
+#[doc(hidden)]
+pub fn run_checks(checks: &[(&str, fn())]) {
+    let names: Vec<_> = checks.iter().map(|(name, _)| name).collect();
+    assert!(std::env::args().len() > 1, "name some of {names:?}");
+    for wanted in std::env::args().skip(1) {
+        match checks.iter().find(|(name, _)| *name == wanted) {
+            Some((_, check)) => check(),
+            None => panic!("{wanted} is not among {names:?}"),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The simulator, through `simctl`.
+
+use std::sync::LazyLock;
+
+use simctl::Channel;
+
+use crate::system::number;
+
+/// Runs a command that must succeed, and returns its output.
+#[track_caller]
+pub fn simctl(line: &str) -> String {
+    static CHANNEL: LazyLock<Channel> = LazyLock::new(|| Channel::open().expect("simctl"));
+    let (status, output) = CHANNEL.run(line.split_whitespace()).expect("simctl");
+    let output = String::from_utf8_lossy(&output).into_owned();
+    assert!(status == 0, "simctl {line}: {output}");
+    output
+}
+
+/// The value of the first `key=value` word in `text`.
+#[track_caller]
+pub fn field<'a>(text: &'a str, key: &str) -> &'a str {
+    let mut pairs = text
+        .split_whitespace()
+        .filter_map(|word| word.split_once('='));
+    match pairs.find(|(name, _)| *name == key) {
+        Some((_, value)) => value,
+        None => panic!("no {key} in {text:?}"),
+    }
+}
+
+/// The same, as a number.
+#[track_caller]
+pub fn count(text: &str, key: &str) -> u64 {
+    number(field(text, key))
+}
+
+/// One counter of `simctl stats`.
+#[track_caller]
+pub fn stat(node: &str, key: &str) -> u64 {
+    count(&simctl(&format!("stats {node}")), key)
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The shell, sysfs and waiting.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long to wait for what must happen. It is long because the host may be busy.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub const PORTS: &str = "/sys/class/rapidio_port";
+pub const DEVICES: &str = "/sys/bus/rapidio/devices";
+
+/// Runs a line of shell that must succeed, and returns its output.
+#[track_caller]
+pub fn sh(line: &str) -> String {
+    let output = Command::new("sh").args(["-ec", line]).stderr(Stdio::inherit()).output().expect("sh");
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(output.status.success(), "`{line}` failed: {text}");
+    text
+}
+
+#[track_caller]
+pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    let mut pause = Duration::from_millis(1);
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(pause);
+        pause = Duration::from_millis(50).min(pause * 2);
+    }
+}
+
+/// A sysfs file without its last newline.
+#[track_caller]
+pub fn attribute(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
+    match fs::read_to_string(path) {
+        Ok(text) => text.trim_end().into(),
+        Err(error) => panic!("{}: {error}", path.display()),
+    }
+}
+
+/// Reads decimal, or hexadecimal after `0x`.
+#[track_caller]
+pub fn number(text: &str) -> u64 {
+    let parsed = match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    parsed.unwrap_or_else(|_| panic!("{text:?} is not a number"))
+}
+
+/// A folder's entries, sorted.
+#[track_caller]
+pub fn list(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).expect("cannot list a folder");
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The ids that the core has given to master ports. They change when the driver is reloaded.
+pub fn port_ids() -> Vec<u8> {
+    let id = |path: PathBuf| path.to_str()?.rsplit_once("rapidio")?.1.parse().ok();
+    list(PORTS).into_iter().filter_map(id).collect()
+}
+
+#[track_caller]
+pub fn first_port_id() -> u8 {
+    *port_ids().first().expect("no master port is registered")
+}
+
+/// Enumerates from a host's port, or discovers from an agent's.
+pub fn try_scan(port_id: u8) -> io::Result<()> {
+    fs::write("/sys/bus/rapidio/scan", port_id.to_string())
+}
+
+/// Scans from the first port, unless there are devices already.
+#[track_caller]
+pub fn scan() {
+    if list(DEVICES).is_empty() {
+        try_scan(first_port_id()).expect("scan");
+    }
+}
+
+/// Whether any line of the kernel's log holds all of `words`.
+pub fn logged(words: &[&str]) -> bool {
+    sh("dmesg")
+        .lines()
+        .any(|line| words.iter().all(|word| line.contains(word)))
+}
