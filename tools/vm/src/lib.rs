@@ -1,3 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Boots a guest on a simulated fabric.
+//! Boots guests on a simulated fabric, runs a shell script in each, and judges the run.
+//!
+//! Everything here expects to run in the build root (`scripts/env`).
+
+mod artifacts;
+mod config;
+mod hub;
+mod initramfs;
+mod kernel_log;
+mod qemu;
+mod run;
+
+pub use artifacts::checkout;
+pub use config::{Driver, Fabric, Guest, Kernel, Rack};
+pub use run::{Fault, GuestReport, Report};

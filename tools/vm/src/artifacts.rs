@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds what a guest boots with, and has it built if it is stale.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{Driver, Guest, Kernel};
+
+const BUILDER: &str = "scripts/setup/guest";
+
+/// The checkout under whose `build` folder this program lies.
+pub fn checkout() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    let top = program
+        .ancestors()
+        .find(|folder| folder.join(BUILDER).exists());
+    Ok(top
+        .context("this program is outside its checkout; run it by scripts/vm")?
+        .into())
+}
+
+/// A product of the workspace's host build.
+pub fn host_product(name: &str) -> Result<PathBuf> {
+    Ok(checkout()?.join("build/cargo/debug").join(name))
+}
+
+#[derive(Clone)]
+pub struct Artifacts {
+    pub qemu_folder: PathBuf,
+    pub kernel: PathBuf,
+    pub root_image: PathBuf,
+}
+
+impl Artifacts {
+    /// Looks for stale files once in each process, however many guests it boots.
+    pub fn for_guest(guest: &Guest) -> Result<Self> {
+        static BUILT: Mutex<BTreeMap<[&str; 2], Artifacts>> = Mutex::new(BTreeMap::new());
+
+        let kernel = match guest.kernel {
+            Kernel::Test => "test",
+            Kernel::Bench => "bench",
+        };
+        let driver = match guest.driver {
+            Driver::Mainline => "mainline",
+            Driver::Srio | Driver::None => "srio",
+        };
+        let variant = [kernel, driver];
+        let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if !built.contains_key(&variant) {
+            built.insert(variant, Self::build(variant)?);
+        }
+        Ok(built[&variant].clone())
+    }
+
+    fn build(variant: [&str; 2]) -> Result<Self> {
+        let output = Command::new(checkout()?.join(BUILDER))
+            .args(variant)
+            .stderr(Stdio::inherit())
+            .output()?;
+        match String::from_utf8(output.stdout)?
+            .lines()
+            .collect::<Vec<_>>()[..]
+        {
+            [qemu_folder, kernel, root_image] if output.status.success() => Ok(Self {
+                qemu_folder: qemu_folder.into(),
+                kernel: kernel.into(),
+                root_image: root_image.into(),
+            }),
+            _ => bail!("{BUILDER} failed"),
+        }
+    }
+}
