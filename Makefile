@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+# Kbuild describes the module. This file is the way in to it, and to everything else.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+INSTALL_MOD_PATH ?= $(DESTDIR)
+
+kbuild = $(MAKE) -C $(KDIR) M=$(CURDIR) MO=$(CURDIR)/build/module
+unfit = $(shell ARCH='$(ARCH)' CROSS_COMPILE='$(CROSS_COMPILE)' LLVM='$(LLVM)' RUSTC='$(RUSTC)' \
+	BINDGEN='$(BINDGEN)' scripts/why-unfit '$(KDIR)')
+stop_if = $(if $(1),$(error $(1)))
+
+.PHONY: modules modules_install install dist demo demo-pair shell test lint soak bench \
+	check-configs clean help
+
+modules: ## Build srio.ko against KDIR, with ARCH and CROSS_COMPILE
+	$(call stop_if,$(unfit))
+	@mkdir -p build/module
+	$(kbuild) modules
+	@cmp -s build/module/srio.ko srio.ko || cp build/module/srio.ko srio.ko
+
+modules_install: modules ## Install it under INSTALL_MOD_PATH
+	$(kbuild) INSTALL_MOD_PATH='$(abspath $(INSTALL_MOD_PATH))' modules_install
+
+install: $(if $(filter file,$(origin KDIR)),,modules_install)
+install: ## Install srioctl and its files under DESTDIR and PREFIX; with KDIR, the module too
+	@DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' scripts/install
+
+dist: ## Pack the last commit into a source archive in build/
+	@scripts/dist
+
+demo: ## Show the driver at work on a simulated backplane
+	@scripts/vm scripts/demo/single.sh
+
+demo-pair: ## Show two Linux nodes finding and pinging each other
+	@scripts/vm --fabric pair --peer peer=scripts/demo/pair.sh scripts/demo/pair.sh
+
+shell: ## Open a shell in the guest
+	@scripts/vm --shell
+
+test: ## Lint, and run every test
+	@scripts/test
+
+lint: ## Run rustfmt, clippy, shellcheck and checkpatch
+	@scripts/lint
+
+soak: ## Run the long fault campaign
+	@scripts/soak
+
+bench: ## Measure srio beside mainline's driver
+	@scripts/bench
+
+check-configs: ## Build the module against other kernel configurations
+	@scripts/check-configs
+
+clean: ## Remove what was built here; the cache of kernels and tools stays
+	rm -rf build srio.ko
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z_-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
