@@ -1,0 +1,2 @@
+// SPDX-License-Identifier: GPL-2.0
+//! The simulator as a library for QEMU's `srio-board` device, whose source is in `device/`.
