@@ -127,12 +127,18 @@ impl Test {
         }
     }
 
-    /// Runs the guests, which must succeed, and returns the first script's output.
+    /// Runs the guests, which must succeed.
+    #[track_caller]
+    pub fn checked(self) -> Report {
+        let report = self.run();
+        assert!(report.status() == 0, "{}", describe(&report));
+        report
+    }
+
+    /// The same, and returns the output of the first script.
     #[track_caller]
     pub fn pass(self) -> String {
-        let mut report = self.run();
-        assert!(report.status() == 0, "{}", describe(&report));
-        let output = report.guests.swap_remove(0).output;
+        let output = self.checked().guests.swap_remove(0).output;
         print!("{output}");
         output
     }

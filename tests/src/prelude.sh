@@ -32,3 +32,10 @@ logged() {
 	dmesg | grep -E -- "$1" >/dev/null || fail "the kernel's log has no '$1'"
 }
 
+# One line for each RapidIO device, without the names, which change from scan to scan.
+list_devices() {
+	for device in /sys/bus/rapidio/devices/*; do
+		cat "$device/vid" "$device/did" "$device/destid" | xargs
+	done | sort
+}
+

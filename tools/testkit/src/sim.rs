@@ -41,3 +41,10 @@ pub fn count(text: &str, key: &str) -> u64 {
 pub fn stat(node: &str, key: &str) -> u64 {
     count(&simctl(&format!("stats {node}")), key)
 }
+
+/// A register of any device, read behind the fabric's back.
+#[track_caller]
+pub fn peek(node: &str, offset: u32) -> u32 {
+    let reply = simctl(&format!("peek {node} {offset}"));
+    number(reply.trim().trim_start_matches("value=")) as u32
+}

@@ -18,7 +18,11 @@ pub const DEVICES: &str = "/sys/bus/rapidio/devices";
 /// Runs a line of shell that must succeed, and returns its output.
 #[track_caller]
 pub fn sh(line: &str) -> String {
-    let output = Command::new("sh").args(["-ec", line]).stderr(Stdio::inherit()).output().expect("sh");
+    let output = Command::new("sh")
+        .args(["-ec", line])
+        .stderr(Stdio::inherit())
+        .output()
+        .expect("sh");
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     assert!(output.status.success(), "`{line}` failed: {text}");
     text
@@ -93,4 +97,25 @@ pub fn logged(words: &[&str]) -> bool {
     sh("dmesg")
         .lines()
         .any(|line| words.iter().all(|word| line.contains(word)))
+}
+
+/// One of the first port's traffic counters, which `srio` keeps in sysfs.
+#[track_caller]
+pub fn statistic(name: &str) -> u64 {
+    number(&attribute(format!(
+        "{PORTS}/rapidio{}/statistics/{name}",
+        first_port_id()
+    )))
+}
+
+/// The sysfs folder of the endpoint that has `id`.
+#[track_caller]
+pub fn endpoint(id: u16) -> PathBuf {
+    let has_id = |device: &PathBuf| {
+        !device.join("routes").exists() && number(&attribute(device.join("destid"))) == id.into()
+    };
+    list(DEVICES)
+        .into_iter()
+        .find(has_id)
+        .expect("no such endpoint")
 }

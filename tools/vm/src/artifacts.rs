@@ -52,10 +52,12 @@ impl Artifacts {
         };
         let variant = [kernel, driver];
         let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-        if !built.contains_key(&variant) {
-            built.insert(variant, Self::build(variant)?);
+        if let Some(artifacts) = built.get(&variant) {
+            return Ok(artifacts.clone());
         }
-        Ok(built[&variant].clone())
+        let artifacts = Self::build(variant)?;
+        built.insert(variant, artifacts.clone());
+        Ok(artifacts)
     }
 
     fn build(variant: [&str; 2]) -> Result<Self> {

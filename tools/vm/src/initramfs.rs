@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{Driver, Guest};
+use crate::{Driver, Guest, Kernel};
 
 const STOCK_MODULES: &str = "idt_gen2\nrio-scan\nrio_mport_cdev\n";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -26,12 +26,13 @@ pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -
     add_files(guest, &root.join("data"))?;
     // BusyBox's modprobe takes a module's parameters from this file.
     fs::write(root.join("etc/modules/srio"), parameters(guest))?;
+    let core = if guest.kernel == Kernel::Test { "rapidio\n" } else { "" };
     let driver = if guest.driver == Driver::Srio {
         "srio\n"
     } else {
         ""
     };
-    fs::write(root.join("run/modules"), [STOCK_MODULES, driver].concat())?;
+    fs::write(root.join("run/modules"), [core, STOCK_MODULES, driver].concat())?;
     if let Some(script) = &guest.script {
         fs::write(root.join("run/script"), as_unix_text(script))?;
     }

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::artifacts::{Artifacts, host_product};
-use crate::{Driver, Guest};
+use crate::{Driver, Guest, Kernel};
 
 /// Names in QEMU's working folder.
 pub const INITRAMFS: &str = "initramfs.cpio";
@@ -95,7 +95,7 @@ fn property(name: &str, value: impl AsRef<Path>) -> String {
 
 fn kernel_arguments(guest: &Guest) -> String {
     let mut arguments = vec![KERNEL_ARGUMENTS.to_owned()];
-    if guest.kernel == crate::Kernel::Test {
+    if guest.kernel == Kernel::Test {
         arguments.push(CHECKER_ARGUMENTS.into());
         // It slows every allocation, and the kernel cannot switch it back on.
         if !guest
