@@ -71,31 +71,33 @@ impl Channel {
         unsafe { self.at(offset).write_volatile(value) }
     }
 
-/// Returns the command's exit status and output.
-pub fn run(&self, arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<(u8, Vec<u8>)> {
-    let slot = match self.read(CLAIM) {
-        0 => return Err(io::Error::other("too many commands are running")),
-        offset => offset as usize,
-    };
-    for argument in arguments {
-        for &byte in argument.as_ref().iter().chain(&[0]) {
-            self.write(slot, byte.into());
-        }
-    }
-    self.write(slot, RUNNING);
-
-    let mut output = Vec::new();
-    let mut pause = FIRST_PAUSE;
-    loop {
-        match self.read(slot) {
-            RUNNING => {
-                thread::sleep(pause);
-                pause = LONGEST_PAUSE.min(pause * 2);
+    /// Returns the command's exit status and output.
+    pub fn run(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> io::Result<(u8, Vec<u8>)> {
+        let slot = match self.read(CLAIM) {
+            0 => return Err(io::Error::other("too many commands are running")),
+            offset => offset as usize,
+        };
+        for argument in arguments {
+            for &byte in argument.as_ref().iter().chain(&[0]) {
+                self.write(slot, byte.into());
             }
-            word if word & FINISHED != 0 => return Ok((word as u8, output)),
-            byte => output.push(byte as u8),
+        }
+        self.write(slot, RUNNING);
+
+        let mut output = Vec::new();
+        let mut pause = FIRST_PAUSE;
+        loop {
+            match self.read(slot) {
+                RUNNING => {
+                    thread::sleep(pause);
+                    pause = LONGEST_PAUSE.min(pause * 2);
+                }
+                word if word & FINISHED != 0 => return Ok((word as u8, output)),
+                byte => output.push(byte as u8),
+            }
         }
     }
-}
-
 }

@@ -13,7 +13,12 @@ fn main() -> ExitCode {
     let arguments = env::args_os().skip(1).map(OsStringExt::into_vec);
     let (status, output) = Channel::open()
         .and_then(|channel| channel.run(arguments))
-        .unwrap_or_else(|error| (1, format!("simctl: cannot reach the simulator: {error}\n").into()));
+        .unwrap_or_else(|error| {
+            (
+                1,
+                format!("simctl: cannot reach the simulator: {error}\n").into(),
+            )
+        });
     let printed = match status {
         0 => io::stdout().write_all(&output),
         _ => io::stderr().write_all(&output),
