@@ -1,3 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A simulated RapidIO fabric.
+//! A simulated RapidIO fabric: links, switches and endpoints on a deterministic event queue.
+//!
+//! A [`Description`] read from a fabric file becomes a [`Fabric`]. Controller models plug in as a
+//! [`Device`] and get their link layer from [`Port`]. Nothing here reads a wall clock, so the same
+//! calls at the same virtual times give the same run.
+
+#![forbid(unsafe_code)]
+
+mod command;
+mod description;
+mod device;
+mod endpoint;
+mod fabric;
+mod link;
+pub mod logical;
+mod machine;
+mod packet;
+pub mod port;
+mod queue;
+mod random;
+mod standard;
+mod switch;
+mod symbol;
+pub mod text;
+mod world;
+
+pub use description::{Description, DescriptionError, DeviceSpec, Model, Setting};
+pub use device::{Access, Context, Device, Load, Profile, Reply, Ticket};
+pub use endpoint::pattern;
+pub use fabric::Fabric;
+pub use machine::{BusError, Machine, Ram};
+pub use packet::{Body, Frame, Packet, ReadKind, Status, WriteKind, span};
+pub use port::{Notice, Port};
+pub use queue::Time;
+pub use random::Random;
+pub use standard::{Standard, maintain};
+pub use symbol::{Answer, Order, Symbol};
+pub use text::Args;
+pub use world::{DeviceId, Violation};

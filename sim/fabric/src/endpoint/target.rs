@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! How an endpoint serves requests, and how it can be made to serve them badly.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fmt::Write;
+
+use super::Endpoint;
+use super::memory::CRC32;
+use super::operation::{Operation, Payload};
+use crate::link::count_down;
+use crate::standard::maintain;
+use crate::text::to_hex;
+use crate::{Body, Context, Packet, Status, Time, logical};
+
+/// Lines that the `received` command can print. Older ones are forgotten.
+const LOG_LINES: usize = 1 << 17;
+/// Messages remembered for finding duplicates, after which the endpoint starts afresh.
+const REMEMBERED: usize = 1 << 20;
+/// With this many answers unsent, the endpoint takes no further request.
+const UNSENT_ANSWERS: usize = 256;
+
+/// A fault: requests get `status` and have no effect.
+pub(super) struct Refusal {
+    pub status: Status,
+    pub percent: u64,
+    pub remaining: u64,
+}
+
+/// The segments of one message that have come so far.
+struct Assembly {
+    segments: Vec<Option<Vec<u8>>>,
+    started: Time,
+}
+
+#[derive(Default)]
+struct Counters {
+    doorbells: u64,
+    messages: u64,
+    duplicates: u64,
+    port_writes: u64,
+    maintenance: u64,
+    bytes_read: u64,
+    bytes_written: u64,
+    refused: u64,
+    malformed: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Target {
+    pub delay: Time,
+    pub refusal: Option<Refusal>,
+    /// Answers, with the times at which they are due.
+    late: VecDeque<(Time, Packet)>,
+    /// By source, mailbox and letter.
+    assemblies: HashMap<(u16, u8, u8), Assembly>,
+    /// The checksum and the start of each message taken.
+    seen: HashSet<(u32, [u8; 8])>,
+    log: VecDeque<String>,
+    counters: Counters,
+}
+
+impl Target {
+    /// Faults, counters and the log belong to the test, and outlive a reset.
+    pub fn reset(&mut self) {
+        self.late.clear();
+        self.assemblies.clear();
+    }
+
+    pub fn send_answers(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        let port = cx.port(0);
+        while let Some((_, answer)) = self.late.pop_front_if(|(due, _)| *due <= now) {
+            port.send(answer);
+        }
+        port.refuse_below(if port.backlog() < UNSENT_ANSWERS {
+            0
+        } else {
+            3
+        });
+    }
+
+    fn answer(&mut self, cx: &mut Context, answer: Packet) {
+        let due = cx.now() + self.delay;
+        self.late.insert(
+            self.late.partition_point(|&(other, _)| other <= due),
+            (due, answer),
+        );
+        if self.delay != 0 {
+            cx.after(self.delay, 0);
+        }
+        self.send_answers(cx);
+    }
+
+    /// The status with which a fault refuses `request`, if it does.
+    fn refuses(&mut self, cx: &mut Context, request: &Packet) -> Option<Status> {
+        let refusal = self.refusal.as_mut()?;
+        let applies = match refusal.status {
+            Status::Retry => matches!(request.body, Body::Doorbell { .. } | Body::Message { .. }),
+            _ => request.expects_response(),
+        };
+        let refused =
+            applies && cx.random().chance(refusal.percent) && count_down(&mut refusal.remaining);
+        self.counters.refused += u64::from(refused);
+        refused.then_some(refusal.status)
+    }
+
+    /// Stores a segment, and returns the message if that completes it.
+    fn assemble(&mut self, cx: &Context, packet: &Packet) -> Option<Vec<u8>> {
+        let Body::Message {
+            segments,
+            segment,
+            letter,
+            mailbox,
+            ref data,
+            ..
+        } = packet.body
+        else {
+            return None;
+        };
+        let (key, index) = ((packet.source, mailbox, letter), usize::from(segment));
+        // A sender that starts over has given up the message before.
+        let continues = |assembly: &Assembly| {
+            assembly.segments.len() == usize::from(segments)
+                && assembly.segments[index].is_none()
+                && cx
+                    .response_timeout()
+                    .is_none_or(|limit| cx.now() - assembly.started < limit)
+        };
+        let fresh = || Assembly {
+            segments: vec![None; segments.into()],
+            started: cx.now(),
+        };
+        let mut assembly = self
+            .assemblies
+            .remove(&key)
+            .filter(continues)
+            .unwrap_or_else(fresh);
+        assembly.segments[index] = Some(data.clone());
+        if assembly.segments.contains(&None) {
+            self.assemblies.insert(key, assembly);
+            return None;
+        }
+        Some(assembly.segments.into_iter().flatten().flatten().collect())
+    }
+
+    fn note_message(&mut self, source: u16, mailbox: u8, message: &[u8]) {
+        let (crc, head) = (
+            CRC32.checksum(message),
+            message.first_chunk().copied().unwrap_or_default(),
+        );
+        if self.seen.len() == REMEMBERED {
+            self.seen.clear();
+        }
+        self.counters.messages += 1;
+        self.counters.duplicates += u64::from(!self.seen.insert((crc, head)));
+        let (length, head) = (message.len(), to_hex(&head));
+        self.note(format!(
+            "message source={source} mailbox={mailbox} length={length} crc32={crc:08x} head={head}"
+        ));
+    }
+
+    fn note(&mut self, line: String) {
+        if self.log.len() == LOG_LINES {
+            self.log.pop_front();
+        }
+        self.log.push_back(line);
+    }
+
+    pub fn take_log(&mut self) -> String {
+        self.log.drain(..).fold(String::new(), |mut text, line| {
+            _ = writeln!(text, "{line}");
+            text
+        })
+    }
+
+    pub fn stats(&self) -> Vec<(&'static str, u64)> {
+        let counters = &self.counters;
+        vec![
+            ("doorbells_received", counters.doorbells),
+            ("messages_received", counters.messages),
+            ("messages_duplicated", counters.duplicates),
+            ("port_writes_received", counters.port_writes),
+            ("maintenance_received", counters.maintenance),
+            ("bytes_read", counters.bytes_read),
+            ("bytes_written", counters.bytes_written),
+            ("requests_refused", counters.refused),
+            ("malformed_received", counters.malformed),
+        ]
+    }
+}
+
+impl Endpoint {
+    pub(super) fn serve(&mut self, cx: &mut Context, request: &Packet) {
+        let illegal = matches!(request.body, Body::Malformed { .. })
+            || request.priority == 3 && request.expects_response();
+        let answer = if illegal {
+            self.target.counters.malformed += 1;
+            cx.standard()
+                .logical
+                .record(logical::ILLEGAL_DECODE, request);
+            None
+        } else if let Some(status) = self.target.refuses(cx, request) {
+            request.answer(status, &[])
+        } else {
+            self.carry_out(cx, request)
+        };
+        if let Some(answer) = answer {
+            self.target.answer(cx, answer);
+        }
+    }
+
+    fn carry_out(&mut self, cx: &mut Context, request: &Packet) -> Option<Packet> {
+        let (target, source) = (&mut self.target, request.source);
+        match request.body {
+            Body::MaintRead { .. } | Body::MaintWrite { .. } => {
+                target.counters.maintenance += 1;
+                return maintain(self, cx, request);
+            }
+            Body::Read { .. } | Body::Write { .. } => {
+                let Some(read) = self.memory.access(&request.body) else {
+                    return request.answer(Status::Error, &[]);
+                };
+                target.counters.bytes_read += read.len() as u64;
+                if let Body::Write { data, .. } = &request.body {
+                    target.counters.bytes_written += data.len() as u64;
+                }
+                return request.answer(Status::Done, &read);
+            }
+            Body::PortWrite { ref data, .. } => {
+                target.counters.port_writes += 1;
+                target.note(format!("port-write source={source} data={}", to_hex(data)));
+            }
+            Body::Doorbell { info, .. } => {
+                target.counters.doorbells += 1;
+                target.note(format!("doorbell source={source} info={info:#06x}"));
+                self.echo(cx, request, Operation::Doorbell { info, step: 0 });
+            }
+            Body::Message { mailbox, .. } => {
+                if let Some(message) = target.assemble(cx, request) {
+                    target.note_message(source, mailbox, &message);
+                    let payload = Payload::Bytes(message);
+                    self.echo(
+                        cx,
+                        request,
+                        Operation::Message {
+                            mailbox,
+                            payload,
+                            segments: 16,
+                        },
+                    );
+                }
+            }
+            _ => {}
+        }
+        request.answer(Status::Done, &[])
+    }
+
+    fn echo(&mut self, cx: &Context, request: &Packet, operation: Operation) {
+        if self.echo {
+            self.initiator
+                .echo(request, operation, cx.now() + self.target.delay);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The wire between two ports: training, and the faults that happen on it.
+
+use crate::port::{Item, Training, control};
+use crate::world::End;
+use crate::{Answer, Port, Random, Symbol, Time};
+
+/// From both ends being ready to Port OK.
+pub(crate) const TRAINING_TIME: Time = 100_000;
+
+pub(crate) struct Link {
+    pub ends: [End; 2],
+    width: u8,
+    megabaud: u64,
+    /// Changes at each loss of the link, which voids whatever was on its way.
+    pub generation: u64,
+    pub pulled: bool,
+    pub lane_lost: bool,
+    /// Trainings still to come that end at 1x.
+    pub narrow_trainings: u64,
+    pub noise: Option<Noise>,
+    /// Faults in what each end receives.
+    pub inbound: [Faults; 2],
+}
+
+#[derive(Default)]
+pub(crate) struct Faults {
+    pub packets_to_corrupt: u64,
+    pub acks_to_lose: u64,
+}
+
+/// Flips one bit in `spacing`, on average.
+pub(crate) struct Noise {
+    pub spacing: u64,
+    pub random: Random,
+}
+
+impl Noise {
+    /// The bit to flip, if any, among the next `bits`.
+    fn strike(&mut self, bits: u64) -> Option<u64> {
+        Some(self.random.below(self.spacing.max(bits))).filter(|&bit| bit < bits)
+    }
+}
+
+impl Link {
+    pub fn new(ends: [End; 2], width: u8, megabaud: u64) -> Self {
+        Self {
+            ends,
+            width,
+            megabaud,
+            generation: 0,
+            pulled: false,
+            lane_lost: false,
+            narrow_trainings: 0,
+            noise: None,
+            inbound: Default::default(),
+        }
+    }
+
+    /// The index of `end` in `ends`.
+    pub fn side(&self, end: End) -> usize {
+        usize::from(self.ends[1] == end)
+    }
+
+    pub fn partner(&self, end: End) -> End {
+        self.ends[1 - self.side(end)]
+    }
+
+    pub fn train(&mut self, ports: [&Port; 2]) -> Option<Training> {
+        if self.pulled
+            || ports
+                .iter()
+                .any(|port| port.control() & control::PORT_DISABLE != 0)
+        {
+            return None;
+        }
+        let forced = ports.iter().find_map(|port| port.forced_lane());
+        let narrow = count_down(&mut self.narrow_trainings) || self.lane_lost || forced.is_some();
+        let lanes = if narrow { 1 } else { self.width };
+        // 8b/10b coding spends ten baud on a byte.
+        let byte_time = 10_000_000 / (self.megabaud * u64::from(lanes));
+        Some(Training {
+            lanes,
+            first_lane: forced.unwrap_or(0),
+            byte_time,
+        })
+    }
+
+    /// What becomes of `item` on its way to `end`.
+    pub fn carry(&mut self, end: End, mut item: Item) -> Option<Item> {
+        let faults = &mut self.inbound[self.side(end)];
+        let mut strike = |bits| self.noise.as_mut()?.strike(bits);
+        match &mut item {
+            Item::Frame(frame) => {
+                let bits = 8 * frame.0.len() as u64;
+                let corrupt = count_down(&mut faults.packets_to_corrupt).then_some(bits / 2);
+                if let Some(bit) = corrupt.or_else(|| strike(bits)) {
+                    frame.0[bit as usize / 8] ^= 0x80 >> (bit % 8);
+                }
+            }
+            Item::Symbol(bits) => {
+                let is_ack = matches!(
+                    Symbol::from_fields(*bits >> 5).answer,
+                    Answer::Accepted { .. }
+                );
+                if is_ack && count_down(&mut faults.acks_to_lose) {
+                    return None;
+                }
+                *bits ^= strike(24).map_or(0, |bit| 1 << bit);
+            }
+        }
+        Some(item)
+    }
+}
+
+/// Uses up one of `remaining`, if there is one.
+pub(crate) fn count_down(remaining: &mut u64) -> bool {
+    let any = *remaining > 0;
+    *remaining -= u64::from(any);
+    any
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A port's part of the LP-Serial register block.
+
+use super::{Port, Training, control, status};
+
+const LINK_REQUEST: u32 = 0x00;
+const LINK_RESPONSE: u32 = 0x04;
+const LOCAL_ACKID: u32 = 0x08;
+const STATUS: u32 = 0x18;
+const CONTROL: u32 = 0x1c;
+
+const DISCARD_OUTSTANDING: u32 = 0x8000_0000;
+const CONTROL_WRITABLE: u32 = 0x07fa_000e;
+
+impl Port {
+    /// The error and status register.
+    pub fn status(&self) -> u32 {
+        let link = if self.is_up() {
+            status::OK
+        } else {
+            status::UNINITIALISED
+        };
+        link | self.sticky | self.input.status() | self.output.recovery.status(self.now)
+    }
+
+    /// The control register.
+    pub fn control(&self) -> u32 {
+        let trained = match self.training {
+            Some(Training { lanes: 4, .. }) => 2,
+            Some(Training { first_lane: 2, .. }) => 1,
+            _ => 0,
+        };
+        u32::from(self.width == 4) << 30 | trained << 27 | self.control | control::SERIAL
+    }
+
+    /// Inbound, outstanding and outbound.
+    pub(crate) fn ackids(&self) -> [u8; 3] {
+        [
+            self.input.expected,
+            self.output.outstanding,
+            self.output.outbound(),
+        ]
+    }
+
+    /// The one lane to which software has limited the port.
+    pub(crate) fn forced_lane(&self) -> Option<u8> {
+        match (self.control & control::WIDTH_OVERRIDE) >> 24 {
+            2 => Some(0),
+            3 => Some(2),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn note_port_write(&mut self) {
+        self.sticky |= status::PORT_WRITE_PENDING;
+    }
+
+    /// `offset` counts from the port's link request register.
+    pub(crate) fn read_serial(&mut self, offset: u32) -> u32 {
+        match offset {
+            LINK_REQUEST => self.link_request,
+            LINK_RESPONSE => {
+                let response = self.link_response;
+                self.link_response &= !0 >> 1;
+                response
+            }
+            LOCAL_ACKID => {
+                let [inbound, outstanding, outbound] = self.ackids();
+                u32::from_be_bytes([inbound, 0, outstanding, outbound])
+            }
+            STATUS => self.status(),
+            CONTROL => self.control(),
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn write_serial(&mut self, offset: u32, value: u32) {
+        self.counters.register_writes += 1;
+        match offset {
+            LINK_REQUEST => {
+                self.link_request = value & 7;
+                self.request_by_software(value & 7);
+                self.run_recovery();
+            }
+            LOCAL_ACKID => self.write_ackids(value),
+            STATUS => self.sticky &= !value,
+            CONTROL => self.write_control(value),
+            _ => {}
+        }
+    }
+
+    fn write_ackids(&mut self, value: u32) {
+        let [inbound, _, _, outbound] = (value & 0x1f00_001f).to_be_bytes();
+        if self.profile.freescale_ackids && !self.output.window.is_empty() {
+            self.input.expected = inbound;
+            return;
+        }
+        if value & DISCARD_OUTSTANDING != 0 {
+            self.retire(self.output.window.len(), false);
+        }
+        self.force_ackids(inbound, outbound);
+    }
+
+    fn write_control(&mut self, value: u32) {
+        let changed = self.control ^ value & CONTROL_WRITABLE;
+        self.control ^= changed;
+        if self.profile.is_switch && changed & control::PORT_DISABLE != 0 {
+            self.reset();
+        } else if changed & (control::PORT_DISABLE | control::WIDTH_OVERRIDE) != 0 {
+            self.retrain();
+        }
+    }
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Numbered port-writes at a set spacing, for measuring what a host keeps.
+
+use super::{BURST, Switch};
+use crate::{Context, Ticket, Time};
+
+/// Enough queued to keep the wire busy.
+const BACKLOG: usize = 16;
+
+pub(crate) struct Burst {
+    pub ticket: Ticket,
+    pub count: u32,
+    pub spacing: Time,
+    /// In place of the switch's component tag.
+    pub tag: Option<u32>,
+    /// The port number in the payload.
+    pub port: u8,
+    pub dest: u16,
+    pub egress: usize,
+    pub sent: u32,
+    pub due: Time,
+}
+
+impl Switch {
+    pub fn start_burst(&mut self, cx: &mut Context, burst: Burst) {
+        self.state.bursts.push_back(burst);
+        self.run_bursts(cx);
+    }
+
+    pub(super) fn run_bursts(&mut self, cx: &mut Context) {
+        for _ in 0..self.state.bursts.len() {
+            let Some(mut burst) = self.state.bursts.pop_front() else {
+                return;
+            };
+            self.send_due(cx, &mut burst);
+            let port = cx.port(burst.egress);
+            if burst.sent == burst.count && (port.backlog() == 0 || !port.is_up()) {
+                cx.finish(burst.ticket, Ok(String::new()));
+            } else {
+                self.state.bursts.push_back(burst);
+            }
+        }
+    }
+
+    fn send_due(&mut self, cx: &mut Context, burst: &mut Burst) {
+        while burst.sent < burst.count && burst.due <= cx.now() {
+            let port = cx.port(burst.egress);
+            if port.is_up() && port.backlog() >= BACKLOG {
+                return;
+            }
+            let tag = burst.tag.unwrap_or(cx.standard().component_tag);
+            let payload = [tag, 0, burst.port.into(), burst.sent];
+            let packet = self.port_write(cx.large_ids(), burst.dest, payload);
+            self.emit(cx, Some(burst.egress), packet);
+            burst.sent += 1;
+            burst.due = burst.due.saturating_add(burst.spacing);
+            if burst.due > cx.now() && burst.sent < burst.count {
+                cx.after(burst.due - cx.now(), BURST);
+            }
+        }
+    }
+}

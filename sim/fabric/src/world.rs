@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Everything in a fabric but the devices' own state: the clock, the ports and the links.
+
+use std::collections::VecDeque;
+use std::fmt::{self, Display, Formatter};
+use std::io::Write;
+
+use crate::link::{Link, TRAINING_TIME, count_down};
+use crate::machine::Gate;
+use crate::port::{Action, Item, Training};
+use crate::queue::Queue;
+use crate::{
+    Answer, Description, Model, Notice, Order, Packet, Port, Profile, Random, Standard, Symbol,
+    Ticket, Time,
+};
+
+/// A device's place in the fabric file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DeviceId(pub(crate) usize);
+
+/// One port of one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct End {
+    pub device: DeviceId,
+    pub port: usize,
+}
+
+/// Something that software did and the hardware forbids or leaves undefined.
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub time: Time,
+    pub device: String,
+    pub text: String,
+}
+
+impl Display for Violation {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{} at {} ns: {}", self.device, self.time, self.text)
+    }
+}
+
+pub(crate) enum Event {
+    Arrival {
+        link: usize,
+        generation: u64,
+        end: End,
+        item: Item,
+    },
+    Trained {
+        link: usize,
+        generation: u64,
+    },
+    Wake(End),
+    Timer {
+        device: DeviceId,
+        resets: u64,
+        token: u64,
+    },
+    Reset(DeviceId),
+    Reply(Ticket),
+    Command(String),
+}
+
+/// What a port has for its device.
+pub(crate) enum Upcall {
+    Packet(Packet),
+    Notice(Notice),
+}
+
+pub(crate) struct Node {
+    pub name: String,
+    pub model: Model,
+    pub profile: Profile,
+    pub standard: Standard,
+    pub ports: Vec<Port>,
+    /// The link on each port.
+    pub links: Vec<Option<usize>>,
+    pub gate: Gate,
+    /// Commands that the device has yet to finish.
+    pub commands: Vec<Ticket>,
+    /// A fault: after this many more packets, the device sees none of those that it accepts.
+    pub mute_after: Option<u64>,
+    pub resets: u64,
+    pub violations: u64,
+}
+
+pub(crate) struct World {
+    pub queue: Queue<Event>,
+    pub large_ids: bool,
+    pub nodes: Vec<Node>,
+    pub links: Vec<Link>,
+    pub random: Random,
+    pub replies: Vec<(Ticket, Result<String, String>)>,
+    pub violations: Vec<Violation>,
+    pub trace: Option<Box<dyn Write>>,
+    /// Ports that may have work to do.
+    touched: VecDeque<End>,
+}
+
+impl World {
+    pub fn new(description: &Description) -> Self {
+        let profile = Profile::default();
+        let nodes = description.devices.iter().map(|spec| Node {
+            name: spec.name.clone(),
+            model: spec.model,
+            profile,
+            standard: Standard::new(&profile),
+            ports: (0..spec.ports).map(|_| Port::new(profile)).collect(),
+            links: vec![None; spec.ports],
+            gate: Gate::new(),
+            commands: Vec::new(),
+            mute_after: None,
+            resets: 0,
+            violations: 0,
+        });
+        let mut nodes: Vec<_> = nodes.collect();
+        let mut links = Vec::new();
+        for spec in &description.links {
+            for end in spec.ends {
+                nodes[end.device.0].links[end.port] = Some(links.len());
+                nodes[end.device.0].ports[end.port].width = spec.width;
+            }
+            links.push(Link::new(spec.ends, spec.width, spec.megabaud));
+        }
+        Self {
+            queue: Queue::new(),
+            large_ids: description.large_ids,
+            nodes,
+            links,
+            random: Random::new(description.seed),
+            replies: Vec::new(),
+            violations: Vec::new(),
+            trace: None,
+            touched: VecDeque::new(),
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Result<DeviceId, String> {
+        crate::description::find(self.nodes.iter().map(|node| node.name.as_str()), name)
+    }
+
+    pub fn name(&self, end: End) -> String {
+        format!("{}:{}", self.nodes[end.device.0].name, end.port)
+    }
+
+    pub fn link_at(&self, end: End) -> Option<usize> {
+        self.nodes[end.device.0].links[end.port]
+    }
+
+    /// A port, told the time, and noted as one that may have work to do afterwards.
+    pub fn port(&mut self, end: End) -> &mut Port {
+        if self.touched.back() != Some(&end) {
+            self.touched.push_back(end);
+        }
+        let port = &mut self.nodes[end.device.0].ports[end.port];
+        port.now = self.queue.now();
+        port
+    }
+
+    /// Runs the ports until one has something for its device.
+    pub fn next_upcall(&mut self) -> Option<(End, Upcall)> {
+        while let Some(&end) = self.touched.front() {
+            let node = &mut self.nodes[end.device.0];
+            let port = &mut node.ports[end.port];
+            if port.actions.is_empty() {
+                port.link_timeout = node.standard.link_timeout(&node.profile);
+                port.run();
+            }
+            match port.actions.pop_front() {
+                Some(Action::Transmit { item, arrival }) => self.transmit(end, item, arrival),
+                Some(Action::Wake(time)) => self.queue.at(time, Event::Wake(end)),
+                Some(Action::Retrain) => self
+                    .link_at(end)
+                    .into_iter()
+                    .for_each(|link| self.retrain(link)),
+                Some(Action::Notify(notice)) => return Some((end, Upcall::Notice(notice))),
+                Some(Action::Deliver(frame)) => {
+                    if node.mute_after.as_mut().is_none_or(count_down)
+                        && let Some(packet) = Packet::decode(&frame)
+                    {
+                        return Some((end, Upcall::Packet(packet)));
+                    }
+                }
+                None => drop(self.touched.pop_front()),
+            }
+        }
+        None
+    }
+
+    fn transmit(&mut self, from: End, item: Item, arrival: Time) {
+        if let Some(link) = self.link_at(from) {
+            let (generation, end) = (self.links[link].generation, self.links[link].partner(from));
+            self.queue.at(
+                arrival,
+                Event::Arrival {
+                    link,
+                    generation,
+                    end,
+                    item,
+                },
+            );
+        }
+    }
+
+    pub fn arrive(&mut self, link: usize, end: End, item: Item) {
+        if let Some(item) = self.links[link].carry(end, item) {
+            self.log(link, end, || describe(&item));
+            self.port(end).receive(item);
+        }
+    }
+
+    /// Takes a link down. It comes up again after the training time, if it can.
+    pub fn retrain(&mut self, link: usize) {
+        self.links[link].generation += 1;
+        let generation = self.links[link].generation;
+        self.queue
+            .after(TRAINING_TIME, Event::Trained { link, generation });
+        self.set_training(link, None);
+    }
+
+    pub fn train(&mut self, link: usize) {
+        let ports = self.links[link]
+            .ends
+            .map(|end| &self.nodes[end.device.0].ports[end.port]);
+        if let Some(training) = self.links[link].train(ports) {
+            self.set_training(link, Some(training));
+        }
+    }
+
+    fn set_training(&mut self, link: usize, training: Option<Training>) {
+        let state = || Some(training.map_or("DOWN".into(), |up| format!("UP lanes={}", up.lanes)));
+        self.log(link, self.links[link].ends[1], state);
+        for end in self.links[link].ends {
+            self.port(end).set_training(training);
+        }
+    }
+
+    /// Adds a line to the trace about what `end` received.
+    fn log(&mut self, link: usize, end: End, text: impl FnOnce() -> Option<String>) {
+        if self.trace.is_none() {
+            return;
+        }
+        let (from, to) = (self.name(self.links[link].partner(end)), self.name(end));
+        if let (Some(trace), Some(text)) = (&mut self.trace, text()) {
+            let line = format!("{:>12} {from} > {to} {text}\n", self.queue.now());
+            if let Err(error) = trace.write_all(line.as_bytes()) {
+                eprintln!("the packet trace ends here: {error}");
+                self.trace = None;
+            }
+        }
+    }
+}
+
+/// `None` for an acknowledge, since one for every packet would only bury the rest.
+fn describe(item: &Item) -> Option<String> {
+    Some(match item {
+        Item::Frame(frame) => match Packet::decode(frame).filter(|_| frame.is_intact()) {
+            Some(packet) => format!("ackid={} {packet}", frame.ackid()),
+            None => format!("ackid={} CORRUPT_PACKET", frame.ackid()),
+        },
+        Item::Symbol(bits) => match Symbol::decode(*bits) {
+            Some(Symbol {
+                answer: Answer::Accepted { .. },
+                order: Order::Nothing,
+            }) => return None,
+            Some(Symbol {
+                answer,
+                order: Order::Nothing,
+            }) => format!("SYMBOL {answer:?}"),
+            Some(Symbol {
+                answer: Answer::Status,
+                order,
+            }) => format!("SYMBOL {order:?}"),
+            Some(Symbol { answer, order }) => format!("SYMBOL {answer:?} {order:?}"),
+            None => "CORRUPT_SYMBOL".into(),
+        },
+    })
+}
