@@ -36,11 +36,16 @@ pub struct Capture {
 
 impl Capture {
     /// Saves the port's errors, if it has any, and then clears them and rearms the captures.
-    pub(crate) fn take(port: &(impl Port + ?Sized)) -> Option<Self> {
+    /// `logical` includes the errors that the ports of a controller share.
+    pub(crate) fn take(port: &(impl Port + ?Sized), logical: bool) -> Option<Self> {
         let mut taken = Self {
             status: port.get(regs::STATUS),
             port_detect: port.get(regs::PORT_DETECT),
-            lt_detect: port.get(regs::LT_DETECT),
+            lt_detect: if logical {
+                port.get(regs::LT_DETECT)
+            } else {
+                0
+            },
             retry_alarm: port.take_retry_alarm(),
             ..Self::default()
         };

@@ -39,6 +39,8 @@ const fn kind(mask: u32, name: &'static str, severity: Severity) -> ErrorKind {
 
 /// Port error detect: a packet arrived out of sequence.
 pub const PACKET_ACKID: u32 = 1 << 19;
+/// Logical error detect: a request other than a message got an ERROR response.
+pub const ERROR_RESPONSE: u32 = 1 << 31;
 /// Logical error detect: a request got no response.
 pub const RESPONSE_TIMEOUT: u32 = 1 << 24;
 
@@ -59,7 +61,7 @@ pub const PHYSICAL: &[ErrorKind] = &[
 
 /// The standard bits of the logical/transport error detect register.
 pub const LOGICAL: &[ErrorKind] = &[
-    kind(1 << 31, "io_error_response", Notification),
+    kind(ERROR_RESPONSE, "io_error_response", Notification),
     kind(1 << 30, "message_error_response", Notification),
     kind(1 << 29, "gsm_error_response", Notification),
     kind(1 << 28, "message_format", Notification),

@@ -34,6 +34,7 @@ pub struct Alarms {
 
 /// The error history of a port.
 pub struct Health {
+    first: bool,
     counts: [u32; MAX_KINDS],
     storms: u32,
     last: Option<Capture>,
@@ -41,9 +42,11 @@ pub struct Health {
     guards: [Guard; 3],
 }
 
-impl Default for Health {
-    fn default() -> Self {
+impl Health {
+    /// A clean history. The `first` port of a controller also gets its logical errors.
+    pub fn new(first: bool) -> Self {
         Self {
+            first,
             counts: [0; MAX_KINDS],
             storms: 0,
             last: None,
@@ -51,9 +54,7 @@ impl Default for Health {
             guards: Source::ALL.map(Guard::new),
         }
     }
-}
 
-impl Health {
     /// Serves the error interrupt: captures, clears, and masks a source that storms.
     pub fn interrupt(&mut self, port: &(impl Port + ?Sized), now: Micros) -> Option<Capture> {
         let capture = self.collect(port)?;
@@ -79,8 +80,9 @@ impl Health {
         capture
     }
 
-    fn collect(&mut self, port: &(impl Port + ?Sized)) -> Option<Capture> {
-        let capture = Capture::take(port)?;
+    /// Captures, clears and counts the errors that the port has now.
+    pub fn collect(&mut self, port: &(impl Port + ?Sized)) -> Option<Capture> {
+        let capture = Capture::take(port, self.first)?;
 
         let tables = capture.tables(port.vendor_errors()).into_iter();
         let seen = tables.flat_map(|(table, bits)| table.iter().map(move |kind| kind.mask & bits));

@@ -40,6 +40,9 @@ pub trait Port {
     /// The chip's own bits of the logical/transport error detect register.
     fn vendor_errors(&self) -> &'static [ErrorKind];
 
+    /// The rate of each lane in Mbaud, if the chip or the firmware tells.
+    fn lane_rate(&self) -> Option<u32>;
+
     /// Reads local configuration space.
     fn read(&self, offset: u32) -> u32;
 
@@ -75,9 +78,6 @@ pub trait Port {
 
     /// Whether output is being discarded, which hardware may have begun by itself.
     fn is_draining(&self) -> bool;
-
-    /// Programs the rest of the controller again, after it was found at its reset values.
-    fn restore(&self);
 
     /// Sets the port's ackIDs. The output has been draining for a link time-out.
     fn set_ack_ids(&self, ids: AckIds) {

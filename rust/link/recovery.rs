@@ -72,6 +72,30 @@ enum Phase {
     Reset { sent: u32, deadline: Micros },
 }
 
+impl Phase {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Down => "down",
+            Self::Watch { .. } => "watch",
+            Self::Attempt => "attempt",
+            Self::Settle { .. } => "settle",
+            Self::Align { .. } => "align",
+            Self::Restart { .. } => "restart",
+            Self::Verify { realigned: false } => "verify",
+            Self::Verify { realigned: true } => "verify-realigned",
+            Self::Finish => "finish",
+            Self::Fail => "fail",
+            Self::Backoff { .. } => "backoff",
+            Self::Disable => "disable",
+            Self::Disabled { .. } => "disabled",
+            Self::Train { .. } => "train",
+            Self::Lock => "lock",
+            Self::Locked { .. } => "locked",
+            Self::Reset { .. } => "reset",
+        }
+    }
+}
+
 /// Counts of what recovery has done. Each wraps.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub struct Tally {
@@ -81,6 +105,9 @@ pub struct Tally {
     pub failed_attempts: u32,
     /// Times that Port OK was found gone.
     pub link_downs: u32,
+    /// Times that the controller was found reset. The caller has to program the rest of it again
+    /// before the next step.
+    pub local_resets: u32,
     /// Times that the lanes were trained afresh.
     pub retrains: u32,
     /// Times that the partner's ackIDs were written.
@@ -174,6 +201,11 @@ impl Recovery {
         self.report
     }
 
+    /// The name of the next step, for tracing.
+    pub fn phase(&self) -> &'static str {
+        self.phase.name()
+    }
+
     /// What has been done so far.
     pub fn tally(&self) -> Tally {
         self.tally
@@ -230,10 +262,10 @@ impl Recovery {
             now,
         };
 
-        // No setting gives this value.
-        if port.get(regs::LINK_TIMEOUT) == regs::TIMEOUT_MAX {
+        // The settings never make the two thresholds equal.
+        if port.get(regs::THRESHOLDS) == regs::THRESHOLDS_RESET {
             settings.apply(port);
-            port.restore();
+            bump(&mut self.tally.local_resets);
             self.begin(Cause::LocalReset, Phase::Attempt, now);
             return self.await_training(cx);
         }

@@ -59,14 +59,14 @@ pub const RATE: Register = Register::ErrorsPort(0x68);
 /// Port n Error Rate Threshold CSR.
 pub const THRESHOLDS: Register = Register::ErrorsPort(0x6c);
 
-/// The largest value of a time-out register, which is also its reset value.
-pub const TIMEOUT_MAX: u32 = 0xffff_ff00;
+/// The reset value of [`THRESHOLDS`].
+pub const THRESHOLDS_RESET: u32 = 0xffff_0000;
 /// The leaky counter in [`RATE`].
 pub const RATE_COUNTER: u32 = 0xff;
 
 /// The value of a time-out register that expires after `ticks`, and never means "no time-out".
 pub fn timeout(ticks: u32) -> u32 {
-    ticks.clamp(1, (TIMEOUT_MAX >> 8) - 1) << 8
+    ticks.clamp(1, 0xff_ffff) << 8
 }
 
 /// Fields of [`LINK_REQUEST`] and [`LINK_RESPONSE`].

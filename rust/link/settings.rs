@@ -74,7 +74,7 @@ impl Setting {
             Self::LeakPeriod | Self::PollInterval => 10,
             Self::LinkTimeout => 50,
             // A read that cannot leave holds the CPU for the sum of these two.
-            Self::ResponseTimeout => 1000,
+            Self::ResponseTimeout => 900,
             Self::TimeToLive => 800,
             Self::FailedPolicy => DRAIN,
             Self::WidthOverride => 0,
@@ -186,6 +186,14 @@ impl Settings {
             return Err(Invalid::TimeoutOrder);
         }
         Ok(self)
+    }
+
+    /// These settings for a further port of the controller whose first port has `first`.
+    pub fn sharing(mut self, first: &Self) -> Self {
+        for setting in Setting::ALL.iter().filter(|setting| setting.is_shared()) {
+            self.0[*setting as usize] = first.get(*setting);
+        }
+        self
     }
 
     /// The value of `setting`, in the form that [`Setting::parse`] reads.

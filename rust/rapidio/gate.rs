@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The way from a C callback to the driver's data.
+
+use core::ptr;
+
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed,
+            Release, //
+        },
+        rcu,
+        Mutex, //
+    }, //
+};
+
+/// Lets callbacks in until it is closed, and gives `ENODEV` from then on.
+///
+/// # Invariants
+///
+/// `data` is null, or the pointer given to [`Gate::open`].
+#[pin_data]
+pub(crate) struct Gate {
+    data: Atomic<*mut c_void>,
+    #[pin]
+    sleepers: Mutex<()>,
+}
+
+impl Gate {
+    pub(crate) fn new() -> impl PinInit<Self> {
+        pin_init!(Self {
+            data: Atomic::new(ptr::null_mut()),
+            sleepers <- new_mutex!(()),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `data` must stay valid until [`Gate::close`] has returned.
+    pub(crate) unsafe fn open<T: Sync>(&self, data: &T) {
+        self.data
+            .store(ptr::from_ref(data).cast_mut().cast(), Release);
+    }
+
+    /// Waits for the callbacks that are inside.
+    pub(crate) fn close(&self) {
+        let _sleepers = self.sleepers.lock();
+        self.data.store(ptr::null_mut(), Release);
+        rcu::synchronize_rcu();
+    }
+
+    /// Runs `call`, which must not sleep.
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the type that the gate was opened with.
+    #[inline]
+    pub(crate) unsafe fn enter<T, R>(&self, call: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        let _reader = rcu::read_lock();
+        // SAFETY: The pointer is null or a `T`, and `close` waits for RCU readers. As with
+        // `rcu_dereference`, the address dependency orders the accesses through it.
+        call(unsafe { self.data.load(Relaxed).cast::<T>().as_ref() }.ok_or(ENODEV)?)
+    }
+
+    /// Runs `call`, which may sleep. Such calls run one at a time.
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the type that the gate was opened with.
+    pub(crate) unsafe fn enter_sleeping<T, R>(
+        &self,
+        call: impl FnOnce(&T) -> Result<R>,
+    ) -> Result<R> {
+        let _sleepers = self.sleepers.lock();
+        // SAFETY: The pointer is null or a `T`, and `close` needs the mutex to clear it.
+        call(unsafe { self.data.load(Relaxed).cast::<T>().as_ref() }.ok_or(ENODEV)?)
+    }
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Register blocks that own their mapping, in either byte order.
+
+use kernel::{
+    io::{
+        IoBackend,
+        IoBase,
+        IoCapable,
+        Mmio,
+        MmioBackend,
+        MmioRaw,
+        PhysAddr,
+        Region,
+        ResourceSize, //
+    },
+    prelude::*,
+    ptr::KnownSize,
+    sync::Arc, //
+};
+
+use crate::bindings;
+
+/// A range of physical addresses.
+#[derive(Clone, Copy)]
+pub struct Span {
+    /// The first address.
+    pub start: PhysAddr,
+    /// The length in bytes.
+    pub size: ResourceSize,
+}
+
+/// A span that is claimed in `/proc/iomem` and mapped.
+///
+/// # Invariants
+///
+/// `address` is the `ioremap` of `span`, and this owns both that mapping and the claim.
+struct Mapping {
+    span: Span,
+    address: usize,
+}
+
+impl Mapping {
+    fn new(span: Span) -> Result<Self> {
+        let size = usize::try_from(span.size).map_err(|_| EINVAL)?;
+        let name = c"srio".as_char_ptr();
+        // SAFETY: `name` is static.
+        if unsafe { bindings::request_mem_region(span.start, span.size, name) }.is_null() {
+            return Err(EBUSY);
+        }
+        // SAFETY: The claim succeeded, so the span is neither RAM nor another driver's.
+        let address = unsafe { bindings::ioremap(span.start, size) } as usize;
+        if address == 0 {
+            // SAFETY: This is the claim that was made above.
+            unsafe { bindings::release_mem_region(span.start, span.size) };
+            return Err(ENOMEM);
+        }
+        Ok(Self { span, address })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: By the invariant this owns the mapping and the claim.
+        unsafe {
+            bindings::iounmap(self.address as *mut c_void);
+            bindings::release_mem_region(self.span.start, self.span.size);
+        }
+    }
+}
+
+/// At least `SIZE` bytes of little-endian registers. Dropping the last clone may sleep.
+///
+/// # Invariants
+///
+/// `raw` lies within `mapping`.
+#[derive(Clone)]
+pub struct Block<const SIZE: usize = 0> {
+    raw: MmioRaw<Region<SIZE>>,
+    mapping: Arc<Mapping>,
+}
+
+impl<const SIZE: usize> Block<SIZE> {
+    /// Claims and maps `span`. Fails with `EINVAL` if it is too small.
+    pub fn map(span: Span) -> Result<Self> {
+        let mapping = Arc::new(Mapping::new(span)?, GFP_KERNEL)?;
+        // CAST: `Mapping::new` checked that the size fits.
+        let raw = MmioRaw::new_region(mapping.address, span.size as usize)?;
+        Ok(Self { raw, mapping })
+    }
+
+    /// Returns the `N` bytes at `offset`, for one of several like sets of registers.
+    pub fn block<const N: usize>(&self, offset: usize) -> Result<Block<N>> {
+        Ok(Block {
+            raw: MmioRaw::new_region(self.address(offset, N)?, N)?,
+            mapping: self.mapping.clone(),
+        })
+    }
+
+    /// Returns the virtual address of the `size` bytes at `offset`, if they are all in the block.
+    #[inline]
+    pub(crate) fn address(&self, offset: usize, size: usize) -> Result<usize> {
+        match offset.checked_add(size) {
+            Some(end) if end <= self.raw.size() => Ok(self.raw.addr().wrapping_add(offset)),
+            _ => Err(EINVAL),
+        }
+    }
+}
+
+impl<'a, const SIZE: usize> IoBase<'a> for &'a Block<SIZE> {
+    type Backend = MmioBackend;
+    type Target = Region<SIZE>;
+
+    #[inline]
+    fn as_view(self) -> Mmio<'a, Region<SIZE>> {
+        // SAFETY: By the invariant `raw` is mapped for as long as `self` lives.
+        unsafe { Mmio::from_raw(self.raw) }
+    }
+}
+
+/// At least `SIZE` bytes of big-endian 32-bit registers.
+#[derive(Clone)]
+pub struct BigEndian<const SIZE: usize = 0>(pub(crate) Block<SIZE>);
+
+impl<const SIZE: usize> BigEndian<SIZE> {
+    /// As [`Block::map`].
+    pub fn map(span: Span) -> Result<Self> {
+        Block::map(span).map(Self)
+    }
+
+    /// As [`Block::block`].
+    pub fn block<const N: usize>(&self, offset: usize) -> Result<BigEndian<N>> {
+        self.0.block(offset).map(BigEndian)
+    }
+}
+
+impl<'a, const SIZE: usize> IoBase<'a> for &'a BigEndian<SIZE> {
+    type Backend = BigEndianBackend;
+    type Target = Region<SIZE>;
+
+    #[inline]
+    fn as_view(self) -> BigEndianView<'a, Region<SIZE>> {
+        BigEndianView(self.0.as_view())
+    }
+}
+
+/// A view of big-endian registers.
+pub struct BigEndianView<'a, T: ?Sized>(Mmio<'a, T>);
+
+impl<T: ?Sized> Copy for BigEndianView<'_, T> {}
+
+impl<T: ?Sized> Clone for BigEndianView<'_, T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'a, T: ?Sized + KnownSize> IoBase<'a> for BigEndianView<'a, T> {
+    type Backend = BigEndianBackend;
+    type Target = T;
+
+    #[inline]
+    fn as_view(self) -> Self {
+        self
+    }
+}
+
+/// The accessors behind a [`BigEndianView`].
+pub struct BigEndianBackend;
+
+impl IoBackend for BigEndianBackend {
+    type View<'a, T: ?Sized + KnownSize> = BigEndianView<'a, T>;
+
+    #[inline]
+    fn as_ptr<'a, T: ?Sized + KnownSize>(view: Self::View<'a, T>) -> *mut T {
+        MmioBackend::as_ptr(view.0)
+    }
+
+    #[inline]
+    unsafe fn project_view<'a, T: ?Sized + KnownSize, U: ?Sized + KnownSize>(
+        view: Self::View<'a, T>,
+        ptr: *mut U,
+    ) -> Self::View<'a, U> {
+        // SAFETY: The caller's guarantees for `view` hold for the view inside it.
+        BigEndianView(unsafe { MmioBackend::project_view(view.0, ptr) })
+    }
+}
+
+// `readl` and `writel` are little-endian on every CPU, so the swap is unconditional.
+impl IoCapable<u32> for BigEndianBackend {
+    #[inline]
+    fn io_read(view: BigEndianView<'_, u32>) -> u32 {
+        MmioBackend::io_read(view.0).swap_bytes()
+    }
+
+    #[inline]
+    fn io_write(view: BigEndianView<'_, u32>, value: u32) {
+        MmioBackend::io_write(view.0, value.swap_bytes());
+    }
+}
