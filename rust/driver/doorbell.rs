@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Inbound doorbells.
+//!
+//! They wait in the hardware until a work item hands them to their clients. With no queue in
+//! between, none is ever acknowledged and then lost: a full controller makes the sender retry.
+
+use kernel::{
+    prelude::*,
+    sync::Arc,
+    time::Delta,
+    workqueue, //
+};
+use rapidio::{
+    doorbell::Doorbell,
+    Mport, //
+};
+use srio_support::{
+    new_work,
+    work::Work,
+    Attached, //
+};
+
+use crate::{
+    hal::Controller,
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// The most doorbells in one run of the work item.
+const BUDGET: u32 = 1024;
+
+/// After a run that found several, the next are left to gather for this long.
+const GATHER: Delta = Delta::from_micros(50);
+
+#[derive(Clone)]
+pub(crate) struct Doorbells {
+    controller: Arc<dyn Controller>,
+    statistics: Arc<Statistics>,
+    work: Arc<Work>,
+}
+
+impl Doorbells {
+    pub(crate) fn new(
+        controller: Arc<dyn Controller>,
+        statistics: Arc<Statistics>,
+    ) -> Result<Self> {
+        Ok(Self {
+            controller,
+            statistics,
+            work: new_work!(workqueue::system_highpri(), "srio::doorbells")?,
+        })
+    }
+
+    /// Serves the interrupt that says doorbells are waiting.
+    pub(crate) fn interrupt(&self) {
+        self.controller.listen_for_doorbells(false);
+        self.work.kick();
+    }
+
+    /// Hands each doorbell to the first of `mports` that has a client for it.
+    pub(crate) fn deliver_to(&self, mports: KVec<Arc<Mport>>) -> Result<Attached> {
+        let this = self.clone();
+        self.work.attach(move || this.drain(&mports))
+    }
+
+    fn drain(&self, mports: &[Arc<Mport>]) {
+        let (mut received, mut unclaimed, mut dropped) = (0, 0, 0);
+        while received < BUDGET {
+            let Some(doorbell) = self.controller.take_doorbell() else {
+                break;
+            };
+            received += 1;
+            match offer(doorbell, mports) {
+                Ok(()) => {}
+                Err(error) if error == ENOENT => unclaimed += 1,
+                Err(_) => dropped += 1,
+            }
+        }
+        self.statistics.add(Counter::DoorbellsReceived, received);
+        self.statistics.add(Counter::DoorbellsUnclaimed, unclaimed);
+        self.statistics.add(Counter::DoorbellsDropped, dropped);
+
+        if received > 1 {
+            self.work.kick_after(GATHER);
+        } else {
+            self.controller.listen_for_doorbells(true);
+        }
+    }
+}
+
+fn offer(doorbell: Doorbell, mports: &[Arc<Mport>]) -> Result {
+    let mut results = mports.iter().map(|mport| mport.deliver_doorbell(doorbell));
+    results
+        .find(|result| *result != Err(ENOENT))
+        .unwrap_or(Err(ENOENT))
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Probe, and the order of teardown.
+
+use kernel::{
+    device::{
+        Bound,
+        Core,
+        Device, //
+    },
+    dma::{
+        Device as _,
+        DmaMask, //
+    },
+    of,
+    platform,
+    prelude::*,
+    sync::Arc, //
+};
+use rapidio::{
+    Mport,
+    Registration, //
+};
+use srio_support::{
+    sysfs::Folder,
+    Attached, //
+};
+
+use crate::{
+    events::{
+        self,
+        EventDevice,
+        EventLog, //
+    },
+    fsl,
+    hal::{
+        self,
+        Chip, //
+    },
+    hub::Hub,
+    identity::Identity,
+    interrupt::{
+        self,
+        Interrupt, //
+    },
+    link::{
+        self,
+        Link, //
+    },
+    module_parameters,
+    port::Port,
+    statistics::Statistics, //
+};
+
+pub(crate) struct SrioDriver;
+
+kernel::of_device_table!(
+    OF_TABLE,
+    <SrioDriver as platform::Driver>::IdInfo,
+    [(of::DeviceId::new(c"fsl,srio"), fsl::CHIP)]
+);
+
+/// A controller in service. Its fields are in the order of teardown.
+pub(crate) struct BoundController<'bound> {
+    // These call into the core, which does not expect that during the removal of a port.
+    _doorbell_delivery: Attached,
+    _port_write_delivery: Attached,
+    // Clients still send while a port is being removed, so the hardware outlasts the ports.
+    _ports: KVec<BoundPort<'bound>>,
+    _port_write_logging: Attached,
+    _interrupts: KVec<Interrupt>,
+}
+
+/// A port in service. Its fields are in the order of teardown.
+struct BoundPort<'bound> {
+    // Users who hold both kinds of file learn from this one that they should close the other.
+    _event_device: EventDevice,
+    _statistics: Folder<Statistics>,
+    _link_files: link::Files,
+    _registration: Registration<'bound, Port>,
+    _supervisor: link::Supervisor,
+}
+
+impl platform::Driver for SrioDriver {
+    type IdInfo = Chip;
+    type Data<'bound> = BoundController<'bound>;
+    const OF_ID_TABLE: Option<of::IdTable<Chip>> = Some(&OF_TABLE);
+
+    fn probe<'bound>(
+        pdev: &'bound platform::Device<Core<'_>>,
+        chip: Option<&'bound Chip>,
+    ) -> impl PinInit<Self::Data<'bound>, Error> + 'bound {
+        let chip = chip.ok_or(ENODEV)?;
+        let dev: &Device<Bound> = pdev.as_ref();
+
+        let mask = DmaMask::try_new(chip.address_bits)?;
+        #[expect(unsafe_code)]
+        // SAFETY: Nothing has been allocated or mapped for this device yet.
+        unsafe {
+            pdev.dma_set_mask_and_coherent(mask)?;
+        }
+
+        let statistics = Statistics::new(dev)?;
+        let controller = (chip.probe)(pdev, &statistics)?;
+
+        let (mut logs, mut links) = (KVec::new(), KVec::new());
+        while let Some(hardware) = controller.port(links.len()) {
+            let log = new_log(dev)?;
+            let link = Link::new(dev, hardware, log.clone(), links.first().cloned())?;
+            links.push(link, GFP_KERNEL)?;
+            logs.push(log, GFP_KERNEL)?;
+        }
+        let hub = Hub::new(
+            controller,
+            statistics,
+            links,
+            logs.first().ok_or(ENODEV)?.clone(),
+        )?;
+
+        let interrupts = interrupt::request_all(&hub)?;
+        let port_write_logging = hub.port_writes.start()?;
+
+        let (mut mports, mut ports) = (KVec::new(), KVec::new());
+        for (n, (link, log)) in hub.links.iter().zip(logs).enumerate() {
+            let port = new_port(dev, &hub, hub.controller.port(n).ok_or(ENODEV)?, link)?;
+            mports.push(port.mport.clone(), GFP_KERNEL)?;
+            ports.push(BoundPort::new(dev, port, log)?, GFP_KERNEL)?;
+        }
+
+        let port_write_delivery = hub
+            .port_writes
+            .deliver_to(mports.first().ok_or(ENODEV)?.clone())?;
+        Ok(BoundController {
+            _doorbell_delivery: hub.doorbells.deliver_to(mports)?,
+            _port_write_delivery: port_write_delivery,
+            _ports: ports,
+            _port_write_logging: port_write_logging,
+            _interrupts: interrupts,
+        })
+    }
+}
+
+fn new_log(dev: &Device) -> Result<Arc<EventLog>> {
+    let records = module_parameters::event_records.value();
+    if !events::CAPACITIES.contains(&records) {
+        dev_err!(
+            dev,
+            "event_records={records} is not in {:?}\n",
+            events::CAPACITIES
+        );
+        return Err(EINVAL);
+    }
+    EventLog::new(records)
+}
+
+fn new_port(
+    dev: &Device,
+    hub: &Arc<Hub>,
+    hardware: Arc<dyn hal::Port>,
+    link: &Arc<Link>,
+) -> Result<Arc<Port>> {
+    let layout = hardware.layout();
+    let config = rapidio::Config {
+        index: layout.index,
+        large_ids: hardware.has_large_ids(),
+        serial_block: layout.serial_block,
+        mailboxes: hub.controller.mailboxes(),
+    };
+    let mport = Mport::new(dev, config)?;
+    let port = Port {
+        index: layout.index,
+        identity: Identity::establish(dev, hardware.clone(), &mport)?,
+        hardware,
+        link: link.clone(),
+        mport,
+        hub: hub.clone(),
+    };
+    Ok(Arc::new(port, GFP_KERNEL)?)
+}
+
+impl<'bound> BoundPort<'bound> {
+    fn new(dev: &'bound Device<Bound>, port: Arc<Port>, log: Arc<EventLog>) -> Result<Self> {
+        let supervisor = port.link.start(port.clone())?;
+
+        #[expect(unsafe_code)]
+        // SAFETY: The registration goes into the driver's data, which is dropped on unbind.
+        let registration = unsafe { Registration::new(dev, port.mport.clone(), port.clone()) }?;
+        let link_files = port.link.publish(registration.device())?;
+        let statistics = port.hub.statistics.publish(registration.device())?;
+
+        let (id, index) = (port.mport.id(), port.index);
+        let event_device = EventDevice::new(dev, id, log, port.clone())?;
+        match port.mport.device_id() {
+            Some(host) => dev_info!(dev, "port {index} is rapidio{id}, host {host}\n"),
+            None => dev_info!(dev, "port {index} is rapidio{id}, an agent\n"),
+        }
+        Ok(Self {
+            _event_device: event_device,
+            _statistics: statistics,
+            _link_files: link_files,
+            _registration: registration,
+            _supervisor: supervisor,
+        })
+    }
+}

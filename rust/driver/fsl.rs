@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Freescale MPC8548E-family controller, with its message unit (RMU).
+//!
+//! Limits of the hardware:
+//!
+//! - The ports share two message units, one doorbell unit and one port-write buffer, and nothing
+//!   says by which port a packet came.
+//! - Mailboxes 1, 2 and 3 all arrive in the second unit. A received message has no length or source.
+//! - Messages travel in sizes that are powers of two, one at a time for each unit.
+//! - A load that the fabric does not answer stalls the CPU, and then is a machine check.
+
+mod doorbell;
+mod inbound;
+mod link;
+mod maintenance;
+mod port;
+mod port_write;
+mod receiver;
+mod regs;
+mod transmitter;
+mod tree;
+
+use kernel::{
+    device::{
+        Bound,
+        Core,
+        Device, //
+    },
+    io::Io,
+    platform,
+    prelude::*,
+    sync::Arc, //
+};
+use rapidio::{
+    doorbell::Doorbell,
+    port_write::PortWrite, //
+};
+use srio_support::irq::Line;
+
+use self::{
+    doorbell::{
+        DoorbellReceiver,
+        DoorbellSender, //
+    },
+    port::Port,
+    port_write::PortWriteUnit,
+    receiver::Receiver,
+    transmitter::Transmitter,
+    tree::{
+        MessageUnit,
+        Tree, //
+    }, //
+};
+use crate::{
+    hal::{
+        self,
+        Arrival,
+        OpenRequest, //
+    },
+    hub::Hub,
+    statistics::Statistics, //
+};
+
+pub(crate) const CHIP: hal::Chip = hal::Chip {
+    address_bits: 36,
+    probe,
+};
+
+/// What an interrupt line reports.
+#[derive(Clone, Copy)]
+enum Source {
+    /// Errors of every unit and port, and port-writes.
+    Summary,
+    Doorbells,
+    Sent(usize),
+    Received(usize),
+}
+
+struct Controller {
+    regs: regs::Controller,
+    ports: KVec<Arc<Port>>,
+    units: KVec<MessageUnit>,
+    doorbells: Pin<KBox<DoorbellReceiver>>,
+    port_writes: Pin<KBox<PortWriteUnit>>,
+    lines: KVec<(Arc<Line>, &'static CStr, Source)>,
+    statistics: Arc<Statistics>,
+}
+
+fn probe(
+    pdev: &platform::Device<Core<'_>>,
+    statistics: &Arc<Statistics>,
+) -> Result<Arc<dyn hal::Controller>> {
+    let dev: &Device<Bound> = pdev.as_ref();
+    let tree = Tree::read(dev)?;
+    if tree.regs.read(regs::PEFCAR).into_raw() == u32::MAX {
+        dev_err!(
+            dev,
+            "the controller reads as all ones; is it disabled in DEVDISR?\n"
+        );
+        return Err(ENODEV);
+    }
+
+    // Firmware, or the kernel before a kexec, may have left units running.
+    for unit in &tree.units {
+        transmitter::stop(&unit.outbound);
+        inbound::stop(&unit.inbound);
+    }
+
+    let sender = DoorbellSender::new(tree.doorbell_out, statistics.clone())?;
+    let mut ports = KVec::new();
+    for node in &tree.ports {
+        let port = Port::new(dev, &tree.regs, node, tree.clock_hz, sender.clone())?;
+        ports.push(port, GFP_KERNEL)?;
+    }
+
+    let mut lines = KVec::new();
+    let mut add =
+        |line: &Arc<Line>, name, source| lines.push((line.clone(), name, source), GFP_KERNEL);
+    add(&tree.error_line, c"srio-error", Source::Summary)?;
+    if tree.port_write_line.number() != tree.error_line.number() {
+        add(&tree.port_write_line, c"srio-port-write", Source::Summary)?;
+    }
+    add(&tree.doorbell_line, c"srio-doorbell", Source::Doorbells)?;
+    let names = [(c"srio-tx0", c"srio-rx0"), (c"srio-tx1", c"srio-rx1")];
+    for (n, (unit, (sent, received))) in tree.units.iter().zip(names).enumerate() {
+        add(&unit.sent_line, sent, Source::Sent(n))?;
+        add(&unit.received_line, received, Source::Received(n))?;
+    }
+
+    let controller = Controller {
+        doorbells: DoorbellReceiver::new(dev, tree.doorbell_in, tree.doorbell_line, statistics)?,
+        port_writes: PortWriteUnit::new(dev, tree.port_write, statistics.clone())?,
+        regs: tree.regs,
+        ports,
+        units: tree.units,
+        lines,
+        statistics: statistics.clone(),
+    };
+    Ok(Arc::new(controller, GFP_KERNEL)?)
+}
+
+impl Controller {
+    fn serve_summary(&self, hub: &Hub) -> bool {
+        let causes = self.regs.read(regs::EPWISR);
+        let mut found = causes.pw() && hub.port_writes.interrupt();
+        if causes.with_pw(false).into_raw() != 0 {
+            found |= hub.link_interrupt();
+        }
+        if causes.mu() {
+            for (unit, mailbox) in self.units.iter().zip(&hub.mailboxes) {
+                if unit.outbound.read(regs::OMSR).has_error() {
+                    found = true;
+                    mailbox.outbox.service();
+                }
+                if unit.inbound.read(regs::IMSR).has_error() {
+                    found = true;
+                    mailbox.inbox.service();
+                }
+            }
+            if self.doorbells.take_error() {
+                found = true;
+                hub.doorbells.interrupt();
+            }
+        }
+        found
+    }
+}
+
+impl hal::Controller for Controller {
+    fn port(&self, n: usize) -> Option<Arc<dyn hal::Port>> {
+        Some(self.ports.get(n)?.clone())
+    }
+
+    fn line(&self, n: usize) -> Option<(Arc<Line>, &'static CStr)> {
+        self.lines
+            .get(n)
+            .map(|(line, name, _)| (line.clone(), *name))
+    }
+
+    fn interrupt(&self, n: usize, hub: &Hub) -> bool {
+        let mailbox = |number: usize| hub.mailboxes.get(number);
+        match self.lines.get(n).map(|&(_, _, source)| source) {
+            Some(Source::Summary) => self.serve_summary(hub),
+            Some(Source::Sent(unit)) => mailbox(unit).is_some_and(|m| m.outbox.service()),
+            Some(Source::Received(unit)) => mailbox(unit).is_some_and(|m| m.inbox.service()),
+            Some(Source::Doorbells) => {
+                let waiting = self.doorbells.has_doorbell();
+                hub.doorbells.interrupt();
+                waiting
+            }
+            None => false,
+        }
+    }
+
+    fn mailboxes(&self) -> u8 {
+        self.units.len() as u8
+    }
+
+    fn open_transmitter(&self, request: &OpenRequest<'_>) -> Result<KBox<dyn hal::Transmitter>> {
+        let unit = self.units.get(request.mailbox).ok_or(EINVAL)?;
+        let transmitter = Transmitter::new(request, unit, self.statistics.clone())?;
+        Ok(KBox::new(transmitter, GFP_KERNEL)?)
+    }
+
+    fn open_receiver(&self, request: &OpenRequest<'_>) -> Result<KBox<dyn hal::Receiver>> {
+        let unit = self.units.get(request.mailbox).ok_or(EINVAL)?;
+        let receiver = Receiver::new(request, unit, self.statistics.clone())?;
+        Ok(KBox::new(receiver, GFP_KERNEL)?)
+    }
+
+    fn take_doorbell(&self) -> Option<Doorbell> {
+        self.doorbells.take()
+    }
+
+    fn listen_for_doorbells(&self, listen: bool) {
+        self.doorbells.listen(listen);
+    }
+
+    fn take_port_write(&self, report: &mut PortWrite) -> Arrival {
+        self.port_writes.take(report)
+    }
+
+    fn listen_for_port_writes(&self, listen: bool) {
+        self.port_writes.listen(listen);
+    }
+
+    fn restore(&self) {
+        for port in &self.ports {
+            port.program();
+        }
+        self.doorbells.restore();
+    }
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The port-write unit: one buffer, and one flag for whatever arrived while that was full.
+
+use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
+    io::{
+        poll::read_poll_timeout_atomic,
+        Io, //
+    },
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::Delta, //
+};
+use rapidio::port_write::PortWrite;
+use srio_support::dma::Buffer;
+
+use super::regs::{
+    self,
+    IPWMR,
+    IPWSR, //
+};
+use crate::{
+    deadline::wait_for_stop,
+    hal::Arrival,
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+struct Unit {
+    regs: regs::PortWriteUnit,
+    buffer: Buffer,
+    listening: bool,
+    statistics: Arc<Statistics>,
+}
+
+fn running() -> IPWMR {
+    IPWMR::zeroed()
+        .with_snoop(true)
+        .with_qfie(true)
+        .with_eie(true)
+        .with_pwe(true)
+}
+
+impl Unit {
+    /// Empties the unit, and starts it if it should be listening. Its interrupt cannot be turned
+    /// off by itself: the line is shared, and the mode may not change while the unit runs.
+    fn reset(&self) {
+        self.regs.write_reg(IPWMR::zeroed());
+        // The last port-write takes far less than this to reach memory.
+        let idle = |status: &IPWSR| !status.pwb();
+        let _ = read_poll_timeout_atomic(
+            || Ok(self.regs.read(IPWSR)),
+            idle,
+            Delta::from_micros(1),
+            10,
+        );
+        self.regs.write_reg(IPWMR::zeroed().with_cq(true));
+        self.regs.write_reg(IPWSR::EVENTS);
+        if !self.listening {
+            return;
+        }
+        let (high, low) = regs::split(self.buffer.bus_address());
+        self.regs.write_reg(regs::EIPWQBAR::from_raw(high));
+        self.regs.write_reg(regs::IPWQBAR::from_raw(low));
+        self.regs.write_reg(running());
+    }
+
+    fn take(&mut self, report: &mut PortWrite) -> Arrival {
+        let mut status = self.regs.read(IPWSR);
+        // The interrupt is acknowledged only with the buffer empty, and the buffer is then checked
+        // again. So a port-write is never left waiting without an interrupt.
+        if status.qfi() && !status.qf() {
+            self.regs.write_reg(IPWSR::zeroed().with_qfi(true));
+            status = self.regs.read(IPWSR);
+        }
+        // Cleared any later, the flag could take with it a loss after the next port-write.
+        if status.pwd() {
+            self.regs.write_reg(IPWSR::zeroed().with_pwd(true));
+        }
+
+        if status.te() {
+            self.reset();
+            self.statistics.count(Counter::UnitRestarts);
+            return Arrival {
+                taken: false,
+                lost: true,
+            };
+        }
+
+        if status.qf() {
+            report.0 = self.buffer.read_words(0).unwrap_or_default();
+            // A short port-write leaves the rest of the buffer as it was.
+            let _ = self.buffer.write_words(0, PortWrite::default().0);
+            self.regs.write_reg(running().with_cq(true));
+        }
+        Arrival {
+            taken: status.qf(),
+            lost: status.pwd(),
+        }
+    }
+}
+
+impl Drop for Unit {
+    fn drop(&mut self) {
+        self.regs.write_reg(IPWMR::zeroed());
+        if !wait_for_stop(|| !self.regs.read(IPWSR).pwb()) {
+            let status = self.regs.read(IPWSR).into_raw();
+            self.statistics
+                .hardware_fault("port-write unit", "will not stop", status);
+            self.buffer.abandon();
+        }
+        self.regs.write_reg(IPWSR::EVENTS);
+    }
+}
+
+#[pin_data]
+pub(super) struct PortWriteUnit {
+    #[pin]
+    unit: SpinLockIrq<Unit>,
+}
+
+impl PortWriteUnit {
+    /// Prepares the unit, not yet listening.
+    pub(super) fn new(
+        dev: &Device<Bound>,
+        regs: regs::PortWriteUnit,
+        statistics: Arc<Statistics>,
+    ) -> Result<Pin<KBox<Self>>> {
+        let unit = Unit {
+            buffer: Buffer::new(dev, size_of::<PortWrite>())?,
+            regs,
+            listening: false,
+            statistics,
+        };
+        unit.reset();
+        KBox::pin_init(
+            pin_init!(Self { unit <- new_spinlock_irq!(unit) }),
+            GFP_KERNEL,
+        )
+    }
+
+    pub(super) fn take(&self, report: &mut PortWrite) -> Arrival {
+        self.unit.lock().take(report)
+    }
+
+    pub(super) fn listen(&self, listen: bool) {
+        let mut unit = self.unit.lock();
+        unit.listening = listen;
+        unit.reset();
+    }
+}

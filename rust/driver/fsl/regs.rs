@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Registers, under the manual's names less the port or unit number.
+//!
+//! Bit 0 is the least significant here, and the most significant in the manual. Each set is laid
+//! out from the start of its own block. Status registers are write-one-to-clear: never `update` one.
+
+#![allow(clippy::upper_case_acronyms)]
+
+use kernel::io::register;
+use srio_support::io::BigEndian;
+
+/// The whole controller, less the RMU.
+pub(super) type Controller = BigEndian<0x11000>;
+
+/// Where the registers that hold local addresses begin.
+pub(super) const IMPLEMENTATION: u32 = 0x10000;
+
+/// Opens the SoC's own registers to the fabric.
+pub(super) const LCSBA1CSR: u32 = 0x5c;
+
+register! {
+    /// Processing element features.
+    pub(super) PEFCAR(u32) @ 0x00010 {
+        /// Device ids have 16 bits.
+        4:4 ctls => bool;
+    }
+
+    /// Which sources are raising the error and port-write interrupt.
+    pub(super) EPWISR(u32) @ 0x10010 {
+        1:1 mu => bool;
+        0:0 pw => bool;
+    }
+
+    /// Accept-all, for each port.
+    pub(super) AACR(u32)[2, stride = 0x80] @ 0x10120 {
+        0:0 aa => bool;
+    }
+}
+
+/// One outbound window.
+pub(super) type OutboundWindow = BigEndian<0x20>;
+
+/// Returns the offset of outbound window `n` of a port.
+pub(super) const fn outbound_window(port: u8, n: usize) -> usize {
+    0x10c00 + 0x200 * port as usize + 0x20 * n
+}
+
+/// The value of `rdtyp` and `wrtyp` for maintenance.
+pub(super) const MAINTENANCE: u32 = 7;
+
+register! {
+    /// Translation address.
+    pub(super) ROWTAR(u32) @ 0x00 {
+        31:22 id_low;
+        /// Bits 33:12 of the address. For maintenance that is the hop count above the offset.
+        21:0 page;
+    }
+
+    /// Translation extended address.
+    pub(super) ROWTEAR(u32) @ 0x04 {
+        5:0 id_high;
+    }
+
+    /// Base address.
+    pub(super) ROWBAR(u32) @ 0x08 {
+        23:0 page;
+    }
+
+    /// Attributes.
+    pub(super) ROWAR(u32) @ 0x10 {
+        31:31 en => bool;
+        19:16 rdtyp;
+        15:12 wrtyp;
+        /// One less than the base-2 logarithm of the size.
+        5:0 size;
+    }
+}
+
+/// The sending half of a message unit.
+pub(super) type OutboundUnit = BigEndian<0x38>;
+
+register! {
+    /// Mode.
+    pub(super) OMMR(u32) @ 0x00 {
+        20:20 snoop => bool;
+        /// One less than the base-2 logarithm of the ring's entries.
+        15:12 cirq_siz;
+        5:5 eie => bool;
+        0:0 mus => bool;
+    }
+
+    /// Status.
+    pub(super) OMSR(u32) @ 0x04 {
+        /// An error response.
+        12:12 mer => bool;
+        /// The retry limit was reached.
+        11:11 rete => bool;
+        /// A response timed out.
+        10:10 prt => bool;
+        /// Local memory could not be read.
+        7:7 te => bool;
+        /// The ring overflowed.
+        5:5 qoi => bool;
+        2:2 mub => bool;
+        1:1 eomi => bool;
+    }
+
+    /// Dequeue pointer, bits 35:32.
+    pub(super) EOMDQDPAR(u32) @ 0x08 {}
+    /// Dequeue pointer.
+    pub(super) OMDQDPAR(u32) @ 0x0c {}
+    /// Source address of the message last started, as in its descriptor.
+    pub(super) OMSAR(u32) @ 0x14 {}
+    /// Enqueue pointer, bits 35:32.
+    pub(super) EOMDQEPAR(u32) @ 0x24 {}
+    /// Enqueue pointer.
+    pub(super) OMDQEPAR(u32) @ 0x28 {}
+    /// Retry limit.
+    pub(super) OMRETCR(u32) @ 0x2c {}
+}
+
+/// The largest limit on the RETRY responses to one message or doorbell.
+pub(super) const RETRIES_MAX: u32 = 0xff;
+
+impl OMSR {
+    /// Every write-one-to-clear bit.
+    pub(super) const EVENTS: Self = Self::from_raw(0x1cb3);
+
+    /// Returns whether an error has halted the unit.
+    #[inline]
+    pub(super) fn has_error(self) -> bool {
+        self.mer() | self.rete() | self.prt() | self.te() | self.qoi()
+    }
+}
+
+/// The receiving half of a message unit, or of the doorbell unit, which is laid out alike.
+pub(super) type InboundUnit = BigEndian<0x1c>;
+
+register! {
+    /// Mode.
+    pub(super) IMMR(u32) @ 0x00 {
+        20:20 snoop => bool;
+        /// One less than the base-2 logarithm of the frame size. Messages only.
+        19:16 frm_siz;
+        /// One less than the base-2 logarithm of the ring's entries.
+        15:12 cirq_siz;
+        6:6 miqie => bool;
+        5:5 eie => bool;
+        /// Moves the dequeue pointer on by one.
+        1:1 mi => bool;
+        0:0 me => bool;
+    }
+
+    /// Status.
+    pub(super) IMSR(u32) @ 0x04 {
+        20:20 qf => bool;
+        /// The rest of a message never came.
+        10:10 mrt => bool;
+        /// Local memory could not be written.
+        7:7 te => bool;
+        2:2 mb => bool;
+        1:1 qe => bool;
+        0:0 miqi => bool;
+    }
+
+    /// Dequeue pointer, bits 35:32.
+    pub(super) EIMFQDPAR(u32) @ 0x08 {}
+    /// Dequeue pointer.
+    pub(super) IMFQDPAR(u32) @ 0x0c {}
+    /// Enqueue pointer, bits 35:32.
+    pub(super) EIMFQEPAR(u32) @ 0x10 {}
+    /// Enqueue pointer.
+    pub(super) IMFQEPAR(u32) @ 0x14 {}
+}
+
+impl IMSR {
+    /// Every write-one-to-clear bit.
+    pub(super) const EVENTS: Self = Self::from_raw(0x491);
+
+    /// Returns whether an error has halted the unit.
+    #[inline]
+    pub(super) fn has_error(self) -> bool {
+        self.mrt() | self.te()
+    }
+}
+
+/// The sending half of the doorbell unit.
+pub(super) type OutboundDoorbell = BigEndian<0x30>;
+
+register! {
+    /// Mode.
+    pub(super) ODMR(u32) @ 0x00 {
+        0:0 dus => bool;
+    }
+
+    /// Status.
+    pub(super) ODSR(u32) @ 0x04 {
+        12:12 mer => bool;
+        11:11 rete => bool;
+        10:10 prt => bool;
+        2:2 dub => bool;
+    }
+
+    /// Destination.
+    pub(super) ODDPR(u32) @ 0x18 {
+        31:16 id;
+    }
+
+    /// Attributes.
+    pub(super) ODDATR(u32) @ 0x1c {
+        20:20 second_port => bool;
+        15:0 info;
+    }
+
+    /// Retry limit.
+    pub(super) ODRETCR(u32) @ 0x2c {}
+}
+
+impl ODSR {
+    /// Every write-one-to-clear bit.
+    pub(super) const EVENTS: Self = Self::from_raw(0x1c02);
+}
+
+/// The port-write unit.
+pub(super) type PortWriteUnit = BigEndian<0x10>;
+
+register! {
+    /// Mode.
+    pub(super) IPWMR(u32) @ 0x00 {
+        20:20 snoop => bool;
+        8:8 qfie => bool;
+        5:5 eie => bool;
+        /// Frees the buffer.
+        1:1 cq => bool;
+        0:0 pwe => bool;
+    }
+
+    /// Status.
+    pub(super) IPWSR(u32) @ 0x04 {
+        20:20 qf => bool;
+        7:7 te => bool;
+        4:4 qfi => bool;
+        /// A port-write was discarded.
+        3:3 pwd => bool;
+        2:2 pwb => bool;
+    }
+
+    /// Buffer address, bits 35:32.
+    pub(super) EIPWQBAR(u32) @ 0x08 {}
+    /// Buffer address.
+    pub(super) IPWQBAR(u32) @ 0x0c {}
+}
+
+impl IPWSR {
+    /// Every write-one-to-clear bit.
+    pub(super) const EVENTS: Self = Self::from_raw(0x98);
+}
+
+/// Splits a bus address between an extended register and its main one.
+#[inline]
+pub(super) fn split(address: u64) -> (u32, u32) {
+    ((address >> 32) as u32, address as u32)
+}
+
+/// Encodes a power of two as the size fields do.
+pub(super) fn size_code(size: usize) -> u32 {
+    size.trailing_zeros().saturating_sub(1)
+}

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The settings that are needed before sysfs exists.
+
+use kernel::{
+    device::Device,
+    prelude::*, //
+};
+use srio_link::{
+    Setting,
+    Settings, //
+};
+
+use crate::module_parameters as parameters;
+
+/// The value of a numeric parameter that was not given.
+const UNSET: i32 = -1;
+
+/// The settings with which port `index` starts.
+pub(super) fn settings(dev: &Device, index: u8) -> Result<Settings> {
+    // Two links never end at the same port of the same partner.
+    let partner_port = if index == 0 {
+        parameters::partner_port.value()
+    } else {
+        parameters::second_partner_port.value()
+    };
+    let given = [
+        (
+            Setting::AutoRecovery,
+            (parameters::auto_recovery.value()).into(),
+        ),
+        (Setting::RetrainLimit, parameters::retrain_limit.value()),
+        (
+            Setting::ResponseTimeout,
+            parameters::response_timeout_us.value(),
+        ),
+        (Setting::PartnerPort, partner_port),
+        (Setting::PartnerBlock, parameters::partner_block.value()),
+    ];
+
+    let mut settings = Settings::default();
+    for (setting, value) in given.into_iter().filter(|(_, value)| *value != UNSET) {
+        // CAST: No setting takes what the other negative values become.
+        settings = settings.with(setting, value as u32).map_err(|_| {
+            dev_err!(
+                dev,
+                "parameter {}={} is out of range\n",
+                setting.name(),
+                value
+            );
+            EINVAL
+        })?;
+    }
+    Ok(settings)
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Runs the recovery state machine, and announces what it does.
+
+use kernel::{
+    device::Device,
+    prelude::*,
+    sync::{
+        aref::ARef,
+        atomic::Relaxed,
+        Arc, //
+    },
+    time::{
+        delay::fsleep,
+        Delta,
+        Instant,
+        Monotonic, //
+    }, //
+};
+use srio_link::{
+    Change,
+    Recovery,
+    Report,
+    Request,
+    Setting,
+    State, //
+};
+use srio_support::{
+    dev_warn_ratelimited,
+    sysfs,
+    trace,
+    Attached, //
+};
+
+use super::{
+    files,
+    Link,
+    Listener, //
+};
+
+/// How long a caller waits for a recovery to end. The work item carries on after that.
+const PATIENCE: Delta = Delta::from_secs(2);
+
+/// What the link's mutex protects.
+pub(super) struct Machine {
+    pub(super) recovery: Recovery,
+    /// The device that has the sysfs files, while it does.
+    pub(super) published: Option<ARef<Device>>,
+    listener: Arc<dyn Listener>,
+    announced: Report,
+}
+
+/// Keeps recovery running. Dropping it stops that and masks the port's error interrupts.
+pub(crate) struct Supervisor {
+    link: Arc<Link>,
+    work: Option<Attached>,
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.work = None;
+        if let Some(machine) = self.link.machine.lock().take() {
+            machine.recovery.stop(&*self.link.port);
+        }
+    }
+}
+
+impl Link {
+    /// Takes the port over, and returns once its link is up, down or has failed.
+    pub(crate) fn start(self: &Arc<Self>, listener: Arc<dyn Listener>) -> Result<Supervisor> {
+        let recovery = Recovery::new(&*self.port, &self.settings());
+        *self.machine.lock() = Some(Machine {
+            announced: recovery.report(),
+            recovery,
+            published: None,
+            listener,
+        });
+        let mut supervisor = Supervisor {
+            link: self.clone(),
+            work: None,
+        };
+
+        if self.settle() == Some(State::Down) {
+            dev_info!(self.dev, "port {}: no link yet\n", self.index());
+        }
+        let link = self.clone();
+        supervisor.work = Some(self.work.attach(move || {
+            if let Some((_, pause)) = link.advance() {
+                link.work.kick_after(pause);
+            }
+        })?);
+        Ok(supervisor)
+    }
+
+    /// Carries out `request`, and fails unless the link is then up.
+    pub(super) fn request(&self, request: Request) -> Result {
+        let mut guard = self.machine.lock();
+        let machine = Option::as_mut(&mut guard).ok_or(ENODEV)?;
+        machine.recovery.request(&*self.port, request, self.now());
+        self.announce(machine);
+        drop(guard);
+
+        let state = self.settle();
+        self.work.kick();
+        (state == Some(State::Up)).then_some(()).ok_or(EIO)
+    }
+
+    /// Changes a setting, or nothing if `text` is no value for it.
+    pub(super) fn configure(&self, setting: Setting, text: &str) -> Result {
+        if let Some(first) = self.first.as_ref().filter(|_| setting.is_shared()) {
+            return first.configure(setting, text);
+        }
+        let mut guard = self.machine.lock();
+        let machine = Option::as_mut(&mut guard).ok_or(ENODEV)?;
+        let changed = setting
+            .parse(text)
+            .and_then(|value| self.settings().with(setting, value));
+        let settings = changed.map_err(|why| {
+            dev_warn_ratelimited!(
+                self.dev,
+                "port {}: {}: {}\n",
+                self.index(),
+                setting.name(),
+                format_args!("{why}")
+            );
+            EINVAL
+        })?;
+        *self.settings.lock() = settings;
+        machine
+            .recovery
+            .reconfigure(&*self.port, &settings, setting, self.now());
+        self.announce(machine);
+        self.work.kick();
+        Ok(())
+    }
+
+    /// Drives the machine for as long as it is recovering.
+    fn settle(&self) -> Option<State> {
+        let began = Instant::<Monotonic>::now();
+        loop {
+            let (state, pause) = self.advance()?;
+            if state != State::Recovering || began.elapsed() > PATIENCE {
+                return Some(state);
+            }
+            fsleep(pause);
+        }
+    }
+
+    /// Takes every step that is due. Returns the state, and the pause before the next.
+    fn advance(&self) -> Option<(State, Delta)> {
+        let mut guard = self.machine.lock();
+        let machine = Option::as_mut(&mut guard)?;
+        let settings = self.settings();
+        loop {
+            let (phase, resets) = (
+                machine.recovery.phase(),
+                machine.recovery.tally().local_resets,
+            );
+            let alarms = self.poll(&settings);
+            let pause = machine
+                .recovery
+                .step(&*self.port, &settings, alarms, self.now());
+
+            if machine.recovery.phase() != phase {
+                trace::link_phase(
+                    &self.dev,
+                    self.index(),
+                    fmt!("{} -> {}", phase, machine.recovery.phase()),
+                );
+            }
+            self.report_errors();
+            self.announce(machine);
+            if machine.recovery.tally().local_resets != resets {
+                machine.listener.controller_was_reset();
+            }
+            if pause != 0 {
+                return Some((machine.announced.state, Delta::from_micros(pause.into())));
+            }
+        }
+    }
+
+    /// Opens or closes the link to traffic, and tells everyone of a change.
+    fn announce(&self, machine: &mut Machine) {
+        let report = machine.recovery.report();
+        let before = core::mem::replace(&mut machine.announced, report);
+        let up = report.allows_traffic();
+        if up != before.allows_traffic() {
+            self.up.store(up, Relaxed);
+            machine.listener.link_changed(up);
+        }
+        let visible = |report: Report| (report.state, report.failure, report.width);
+        if visible(report) == visible(before) {
+            return;
+        }
+
+        let change = Change::from(report);
+        self.log.link(&change);
+        trace::link_state(&self.dev, self.index(), format_args!("{change}"));
+        if let Some(device) = &machine.published {
+            sysfs::notify(device, files::LINK, c"state");
+            files::send_uevent(device, report);
+        }
+
+        // One throttle each, so that a flapping link cannot hide a failure. A recovery is logged
+        // when it is over, since the console would hold it up.
+        let (port, change) = (self.index(), format_args!("{change}"));
+        match report.state {
+            State::Recovering => {}
+            State::Failed => dev_warn_ratelimited!(self.dev, "port {}: link {}\n", port, change),
+            _ if report.narrow => dev_warn_ratelimited!(
+                self.dev,
+                "port {}: link {}: narrower than the port; check the lanes\n",
+                port,
+                change
+            ),
+            _ => dev_warn_ratelimited!(self.dev, "port {}: link {}\n", port, change),
+        }
+    }
+}

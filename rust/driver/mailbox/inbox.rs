@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The receiving side of a mailbox.
+//!
+//! A message stays in the hardware's ring until the client fetches it into a buffer of its own, so
+//! none is acknowledged and then dropped. While the client is not fetching, the interrupt is off
+//! and a timer reminds it instead.
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::Delta, //
+};
+use rapidio::mailbox::{
+    Fetch,
+    Filled,
+    ReceiveBuffer,
+    Upcall, //
+};
+use srio_support::{
+    timer::Timer,
+    Attached, //
+};
+
+use crate::{
+    fifo::Fifo,
+    hal::{
+        OpenRequest,
+        Receiver, //
+    },
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// Stock clients finish setting up only after they have posted their buffers. So the first
+/// callback comes this long after the last of `entries` buffers.
+const SETTLE: Delta = Delta::from_millis(4);
+
+/// How long a client that posts fewer has to post the next. Also the interval at which the hardware
+/// is looked at even if it never interrupts.
+const WATCHDOG: Delta = Delta::from_millis(100);
+
+/// The interval between callbacks to a client that leaves messages waiting.
+const REMINDER: Delta = Delta::from_millis(4);
+
+/// After this many messages with no end in sight, the CPU gets a pause for other work.
+const STREAK_MAX: u32 = 256;
+const PAUSE: Delta = Delta::from_micros(200);
+
+struct Open {
+    receiver: KBox<dyn Receiver>,
+    port: u8,
+    buffers: Fifo<ReceiveBuffer>,
+    entries: usize,
+    /// Whether the client may be called.
+    ready: bool,
+    listening: bool,
+    /// Messages fetched since the last post. After a whole ring of them rionet sees none at all.
+    fetched_since_post: usize,
+    /// Messages fetched since the ring was last empty, or the last pause.
+    streak: u32,
+    /// Messages fetched and not yet counted.
+    uncounted: u32,
+    /// Whether the last fetch found the ring empty.
+    drained: bool,
+    _timer: Attached,
+}
+
+impl Open {
+    fn listen(&mut self, listen: bool) {
+        self.listening = listen;
+        self.receiver.listen(listen);
+    }
+}
+
+#[pin_data]
+pub(crate) struct Inbox {
+    statistics: Arc<Statistics>,
+    upcall: Arc<Upcall>,
+    timer: Arc<Timer>,
+    #[pin]
+    open: SpinLockIrq<Option<Open>>,
+}
+
+impl Inbox {
+    pub(super) fn new(statistics: Arc<Statistics>) -> Result<Arc<Self>> {
+        let init = try_pin_init!(Self {
+            statistics,
+            upcall: Upcall::new()?,
+            timer: Timer::new()?,
+            open <- new_spinlock_irq!(None),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Opens this side, with the receiver that `start` gives.
+    pub(crate) fn open(
+        self: &Arc<Self>,
+        request: &OpenRequest<'_>,
+        start: impl FnOnce() -> Result<KBox<dyn Receiver>>,
+    ) -> Result<Arc<Upcall>> {
+        let this = self.clone();
+        let open = Open {
+            // This fails if the side is open already.
+            _timer: self.timer.attach(move || this.timer_expired())?,
+            buffers: Fifo::new(request.entries)?,
+            receiver: start()?,
+            port: request.port,
+            entries: request.entries,
+            ready: false,
+            listening: false,
+            fetched_since_post: 0,
+            streak: 0,
+            uncounted: 0,
+            drained: false,
+        };
+        *self.open.lock() = Some(open);
+        self.timer.start(WATCHDOG);
+        Ok(self.upcall.clone())
+    }
+
+    /// Closes this side, and forgets the client's buffers.
+    pub(crate) fn close(&self) {
+        let mut guard = self.open.lock();
+        let mut open = guard.take();
+        if let Some(open) = &mut open {
+            open.receiver.stop();
+            self.count(open);
+        }
+        // Dropping `open` sleeps.
+        drop(guard);
+    }
+
+    #[inline]
+    pub(crate) fn post(&self, port: u8, buffer: ReceiveBuffer) -> Result {
+        let mut guard = self.open.lock();
+        let open = Option::as_mut(&mut guard)
+            .filter(|open| open.port == port)
+            .ok_or(EINVAL)?;
+        let was_blocked = open.buffers.is_empty() || open.fetched_since_post >= open.entries - 1;
+        open.buffers.push(buffer)?;
+        open.fetched_since_post = 0;
+
+        if !open.ready {
+            self.timer.start(if open.buffers.is_full() {
+                SETTLE
+            } else {
+                WATCHDOG
+            });
+        } else if was_blocked && !open.listening {
+            open.listen(true);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn receive(&self, port: u8, fetch: &Fetch) -> Option<Filled> {
+        let mut guard = self.open.lock();
+        let open = Option::as_mut(&mut guard).filter(|open| open.port == port)?;
+        open.drained = !open.receiver.has_message();
+        if open.drained {
+            open.streak = 0;
+            if open.ready && !open.listening {
+                self.count(open);
+                open.listen(true);
+            }
+            return None;
+        }
+        if open.fetched_since_post >= open.entries - 1 {
+            return None;
+        }
+
+        let mut buffer = open.buffers.pop()?;
+        open.receiver.take(buffer.memory(fetch)?).ok()?;
+        open.fetched_since_post = open.fetched_since_post.wrapping_add(1);
+        open.streak = open.streak.wrapping_add(1);
+        open.uncounted = open.uncounted.wrapping_add(1);
+        buffer.into_filled(fetch)
+    }
+
+    /// Calls the client if messages are waiting, and returns whether any were. Hard interrupt
+    /// context only.
+    pub(crate) fn service(&self) -> bool {
+        match &mut *self.open.lock() {
+            None => return false,
+            Some(open) => {
+                let waiting = open.receiver.has_message();
+                if !(waiting && open.ready) {
+                    self.count(open);
+                    let ready = open.ready;
+                    open.listen(ready);
+                    return false;
+                }
+                open.drained = false;
+            }
+        }
+
+        self.upcall.report_arrival();
+
+        if let Some(open) = &mut *self.open.lock() {
+            let fetched_some = open.uncounted != 0;
+            self.count(open);
+            if open.drained || (fetched_some && open.streak < STREAK_MAX) {
+                open.listen(true);
+            } else {
+                open.listen(false);
+                open.streak = 0;
+                self.timer
+                    .start(if fetched_some { PAUSE } else { REMINDER });
+            }
+        }
+        true
+    }
+
+    /// Notes that the controller was reset.
+    pub(crate) fn restore(&self) {
+        if let Some(open) = &mut *self.open.lock() {
+            open.receiver.restore();
+        }
+    }
+
+    fn timer_expired(&self) {
+        if let Some(open) = &mut *self.open.lock() {
+            open.ready |= !open.buffers.is_empty();
+            self.timer.start(WATCHDOG);
+        }
+        self.service();
+    }
+
+    fn count(&self, open: &mut Open) {
+        let fetched = core::mem::take(&mut open.uncounted);
+        self.statistics.add(Counter::MessagesReceived, fetched);
+    }
+}

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The sending side of a mailbox.
+//!
+//! Every send takes the client's next slot, and every slot completes once and in order, whatever
+//! became of its message. Clients are told nothing else, so failures are counted and logged here.
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::{
+        delay::fsleep,
+        Delta, //
+    }, //
+};
+use rapidio::mailbox::Upcall;
+use srio_support::{
+    dev_warn_ratelimited,
+    timer::Timer,
+    Attached, //
+};
+
+use crate::{
+    hal::{
+        Failure,
+        OpenRequest,
+        Transmitter, //
+    },
+    link::Link,
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// The smallest message that the wire can carry.
+const MESSAGE_MIN: usize = 8;
+
+/// The hardware is looked at this often even if it never interrupts.
+const WATCHDOG: Delta = Delta::from_millis(100);
+
+/// Queued messages get this many milliseconds to leave when the mailbox is closed.
+const FLUSH_MS: usize = 50;
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    destination: u16,
+    in_flight: bool,
+}
+
+struct Open {
+    transmitter: KBox<dyn Transmitter>,
+    link: Arc<Link>,
+    port: u8,
+    /// The length is a power of two.
+    slots: KVec<Slot>,
+    /// The first slot that the client has not been told is complete.
+    oldest: usize,
+    /// The slots from there on that are in use.
+    used: usize,
+    /// The delay that the timer was last started with, until it expires.
+    timer_delay: Option<Delta>,
+    _timer: Attached,
+}
+
+impl Open {
+    #[inline]
+    fn wrap(&self, slot: usize) -> usize {
+        slot & self.slots.len().wrapping_sub(1)
+    }
+
+    /// Frees the finished slots at the front, and returns the first that is left, if it moved.
+    fn advance(&mut self) -> Option<u16> {
+        // To a client, a step of a whole ring looks like no step at all.
+        let limit = self.used.min(self.slots.len() - 1);
+        let finished = |&n: &usize| {
+            let slot = self.slots.get(self.wrap(self.oldest.wrapping_add(n)));
+            slot.is_some_and(|slot| !slot.in_flight)
+        };
+        let step = (0..limit).take_while(finished).count();
+        self.oldest = self.wrap(self.oldest + step);
+        self.used -= step;
+        (step != 0).then_some(self.oldest as u16)
+    }
+}
+
+#[pin_data]
+pub(crate) struct Outbox {
+    number: u8,
+    statistics: Arc<Statistics>,
+    upcall: Arc<Upcall>,
+    timer: Arc<Timer>,
+    #[pin]
+    open: SpinLockIrq<Option<Open>>,
+}
+
+impl Outbox {
+    pub(super) fn new(number: u8, statistics: Arc<Statistics>) -> Result<Arc<Self>> {
+        let init = try_pin_init!(Self {
+            number,
+            statistics,
+            upcall: Upcall::new()?,
+            timer: Timer::new()?,
+            open <- new_spinlock_irq!(None),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Opens this side, with the transmitter that `start` gives.
+    pub(crate) fn open(
+        self: &Arc<Self>,
+        request: &OpenRequest<'_>,
+        link: Arc<Link>,
+        start: impl FnOnce() -> Result<KBox<dyn Transmitter>>,
+    ) -> Result<Arc<Upcall>> {
+        let this = self.clone();
+        let open = Open {
+            // This fails if the side is open already.
+            _timer: self.timer.attach(move || this.timer_expired())?,
+            slots: KVec::from_elem(Slot::default(), request.entries, GFP_KERNEL)?,
+            transmitter: start()?,
+            link,
+            port: request.port,
+            oldest: 0,
+            used: 0,
+            timer_delay: Some(WATCHDOG),
+        };
+        *self.open.lock() = Some(open);
+        self.timer.start(WATCHDOG);
+        Ok(self.upcall.clone())
+    }
+
+    /// Lets queued messages leave, within a limit, and closes this side.
+    pub(crate) fn close(&self) {
+        for _ in 0..FLUSH_MS {
+            let busy = Option::as_mut(&mut self.open.lock()).is_some_and(|open| {
+                self.reap(open);
+                open.slots.iter().any(|slot| slot.in_flight)
+            });
+            if !busy {
+                break;
+            }
+            fsleep(Delta::from_millis(1));
+        }
+
+        let mut guard = self.open.lock();
+        let mut open = guard.take();
+        if let Some(open) = &mut open {
+            open.transmitter.stop();
+            for slot in open.slots.iter().filter(|slot| slot.in_flight) {
+                self.record_failure(slot.destination, Failure::Closed);
+            }
+        }
+        // Dropping `open` sleeps.
+        drop(guard);
+    }
+
+    #[inline]
+    pub(crate) fn send(&self, port: u8, message: Result<(u16, &[u8])>) -> Result {
+        let mut guard = self.open.lock();
+        let open = Option::as_mut(&mut guard)
+            .filter(|open| open.port == port)
+            .ok_or(EINVAL)?;
+        if open.used == open.slots.len() {
+            return Err(ENOBUFS);
+        }
+        let slot = open.wrap(open.oldest.wrapping_add(open.used));
+        open.used = open.used.wrapping_add(1);
+
+        let (destination, bytes) = match message {
+            Ok((destination, bytes)) if bytes.len() >= MESSAGE_MIN => (destination, bytes),
+            Ok((destination, _)) => {
+                return self.refuse(open, destination, Failure::Invalid, EINVAL)
+            }
+            Err(error) => return self.refuse(open, u16::MAX, Failure::Invalid, error),
+        };
+        if !open.link.is_up() {
+            return self.refuse(open, destination, Failure::LinkDown, ENOLINK);
+        }
+        if let Err(error) = open.transmitter.send(slot as u16, destination, bytes) {
+            return self.refuse(open, destination, Failure::Hardware, error);
+        }
+        if let Some(slot) = open.slots.get_mut(slot) {
+            (slot.destination, slot.in_flight) = (destination, true);
+        }
+        Ok(())
+    }
+
+    /// Fails a send whose slot has been taken. The timer completes that slot.
+    #[cold]
+    fn refuse(&self, open: &mut Open, destination: u16, failure: Failure, error: Error) -> Result {
+        self.record_failure(destination, failure);
+        self.look_within(open, Delta::from_micros(50));
+        Err(error)
+    }
+
+    /// Completes what has finished, and returns whether anything had. Hard interrupt context only.
+    pub(crate) fn service(&self) -> bool {
+        let (mut reaped, mut more, mut progress) = (false, true, false);
+        self.upcall.report_completions(|| {
+            if !more {
+                return None;
+            }
+            let mut guard = self.open.lock();
+            let open = Option::as_mut(&mut guard)?;
+            if !reaped {
+                progress = self.reap(open);
+            }
+            // The second step takes the slot that the first had to leave. Whatever the client has
+            // sent in between waits for the next service.
+            more = !reaped && open.used == open.slots.len();
+            reaped = true;
+            open.advance()
+        });
+        progress
+    }
+
+    /// Notes that the controller was reset.
+    pub(crate) fn restore(&self) {
+        if let Some(open) = &mut *self.open.lock() {
+            open.transmitter.restore();
+            self.look_within(open, Delta::ZERO);
+        }
+    }
+
+    fn timer_expired(&self) {
+        if let Some(open) = &mut *self.open.lock() {
+            open.timer_delay = None;
+        }
+        self.service();
+        if let Some(open) = &mut *self.open.lock() {
+            self.look_within(open, WATCHDOG);
+        }
+    }
+
+    fn look_within(&self, open: &mut Open, delay: Delta) {
+        if open.timer_delay.is_none_or(|pending| delay < pending) {
+            open.timer_delay = Some(delay);
+            self.timer.start(delay);
+        }
+    }
+
+    fn reap(&self, open: &mut Open) -> bool {
+        let (mut sent, mut failed) = (0u32, false);
+        let slots = &mut open.slots;
+        let again = open
+            .transmitter
+            .reap(open.link.is_up(), &mut |slot, result| {
+                let Some(slot) = slots
+                    .get_mut(usize::from(slot))
+                    .filter(|slot| slot.in_flight)
+                else {
+                    return;
+                };
+                slot.in_flight = false;
+                match result {
+                    Ok(()) => sent = sent.wrapping_add(1),
+                    Err(failure) => {
+                        failed = true;
+                        self.record_failure(slot.destination, failure);
+                    }
+                }
+            });
+        self.statistics.add(Counter::MessagesSent, sent);
+        if let Some(delay) = again {
+            self.look_within(open, delay);
+        }
+        sent != 0 || failed
+    }
+
+    #[cold]
+    fn record_failure(&self, destination: u16, failure: Failure) {
+        self.statistics.count(Counter::MessagesFailed);
+        if failure == Failure::TimedOut {
+            self.statistics.count(Counter::MessagesTimedOut);
+        }
+        let cause = match failure {
+            Failure::TimedOut => "response time-out",
+            Failure::Rejected => "error response",
+            Failure::Refused => "too many retries",
+            Failure::LinkDown => "the link is not up",
+            Failure::Hardware => "controller fault",
+            Failure::Closed => "the mailbox was closed",
+            Failure::Invalid => "bad length or id",
+        };
+        let (dev, mailbox) = (self.statistics.dev(), self.number);
+        dev_warn_ratelimited!(
+            dev,
+            "message to {destination:#06x} mailbox {mailbox} failed: {cause}\n"
+        );
+    }
+}

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Inbound port-writes.
+//!
+//! A controller holds one, and loses any that arrive before it is taken. So each is logged from the
+//! interrupt handler, which stays to poll during a burst. The core's handler is far slower, and is
+//! fed from a queue of its own.
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::{
+        ClockSource,
+        Delta,
+        Monotonic, //
+    },
+    workqueue, //
+};
+use rapidio::{
+    port_write::PortWrite,
+    Mport, //
+};
+use srio_support::{
+    new_work,
+    timer::Timer,
+    work::Work,
+    Attached, //
+};
+
+use crate::{
+    events::{
+        EventLog,
+        Taken, //
+    },
+    fifo::Fifo,
+    hal::Controller,
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// Port-writes that come closer than this are polled for, as an interrupt takes about as long.
+const BURST_GAP_NS: i64 = 4_000;
+/// The longest that one interrupt polls.
+const SLICE_NS: i64 = 1_500_000;
+/// The most time that the handler can save up. Time outside it earns three times as much, so a
+/// flood without end leaves the rest of the system at least a quarter of a CPU.
+const CREDIT_MAX_NS: i64 = 300_000_000;
+/// How long reception stays off once the credit is spent.
+const REST: Delta = Delta::from_millis(10);
+
+const CORE_QUEUE: usize = 256;
+
+/// Port-writes on their way to the core.
+///
+/// Only the core's handler clears a switch port's pending report. So once this is half full it
+/// refuses repeats, and one port that floods cannot crowd out another.
+struct CoreQueue {
+    reports: Fifo<PortWrite>,
+    /// How many are queued for each value of [`CoreQueue::sender`].
+    senders: [u16; 256],
+}
+
+impl CoreQueue {
+    fn sender(&mut self, report: &PortWrite) -> Option<&mut u16> {
+        let hash = (report.tag() as u8)
+            .wrapping_mul(37)
+            .wrapping_add(report.port());
+        self.senders.get_mut(usize::from(hash))
+    }
+
+    fn push(&mut self, report: &PortWrite) -> Result {
+        let crowded = self.reports.len() >= CORE_QUEUE / 2;
+        let full = self.reports.is_full();
+        match self.sender(report) {
+            Some(queued) if !full && (!crowded || *queued == 0) => *queued += 1,
+            _ => return Err(ENOBUFS),
+        }
+        self.reports.push(*report)
+    }
+
+    fn pop(&mut self) -> Option<PortWrite> {
+        let report = self.reports.pop()?;
+        *self.sender(&report)? -= 1;
+        Some(report)
+    }
+}
+
+struct State {
+    queue: CoreQueue,
+    /// Whether the work item will see what is queued now without a kick.
+    feeding: bool,
+    /// Whether the last look at the controller found no port-write.
+    was_empty: bool,
+    last_arrival_ns: i64,
+    last_exit_ns: i64,
+    credit_ns: i64,
+    resting: bool,
+}
+
+#[pin_data]
+pub(crate) struct PortWrites {
+    controller: Arc<dyn Controller>,
+    statistics: Arc<Statistics>,
+    log: Arc<EventLog>,
+    rest: Arc<Timer>,
+    feed: Arc<Work>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+impl PortWrites {
+    pub(crate) fn new(
+        controller: Arc<dyn Controller>,
+        statistics: Arc<Statistics>,
+        log: Arc<EventLog>,
+    ) -> Result<Arc<Self>> {
+        let state = State {
+            queue: CoreQueue {
+                reports: Fifo::new(CORE_QUEUE)?,
+                senders: [0; 256],
+            },
+            feeding: false,
+            was_empty: true,
+            last_arrival_ns: 0,
+            last_exit_ns: 0,
+            credit_ns: CREDIT_MAX_NS,
+            resting: false,
+        };
+        let init = try_pin_init!(Self {
+            controller,
+            statistics,
+            log,
+            rest: Timer::new()?,
+            feed: new_work!(workqueue::system_dfl(), "srio::port_writes")?,
+            state <- new_spinlock_irq!(state),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Starts to log port-writes.
+    pub(crate) fn start(self: &Arc<Self>) -> Result<Attached> {
+        let this = self.clone();
+        let attached = self.rest.attach(move || this.resume())?;
+        self.resume();
+        Ok(attached)
+    }
+
+    /// Starts to hand port-writes to the core.
+    pub(crate) fn deliver_to(self: &Arc<Self>, mport: Arc<Mport>) -> Result<Attached> {
+        let this = self.clone();
+        self.feed.attach(move || this.feed_core(&mport))
+    }
+
+    /// Notes that the controller was reset, which may have lost some.
+    pub(crate) fn restore(&self) {
+        self.log.discard();
+        self.resume();
+    }
+
+    fn resume(&self) {
+        let mut state = self.state.lock();
+        (state.resting, state.was_empty) = (false, true);
+        self.controller.listen_for_port_writes(true);
+    }
+
+    /// Takes what the controller holds, and returns whether that was anything.
+    pub(crate) fn interrupt(&self) -> bool {
+        let mut state = self.state.lock();
+        if state.resting {
+            return false;
+        }
+
+        let mut report = PortWrite::default();
+        let mut taken = Taken::Interrupt;
+        let mut entered_ns = None;
+        let (mut found, mut in_burst) = (false, false);
+        let now_ns = loop {
+            let arrival = self.controller.take_port_write(&mut report);
+            // A loss that shows beside a port-write came after it, and perhaps before it too,
+            // unless the controller had been seen empty.
+            if arrival.lost && !state.was_empty {
+                self.log.discard();
+            }
+            if arrival.taken {
+                self.log.port_write(&report.0, taken);
+                taken = Taken::Polling;
+                if state.queue.push(&report).is_err() {
+                    self.log.count_core_dropped();
+                }
+            }
+            if arrival.lost {
+                self.log.discard();
+            }
+            found |= arrival.taken | arrival.lost;
+            state.was_empty = !arrival.taken;
+
+            let now_ns = Monotonic::ktime_get();
+            let close = now_ns.wrapping_sub(state.last_arrival_ns) < BURST_GAP_NS;
+            if arrival.taken {
+                (in_burst, state.last_arrival_ns) = (close, now_ns);
+            }
+            let polled_ns = now_ns.wrapping_sub(*entered_ns.get_or_insert(now_ns));
+            if polled_ns >= SLICE_NS || (state.was_empty && !(in_burst && close)) {
+                break now_ns;
+            }
+        };
+
+        self.charge(&mut state, entered_ns.unwrap_or(now_ns), now_ns);
+        if !state.feeding && !state.queue.reports.is_empty() {
+            state.feeding = true;
+            self.feed.kick();
+        }
+        found
+    }
+
+    /// Accounts for one run of the handler, and rests the interrupt if that spends the credit.
+    fn charge(&self, state: &mut State, entered_ns: i64, now_ns: i64) {
+        // Entering and leaving an interrupt is not seen from inside it.
+        let entered_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
+        let away_ns = entered_ns
+            .wrapping_sub(state.last_exit_ns)
+            .clamp(0, CREDIT_MAX_NS);
+        let credit_ns = (state.credit_ns + 3 * away_ns).min(CREDIT_MAX_NS);
+        state.credit_ns = credit_ns - now_ns.wrapping_sub(entered_ns).clamp(0, CREDIT_MAX_NS);
+        state.last_exit_ns = now_ns;
+
+        if state.credit_ns < 0 {
+            (state.credit_ns, state.resting) = (0, true);
+            self.controller.listen_for_port_writes(false);
+            self.log.discard();
+            self.statistics.count(Counter::PortWriteThrottles);
+            self.rest.start(REST);
+        }
+    }
+
+    fn feed_core(&self, mport: &Mport) {
+        // A bounded run lets the work be cancelled during a flood.
+        for _ in 0..CORE_QUEUE / 8 {
+            let report = {
+                let mut state = self.state.lock();
+                let report = state.queue.pop();
+                state.feeding = report.is_some();
+                report
+            };
+            let Some(report) = report else {
+                return;
+            };
+            if mport.deliver_port_write(&report).is_err() {
+                self.log.count_core_rejected();
+            }
+        }
+        self.feed.kick();
+    }
+}

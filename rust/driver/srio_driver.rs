@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Serial RapidIO master-port driver for the Freescale MPC8548E and TI C645x controllers.
+//!
+//! `Documentation/design.md` describes the contexts, the locks and the order of teardown.
+
+#![deny(unsafe_code)]
+
+mod deadline;
+mod doorbell;
+mod driver;
+#[expect(dead_code, unused_imports, reason = "no back end has atomics yet")]
+mod events;
+mod fifo;
+mod fsl;
+mod hal;
+mod hub;
+mod identity;
+mod interrupt;
+mod link;
+mod mailbox;
+mod port;
+mod port_write;
+mod statistics;
+
+kernel::module_platform_driver! {
+    type: driver::SrioDriver,
+    name: "srio",
+    description: "Serial RapidIO master-port driver",
+    license: "GPL",
+    params: {
+        event_records: u32 {
+            default: 131072,
+            description: "Records in each port's event log, from 16 to 1048576",
+        },
+        auto_recovery: bool {
+            default: true,
+            description: "Recover the link without being asked",
+        },
+        retrain_limit: i32 {
+            default: -1,
+            description: "Attempts to retrain a link that comes up narrow; -1 for the default",
+        },
+        partner_port: i32 {
+            default: -1,
+            description: "The link partner's port number; -1 to learn it",
+        },
+        second_partner_port: i32 {
+            default: -1,
+            description: "The same, for a controller's second port",
+        },
+        partner_block: i32 {
+            default: -1,
+            description: "Offset of the link partner's LP-Serial block; -1 to learn it",
+        },
+        response_timeout_us: i32 {
+            default: -1,
+            description: "Time allowed for a response, in microseconds; -1 for the default",
+        },
+    },
+}
