@@ -141,8 +141,11 @@ impl ReceiveBuffer {
     /// The client is never told the length, so all of it must be written.
     #[inline]
     pub fn memory<'a>(&'a mut self, fetch: &'a Fetch) -> Option<&'a mut [u8; MESSAGE_MAX]> {
+        if self.opening != fetch.0 {
+            return None;
+        }
         // SAFETY: By the invariant, as `fetch` is of the same opening.
-        (self.opening == fetch.0).then(|| unsafe { self.memory.as_mut() })
+        Some(unsafe { self.memory.as_mut() })
     }
 
     /// Gives the buffer back to the client, as a message.

@@ -4,6 +4,7 @@
 
 use kernel::{
     fmt,
+    prelude::*,
     sync::atomic::{
         Atomic,
         Relaxed, //
@@ -62,7 +63,7 @@ pub struct Decimal(pub u64);
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut digits = [0u8; 21];
-        let format = c"%llu".as_ptr().cast();
+        let format = c"%llu".as_char_ptr();
         // SAFETY: `digits` is writable for its length, and the format takes one `u64`.
         let length =
             unsafe { bindings::scnprintf(digits.as_mut_ptr(), digits.len(), format, self.0) };
