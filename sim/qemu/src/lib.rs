@@ -1,2 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 //! The simulator as a library for QEMU's `srio-board` device, whose source is in `device/`.
+
+mod abi;
+mod board;
+mod channel;
+mod layout;
+mod lines;
+mod tree;

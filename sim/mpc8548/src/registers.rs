@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+//! The register block: capabilities, the implementation's own registers, and the way to the rest.
+
+use sim_fabric::Context;
+
+use crate::Mpc8548;
+use crate::common::bit;
+use crate::options::Options;
+
+const SERIAL_BLOCK: u32 = 0x100;
+const ERROR_BLOCK: u32 = 0x600;
+
+const ECRAB: u32 = 0x2000_0000;
+const OBDEN: u32 = 0x4;
+const RETE: u32 = 0x8000_0000;
+/// ODE and OFE of PnESCSR.
+const THRESHOLDS: u32 = 0x0300_0000;
+
+// EPWISR
+const PINT: [u32; 2] = [0x8000_0000, 0x4000_0000];
+const MU: u32 = 0x2;
+const PW: u32 = 0x1;
+
+/// The implementation's registers that the ports share.
+#[derive(Default)]
+pub struct Shared {
+    assembly_id: u32,
+    assembly_revision: u32,
+    register_window: u32,
+    logical_control: u32,
+    logical_retry_limit: u32,
+    link_retry_limit: u32,
+}
+
+impl Shared {
+    pub fn blocks_fabric(&self) -> bool {
+        self.logical_control & ECRAB != 0
+    }
+
+    /// The offset in CCSR that a RapidIO address reaches through LCSBA1CSR.
+    pub fn ccsr_offset(&self, options: &Options, address: u64) -> Option<u64> {
+        let off = self.register_window == 0 && options.register_window_off_at_zero;
+        let hit = address >> 20 == u64::from(self.register_window) >> 17;
+        (hit && !off).then_some(address & 0xf_ffff)
+    }
+}
+
+/// The implementation's registers of one port.
+#[derive(Clone, Default)]
+pub struct PortRegisters {
+    alternate_id: u32,
+    accept_all: u32,
+    time_to_live: u32,
+    errors: u32,
+    physical: u32,
+    /// The bits of PnSLCSR that software has cleared since the link trained.
+    lanes_cleared: u32,
+    injection: u32,
+}
+
+impl PortRegisters {
+    pub fn accepts(&self, cx: &mut Context, dest: u16) -> bool {
+        let large_ids = cx.large_ids();
+        let alternate = if large_ids {
+            self.alternate_id
+        } else {
+            self.alternate_id >> 16 & 0xff
+        };
+        self.accept_all != 0
+            || dest == cx.standard().id(large_ids)
+            || self.alternate_id >> 31 != 0 && dest == alternate as u16
+    }
+
+    /// The lanes have just synchronised.
+    pub fn trained(&mut self) {
+        self.lanes_cleared = 0;
+    }
+
+    pub fn retry_limit_reached(&mut self) {
+        self.errors |= RETE;
+    }
+
+    fn read(&self, cx: &mut Context, port: usize, offset: u32) -> u32 {
+        match offset {
+            0x00 => self.alternate_id,
+            0x20 => self.accept_all,
+            0x24 => self.time_to_live,
+            0x30 => self.errors,
+            0x40 => self.physical | bit(cx.port(port).draining(), OBDEN),
+            0x58 => {
+                let port = cx.port(port);
+                let lanes = if port.lanes() == 4 {
+                    0xf080_0000
+                } else {
+                    0x8000_0000
+                };
+                bit(port.is_up(), lanes) & !self.lanes_cleared
+            }
+            0x60 => self.injection,
+            _ => 0,
+        }
+    }
+
+    fn write(&mut self, cx: &mut Context, options: &Options, port: usize, offset: u32, value: u32) {
+        match offset {
+            0x00 => self.alternate_id = value & 0x80ff_ffff,
+            0x20 => self.accept_all = value & 1,
+            0x24 => {
+                self.time_to_live = value & 0xffff_ff00;
+                cx.port(port).set_time_to_live(options.timer(value));
+            }
+            0x30 => self.errors &= !value,
+            0x40 => {
+                self.physical = value & 0x8010;
+                cx.port(port).set_drain(value & OBDEN != 0);
+            }
+            0x58 => self.lanes_cleared |= value,
+            0x60 => self.injection = value & 0xf80f_ffff,
+            _ => {}
+        }
+    }
+}
+
+impl Mpc8548 {
+    /// Applies the straps, and the reset values that are not zero.
+    pub(crate) fn reset_registers(&mut self, cx: &mut Context) {
+        let Options {
+            agent,
+            other_reset_values: other,
+            ..
+        } = self.common.options;
+        cx.standard().base_id = bit(agent, 0x00ff_ffff);
+        cx.standard().general_control = bit(!agent, 0xe000_0000);
+        self.write(cx, 0x1_0020, 0xff);
+        self.write(cx, 0x1_0080, bit(!other, 0xff));
+        if other {
+            self.write(cx, SERIAL_BLOCK + 0x20, 0);
+            self.write(cx, SERIAL_BLOCK + 0x24, 0);
+        }
+        for port in 0..cx.port_count() {
+            let block = 0x1_0100 + 0x80 * port as u32;
+            self.write(cx, block + 0x20, other.into());
+            self.write(cx, block + 0x24, bit(other, 0xffff_ff00));
+            self.write(cx, block + 0x40, 0x8010);
+        }
+    }
+
+    pub(crate) fn read(&mut self, cx: &mut Context, offset: u32) -> u32 {
+        match offset {
+            0x00 => 0x0012_0002,
+            0x04 => 0x8039_0020,
+            0x08 => self.shared.assembly_id,
+            0x0c => self.shared.assembly_revision | SERIAL_BLOCK,
+            0x10 => 0xe0f8_0009 | bit(cx.large_ids(), 0x10),
+            0x18 => 0x0600_fcf0,
+            0x1c => 0x0000_fcf4,
+            0x40 => {
+                let [first, second] = [0, 1].map(|unit| {
+                    let outbox = &self.outboxes[unit];
+                    self.inboxes[unit].summary(outbox.is_empty(), outbox.failed())
+                });
+                first << 24 | second << 16
+            }
+            0x44 => {
+                let sender = &self.doorbell_sender;
+                self.doorbell_inbox
+                    .summary(sender.is_idle(), sender.failed())
+                    << 24
+                    | self.port_write.summary()
+            }
+            0x4c => 1,
+            0x5c => self.shared.register_window,
+            SERIAL_BLOCK => ERROR_BLOCK << 16 | 1,
+            ERROR_BLOCK => 7,
+            0x1_0004 => self.shared.logical_control,
+            0x1_0010 => self.error_sources(cx),
+            0x1_0020 => self.shared.logical_retry_limit,
+            0x1_0080 => self.shared.link_retry_limit,
+            0x1_0100..0x1_0200 => {
+                let port = offset as usize >> 7 & 1;
+                self.ports
+                    .get(port)
+                    .map_or(0, |registers| registers.read(cx, port, offset & 0x7f))
+            }
+            0x1_0bf8 => 0x01c0_0100,
+            0x1_0c00..0x1_1000 => self
+                .atmus
+                .get(offset as usize >> 9 & 1)
+                .map_or(0, |atmu| atmu.read(offset & 0x1ff)),
+            0x1_3000..0x1_3200 => match (offset as usize >> 8 & 1, offset & 0xff) {
+                (unit, offset @ ..0x60) => self.outboxes[unit].read(offset),
+                (unit, offset) => self.inboxes[unit].read(offset - 0x60),
+            },
+            0x1_3400..0x1_3460 => self.doorbell_sender.read(offset - 0x1_3400),
+            0x1_3460..0x1_34e0 => self.doorbell_inbox.read(offset - 0x1_3460),
+            0x1_34e0..0x1_3500 => self.port_write.read(offset - 0x1_34e0),
+            _ => cx.read_standard(offset).unwrap_or(0),
+        }
+    }
+
+    pub(crate) fn write(&mut self, cx: &mut Context, offset: u32, value: u32) {
+        let common = &mut self.common;
+        match offset {
+            0x08 => self.shared.assembly_id = value,
+            0x0c => self.shared.assembly_revision = value & 0xffff_0000,
+            0x5c => self.shared.register_window = value & 0x7ffe_0000,
+            0x1_0004 => self.shared.logical_control = value & 0x6000_0000,
+            0x1_0020 => self.shared.logical_retry_limit = value & 0xff,
+            0x1_0080 => {
+                self.shared.link_retry_limit = value & 0xff;
+                (0..cx.port_count()).for_each(|port| cx.port(port).set_retry_limit(value & 0xff));
+            }
+            0x1_0100..0x1_0200 => {
+                let port = offset as usize >> 7 & 1;
+                if let Some(registers) = self.ports.get_mut(port) {
+                    registers.write(cx, &common.options, port, offset & 0x7f, value);
+                }
+            }
+            0x1_0c00..0x1_1000 => {
+                if let Some(atmu) = self.atmus.get_mut(offset as usize >> 9 & 1) {
+                    atmu.write(&common.options, offset & 0x1ff, value);
+                }
+            }
+            0x1_3000..0x1_3200 => match (offset as usize >> 8 & 1, offset & 0xff) {
+                (unit, offset @ ..0x60) => self.outboxes[unit].write(cx, common, offset, value),
+                (unit, offset) => self.inboxes[unit].write(cx, common, offset - 0x60, value),
+            },
+            0x1_3400..0x1_3460 => self
+                .doorbell_sender
+                .write(cx, common, offset - 0x1_3400, value),
+            0x1_3460..0x1_34e0 => self
+                .doorbell_inbox
+                .write(cx, common, offset - 0x1_3460, value),
+            0x1_34e0..0x1_3500 => self.port_write.write(cx, offset - 0x1_34e0, value),
+            _ => _ = cx.write_standard(offset, value),
+        }
+    }
+
+    /// EPWISR: every cause of the error interrupt shows in some bit.
+    pub(crate) fn error_sources(&mut self, cx: &mut Context) -> u32 {
+        let logical = &cx.standard().logical;
+        let (detected, enabled) = (logical.detect, logical.detect & logical.enable);
+        let common = &mut self.common;
+        common.unit_errors &= detected;
+        common.port_errors[1] &= detected;
+        // What software wrote into LTLEDCSR belongs to nobody, and shows on the first port.
+        common.port_errors[0] &= detected;
+        common.port_errors[0] |= detected & !(common.unit_errors | common.port_errors[1]);
+
+        let unit_error = common.unit_errors & enabled != 0
+            || self.outboxes.iter().any(|outbox| outbox.error_interrupt())
+            || self.inboxes.iter().any(|inbox| inbox.error_interrupt())
+            || self.doorbell_inbox.error_interrupt();
+        let mut sources = bit(unit_error, MU) | bit(self.port_write.interrupt(), PW);
+        for (port, registers) in self.ports.iter().enumerate() {
+            let port_error = common.port_errors[port] & enabled != 0
+                || cx.port(port).status() & THRESHOLDS != 0
+                || registers.errors != 0;
+            sources |= bit(port_error, PINT[port]);
+        }
+        sources
+    }
+}

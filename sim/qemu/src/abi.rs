@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+//! The other half of `device/abi.h`, and the simulator's only unsafe code.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::os::fd::RawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use sim_fabric::{BusError, Time};
+
+use crate::board::{Board, Settings};
+
+/// What QEMU offers; `abi.h` describes each call.
+#[repr(C)]
+pub struct Host {
+    pub now: extern "C" fn() -> Time,
+    pub stall: extern "C" fn(ns: Time),
+    pub idle_time: extern "C" fn() -> Time,
+    pub set_timer: extern "C" fn(deadline: Time),
+    pub watch_file: extern "C" fn(fd: RawFd, watch: bool),
+    pub set_irq: extern "C" fn(source: u32, level: bool),
+    read_ram: unsafe extern "C" fn(u64, *mut u8, usize) -> bool,
+    write_ram: unsafe extern "C" fn(u64, *const u8, usize) -> bool,
+    pub add_region: extern "C" fn(base: u64, size: u64),
+    add_node: unsafe extern "C" fn(*mut c_void, *const c_char),
+    set_property: unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char, *const u8, usize),
+}
+
+impl Host {
+    pub fn read(&self, address: u64, data: &mut [u8]) -> Result<(), BusError> {
+        // SAFETY: QEMU writes at most `data.len()` bytes, and keeps no pointer.
+        unsafe { (self.read_ram)(address, data.as_mut_ptr(), data.len()) }
+            .then_some(())
+            .ok_or(BusError)
+    }
+
+    pub fn write(&self, address: u64, data: &[u8]) -> Result<(), BusError> {
+        // SAFETY: QEMU reads at most `data.len()` bytes, and keeps no pointer.
+        unsafe { (self.write_ram)(address, data.as_ptr(), data.len()) }
+            .then_some(())
+            .ok_or(BusError)
+    }
+}
+
+/// The device tree that QEMU is building.
+pub struct Fdt {
+    host: &'static Host,
+    blob: *mut c_void,
+}
+
+impl Fdt {
+    /// Adds a node before its siblings.
+    pub fn add_node(&mut self, path: &str) {
+        // SAFETY: `blob` is the tree of the running `describe` call, and the string outlives this.
+        unsafe { (self.host.add_node)(self.blob, c_string(path).as_ptr()) }
+    }
+
+    pub fn set_property(&mut self, path: &str, name: &str, value: &[u8]) {
+        let (path, name) = (c_string(path), c_string(name));
+        let set = self.host.set_property;
+        // SAFETY: As in `add_node`. QEMU copies `value.len()` bytes.
+        unsafe {
+            set(
+                self.blob,
+                path.as_ptr(),
+                name.as_ptr(),
+                value.as_ptr(),
+                value.len(),
+            )
+        }
+    }
+}
+
+fn c_string(name: &str) -> CString {
+    CString::new(name).expect("the layouts' names hold no NUL")
+}
+
+#[repr(C)]
+struct Options {
+    fabric: *const c_char,
+    node: *const c_char,
+    hub: *const c_char,
+    trace: *const c_char,
+}
+
+/// # Safety
+///
+/// Each of the `options` is null or a C string, and `fabric` is not null.
+unsafe extern "C" fn start(host: &'static Host, options: &Options) -> Option<Box<Board>> {
+    let path = |text: *const c_char| {
+        // SAFETY: The caller promises a C string, which lasts as long as the device.
+        let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+        Some(Path::new(OsStr::from_bytes(text.to_bytes())))
+    };
+    let settings = Settings {
+        fabric: path(options.fabric)?,
+        node: path(options.node).map_or("host".into(), Path::to_string_lossy),
+        hub: path(options.hub),
+        trace: path(options.trace),
+    };
+    Board::new(host, &settings)
+        .inspect_err(|error| eprintln!("{error}"))
+        .ok()
+        .map(Box::new)
+}
+
+/// # Safety
+///
+/// `blob` is a flattened device tree that nothing else uses during the call.
+unsafe extern "C" fn describe(board: &mut Board, blob: *mut c_void) {
+    board.describe(&mut Fdt {
+        host: board.host,
+        blob,
+    });
+}
+
+extern "C" fn load(board: &mut Board, address: u64, size: u32, value: &mut u64) -> bool {
+    board
+        .load(address, size as u8)
+        .map(|loaded| *value = loaded)
+        .is_ok()
+}
+
+extern "C" fn store(board: &mut Board, address: u64, size: u32, value: u64) {
+    board.store(address, size as u8, value);
+}
+
+extern "C" fn poll(board: &mut Board) {
+    board.poll();
+}
+
+/// Dropping the board flushes the trace.
+extern "C" fn stop(_: Box<Board>) {}
+
+#[repr(C)]
+struct Simulator {
+    start: unsafe extern "C" fn(&'static Host, &Options) -> Option<Box<Board>>,
+    describe: unsafe extern "C" fn(&mut Board, *mut c_void),
+    load: extern "C" fn(&mut Board, u64, u32, &mut u64) -> bool,
+    store: extern "C" fn(&mut Board, u64, u32, u64),
+    poll: extern "C" fn(&mut Board),
+    stop: extern "C" fn(Box<Board>),
+}
+
+// SAFETY: Nothing else in QEMU has this name.
+#[unsafe(export_name = "srio_simulator")]
+static SIMULATOR: Simulator = Simulator {
+    start,
+    describe,
+    load,
+    store,
+    poll,
+    stop,
+};

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+//! How each kind of controller appears to the guest.
+
+mod mpc8548;
+
+use std::ops::Range;
+
+use sim_fabric::{Description, Device, DeviceSpec, Model};
+
+use crate::tree::Node;
+
+pub struct Region {
+    /// The controller's own number for it.
+    pub number: u32,
+    pub addresses: Range<u64>,
+    /// It holds registers, and is not memory or a window onto the fabric.
+    pub registers: bool,
+}
+
+pub struct Layout {
+    pub regions: Vec<Region>,
+    /// Every interrupt source that the controller drives.
+    pub interrupts: Vec<u32>,
+    /// What the controller adds under the root of the device tree.
+    pub tree: Node,
+}
+
+impl Layout {
+    pub fn of(description: &Description, spec: &DeviceSpec) -> Result<Self, String> {
+        match spec.model {
+            Model::Mpc8548e => mpc8548::layout(description, spec),
+            _ => Err("no guest can run on it".into()),
+        }
+    }
+}
+
+/// The model of a host.
+pub fn controller(_: &DeviceSpec) -> Box<dyn Device> {
+    Box::new(sim_mpc8548::Mpc8548::default())
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+//! Device-tree nodes for the guest.
+
+use crate::abi::Fdt;
+
+/// The MPIC's code for a level-triggered, active-high source.
+const LEVEL_HIGH: u32 = 2;
+
+pub struct Node {
+    name: String,
+    properties: Vec<(&'static str, Vec<u8>)>,
+    children: Vec<Node>,
+    /// QEMU makes this node, and the simulator only adds children to it.
+    exists: bool,
+}
+
+impl Node {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            properties: Vec::new(),
+            children: Vec::new(),
+            exists: false,
+        }
+    }
+
+    pub fn existing(name: impl Into<String>) -> Self {
+        Self {
+            exists: true,
+            ..Self::new(name)
+        }
+    }
+
+    pub fn cells(mut self, name: &'static str, cells: &[u32]) -> Self {
+        self.properties.push((
+            name,
+            cells.iter().flat_map(|cell| cell.to_be_bytes()).collect(),
+        ));
+        self
+    }
+
+    /// A property of numbers that take two cells each.
+    pub fn wide_cells(mut self, name: &'static str, numbers: &[u64]) -> Self {
+        self.properties
+            .push((name, numbers.iter().flat_map(|n| n.to_be_bytes()).collect()));
+        self
+    }
+
+    pub fn strings(mut self, name: &'static str, texts: &[&str]) -> Self {
+        self.properties.push((
+            name,
+            texts
+                .iter()
+                .flat_map(|text| text.bytes().chain([0]))
+                .collect(),
+        ));
+        self
+    }
+
+    pub fn compatible(self, name: &str) -> Self {
+        self.strings("compatible", &[name])
+    }
+
+    pub fn interrupts(self, sources: &[u32]) -> Self {
+        let cells: Vec<_> = sources
+            .iter()
+            .flat_map(|&source| [source, LEVEL_HIGH])
+            .collect();
+        self.cells("interrupts", &cells)
+    }
+
+    /// Makes the node a bus whose addresses and sizes take `cells` cells.
+    pub fn bus(self, cells: u32) -> Self {
+        self.cells("#address-cells", &[cells])
+            .cells("#size-cells", &[cells])
+    }
+
+    pub fn children(mut self, children: impl IntoIterator<Item = Node>) -> Self {
+        self.children.extend(children);
+        self
+    }
+
+    /// Drops the nodes `NODE`, or their property `NODE:PROPERTY`, and says whether there were any.
+    /// The unit address may be left out.
+    pub fn omit(&mut self, what: &str) -> bool {
+        let (name, property) = what
+            .split_once(':')
+            .map_or((what, None), |(n, p)| (n, Some(p)));
+        let mut found = false;
+        self.children.retain_mut(|child| {
+            found |= child.omit(what);
+            if child.exists || (child.name != name && child.name.split('@').next() != Some(name)) {
+                return true;
+            }
+            let before = child.properties.len();
+            child.properties.retain(|(name, _)| Some(*name) != property);
+            found |= property.is_none() || child.properties.len() < before;
+            property.is_some()
+        });
+        found
+    }
+
+    /// Adds everything below this node, whose path is `path`.
+    pub fn add_children(&self, fdt: &mut Fdt, path: &str) {
+        for child in self.children.iter().rev() {
+            let path = format!("{path}/{}", child.name);
+            if !child.exists {
+                fdt.add_node(&path);
+            }
+            for (name, value) in child.properties.iter().rev() {
+                fdt.set_property(&path, name, value);
+            }
+            child.add_children(fdt, &path);
+        }
+    }
+}
