@@ -35,6 +35,9 @@ const BUDGET: u32 = 1024;
 /// After a run that found several, the next are left to gather for this long.
 const GATHER: Delta = Delta::from_micros(50);
 
+/// The hardware is looked at this often even if it never interrupts.
+const WATCHDOG: Delta = Delta::from_secs(1);
+
 #[derive(Clone)]
 pub(crate) struct Doorbells {
     controller: Arc<dyn Controller>,
@@ -87,6 +90,7 @@ impl Doorbells {
             self.work.kick_after(GATHER);
         } else {
             self.controller.listen_for_doorbells(true);
+            self.work.kick_after(WATCHDOG);
         }
     }
 }
