@@ -69,6 +69,8 @@ pub struct Mport {
     /// The current `Opening` of each inbound mailbox.
     pub(crate) openings: [Atomic<u32>; MAILBOXES],
     pub(crate) was_registered: Atomic<bool>,
+    /// A provider has taken the embedded `dma_device`.
+    pub(crate) has_dma: Atomic<bool>,
     /// Completes when the driver core has let go of the embedded device.
     #[pin]
     pub(crate) released: Completion,
@@ -98,6 +100,7 @@ impl Mport {
             open <- new_mutex!(OpenMailboxes::default()),
             openings: [const { Atomic::new(0) }; MAILBOXES],
             was_registered: Atomic::new(false),
+            has_dma: Atomic::new(false),
             released <- Completion::new(),
             parent: parent.into(),
             config,

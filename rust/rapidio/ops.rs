@@ -18,7 +18,8 @@ use crate::{
         Filled,
         ReceiveBuffer,
         Upcall, //
-    }, //
+    },
+    window::Windows, //
 };
 
 /// A register of another device.
@@ -91,6 +92,9 @@ pub trait Operations: Send + Sync + 'static {
 
     /// Describes the link. May sleep.
     fn attributes(&self) -> Attributes;
+
+    /// Returns the address windows, if the hardware has any.
+    fn windows(&self) -> Option<&dyn Windows>;
 
     /// Opens a mailbox for `entries` outstanding messages, and returns where it will report
     /// completions. May sleep.

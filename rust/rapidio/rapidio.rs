@@ -8,9 +8,11 @@
 //!
 //! C header: `include/linux/rio.h`
 
+pub mod dma;
 pub mod doorbell;
 pub mod mailbox;
 pub mod port_write;
+pub mod window;
 
 mod gate;
 mod id;

@@ -132,6 +132,9 @@ impl<T: Operations> Drop for Registration<'_, T> {
 
         // SAFETY: The port is registered. Clients close what they hold from within this call.
         unsafe { bindings::rio_unregister_mport(self.mport.as_raw()) };
+        if let Some(windows) = self.driver.windows() {
+            windows.revoke_inbound();
+        }
         self.mport.gate.close();
         Trampolines::close_abandoned_mailboxes(&self.mport, &*self.driver);
 

@@ -3,12 +3,14 @@
 //! The C `struct rio_ops`: checks the core's arguments and passes them through the gate.
 
 mod mailbox;
+mod window;
 
 use core::marker::PhantomData;
 
 use kernel::{
     error::from_result,
-    prelude::*, //
+    prelude::*,
+    sync::atomic::Relaxed, //
 };
 
 use crate::{
@@ -16,12 +18,15 @@ use crate::{
         self,
         rio_mport, //
     },
+    dma::TRANSFER_MAX,
     Mport,
     Operations,
     Remote, //
 };
 
 const CONFIG_SPACE: u32 = 1 << 24;
+const DMA_FLAGS: bindings::rio_mport_flags =
+    bindings::rio_mport_flags_RIO_MPORT_DMA | bindings::rio_mport_flags_RIO_MPORT_DMA_SG;
 
 /// The bytes of a configuration word that an access of 1, 2 or 4 bytes covers.
 #[derive(Clone, Copy)]
@@ -107,11 +112,11 @@ impl<T: Operations> Trampolines<T> {
         add_outb_message: Some(Self::add_outb_message),
         add_inb_buffer: Some(Self::add_inb_buffer),
         get_inb_message: Some(Self::get_inb_message),
-        map_inb: None,
-        unmap_inb: None,
+        map_inb: Some(Self::map_inb),
+        unmap_inb: Some(Self::unmap_inb),
         query_mport: Some(Self::query_mport),
-        map_outb: None,
-        unmap_outb: None,
+        map_outb: Some(Self::map_outb),
+        unmap_outb: Some(Self::unmap_outb),
     };
 
     /// # Safety
@@ -238,14 +243,18 @@ impl<T: Operations> Trampolines<T> {
         raw: *mut rio_mport,
         out: *mut bindings::rio_mport_attr,
     ) -> c_int {
-        let query = |_: &Mport, driver: &T| {
+        let query = |mport: &Mport, driver: &T| {
             let attributes = driver.attributes();
+            let (flags, dma_max) = match mport.has_dma.load(Relaxed) {
+                true => (DMA_FLAGS, TRANSFER_MAX),
+                false => (0, 0),
+            };
             let answer = bindings::rio_mport_attr {
-                flags: 0,
+                flags: flags as c_int,
                 link_speed: attributes.rate as c_int,
                 link_width: attributes.width as c_int,
-                dma_max_sge: 0,
-                dma_max_size: 0,
+                dma_max_sge: dma_max,
+                dma_max_size: dma_max,
                 dma_align: 0,
             };
             // SAFETY: By the table's contract `out` is writable, though not initialised.

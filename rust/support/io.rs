@@ -118,7 +118,7 @@ impl<'a, const SIZE: usize> IoBase<'a> for &'a Block<SIZE> {
     }
 }
 
-/// At least `SIZE` bytes of big-endian 32-bit registers.
+/// At least `SIZE` bytes of big-endian registers.
 #[derive(Clone)]
 pub struct BigEndian<const SIZE: usize = 0>(pub(crate) Block<SIZE>);
 
@@ -187,15 +187,21 @@ impl IoBackend for BigEndianBackend {
     }
 }
 
-// `readl` and `writel` are little-endian on every CPU, so the swap is unconditional.
-impl IoCapable<u32> for BigEndianBackend {
-    #[inline]
-    fn io_read(view: BigEndianView<'_, u32>) -> u32 {
-        MmioBackend::io_read(view.0).swap_bytes()
-    }
+// `readl` and its kin are little-endian on every CPU, so the swap is unconditional.
+macro_rules! big_endian_access {
+    ($($width:ty),*) => {$(
+        impl IoCapable<$width> for BigEndianBackend {
+            #[inline]
+            fn io_read(view: BigEndianView<'_, $width>) -> $width {
+                MmioBackend::io_read(view.0).swap_bytes()
+            }
 
-    #[inline]
-    fn io_write(view: BigEndianView<'_, u32>, value: u32) {
-        MmioBackend::io_write(view.0, value.swap_bytes());
-    }
+            #[inline]
+            fn io_write(view: BigEndianView<'_, $width>, value: $width) {
+                MmioBackend::io_write(view.0, value.swap_bytes());
+            }
+        }
+    )*};
 }
+
+big_endian_access!(u8, u16, u32);

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A dmaengine provider on a master port.
+//!
+//! Clients queue transfers on virtual [`Channels`]. The driver takes each as a [`Part`], and cuts
+//! that into smaller ones as its hardware needs. When the last part of a transfer is dropped, the
+//! client gets its one callback, which reports success only if every part was marked done.
+//!
+//! C header: `include/linux/dmaengine.h`
+
+#![cfg_attr(not(CONFIG_RAPIDIO_DMA_ENGINE), expect(dead_code))]
+
+mod channels;
+mod descriptor;
+mod part;
+#[cfg_attr(not(CONFIG_RAPIDIO_DMA_ENGINE), path = "dma/no_provider.rs")]
+mod provider;
+
+pub use channels::{
+    Channels,
+    CHANNELS, //
+};
+pub use descriptor::{
+    Method,
+    Segment, //
+};
+pub use part::{
+    Limits,
+    Part, //
+};
+pub use provider::Provider;
+
+/// Whether the kernel lets a port offer DMA.
+pub const CONFIGURED: bool = cfg!(CONFIG_RAPIDIO_DMA_ENGINE);
+
+/// The size of the largest transfer, and of the largest scatter list.
+pub(crate) const TRANSFER_MAX: i32 = i32::MAX;

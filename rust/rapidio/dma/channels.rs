@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The queues and the cookies of the virtual channels.
+
+use kernel::{
+    list::{
+        List,
+        ListArc, //
+    },
+    new_condvar,
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc,
+        CondVar,
+        SpinLockIrq, //
+    }, //
+};
+
+use super::{
+    descriptor::Descriptor,
+    Part, //
+};
+
+/// The number of virtual channels. Each file of `rio_mport_cdev` takes one while any is free.
+pub const CHANNELS: usize = 16;
+
+/// A cookie is one more than the low bits of a count, and so always positive.
+const COOKIE_MASK: u32 = 0x3fff_ffff;
+
+/// The bit of [`Queue::failures`] that stands for all the older transfers too.
+const OLDEST: u32 = u64::BITS - 1;
+
+/// A channel's number.
+///
+/// # Invariants
+///
+/// It is less than [`CHANNELS`].
+#[derive(Clone, Copy)]
+pub(super) struct Index(usize);
+
+impl Index {
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..CHANNELS).map(Self)
+    }
+
+    /// The remainder changes nothing, but spares the callers a check that could panic.
+    #[inline]
+    pub(super) fn get(self) -> usize {
+        self.0 % CHANNELS
+    }
+}
+
+/// What has become of a cookie.
+pub(super) enum Status {
+    InProgress,
+    Complete,
+    Failed,
+}
+
+/// The newest cookies of a channel.
+pub(super) struct Cookies {
+    pub(super) completed: i32,
+    pub(super) submitted: i32,
+}
+
+fn cookie(count: u32) -> i32 {
+    (count & COOKIE_MASK) as i32 + 1
+}
+
+#[derive(Default)]
+struct Queue {
+    allocated: bool,
+    submitted: List<Descriptor>,
+    issued: List<Descriptor>,
+    /// Counts submissions, and wraps.
+    count: u32,
+    /// Transfers that have been submitted and not completed.
+    pending: u32,
+    /// How many of those have been terminated.
+    terminated: u32,
+    in_callback: bool,
+    /// Bit n is set if the transfer n before the last completed one failed.
+    failures: u64,
+}
+
+struct State {
+    queues: [Queue; CHANNELS],
+    closed: bool,
+}
+
+/// The virtual channels of one port.
+#[pin_data]
+pub struct Channels {
+    /// The first RapidIO address that the port cannot send.
+    pub(super) address_limit: u64,
+    wake: KBox<dyn Fn() + Send + Sync>,
+    /// A bit for each channel that has issued transfers. Changes only under the lock.
+    waiting: Atomic<u32>,
+    /// A transfer is aborted once this differs from what it was at its issue.
+    epochs: [Atomic<u32>; CHANNELS],
+    #[pin]
+    state: SpinLockIrq<State>,
+    #[pin]
+    settled: CondVar,
+}
+
+impl Channels {
+    /// Creates channels for addresses below `address_limit`.
+    ///
+    /// `wake` is called in any context when a transfer has been issued or aborted. The driver must
+    /// then take every transfer and drop it in bounded time, in order within each channel.
+    pub fn new(address_limit: u64, wake: impl Fn() + Send + Sync + 'static) -> Result<Arc<Self>> {
+        let wake = KBox::new(wake, GFP_KERNEL)?;
+        let init = pin_init!(Self {
+            address_limit,
+            wake,
+            waiting: Atomic::new(0),
+            epochs: [const { Atomic::new(0) }; CHANNELS],
+            state <- new_spinlock_irq!(State {
+                queues: Default::default(),
+                closed: false,
+            }),
+            settled <- new_condvar!(),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Returns a bit for each channel from which there is something to take.
+    #[inline]
+    pub fn waiting(&self) -> u32 {
+        self.waiting.load(Relaxed)
+    }
+
+    /// Takes the whole of a channel's oldest issued transfer.
+    pub fn take(&self, channel: usize) -> Option<Part> {
+        let mut state = self.state.lock();
+        let issued = &mut state.queues.get_mut(channel)?.issued;
+        let descriptor = issued.pop_front()?;
+        if issued.is_empty() {
+            self.waiting
+                .store(self.waiting() & !(1 << channel), Relaxed);
+        }
+        Some(Part::whole(descriptor.into_arc()))
+    }
+
+    /// Makes every transfer fail that has been issued and has not completed. Never sleeps.
+    pub fn abort_all(&self) {
+        let state = self.state.lock();
+        Index::all().for_each(|index| self.end_epoch(index));
+        drop(state);
+        (self.wake)();
+    }
+
+    #[inline]
+    pub(super) fn epoch(&self, index: Index) -> u32 {
+        self.epochs[index.get()].load(Relaxed)
+    }
+
+    fn end_epoch(&self, index: Index) {
+        self.epochs[index.get()].store(self.epoch(index).wrapping_add(1), Relaxed);
+    }
+
+    /// Gives a channel to a client.
+    pub(super) fn allocate(&self, index: Index) -> Result {
+        let mut state = self.state.lock();
+        if state.closed {
+            // Never `ENODEV`, for which the core would unlink the device.
+            return Err(EBUSY);
+        }
+        let queue = &mut state.queues[index.get()];
+        queue.allocated = true;
+        queue.failures = 0;
+        Ok(())
+    }
+
+    /// Takes a channel back, and waits for all of its callbacks.
+    pub(super) fn free(&self, index: Index) {
+        self.terminate(index);
+        self.synchronize(index);
+        self.state.lock().queues[index.get()].allocated = false;
+        self.settled.notify_all();
+    }
+
+    /// Ends all transfers, and waits until every client has given its channel back.
+    pub(super) fn close(&self) {
+        self.state.lock().closed = true;
+        for index in Index::all() {
+            self.terminate(index);
+            self.wait_until(index, |queue| !queue.allocated);
+            // `rio_mport_cdev` can submit to a channel that it has released.
+            self.free(index);
+        }
+    }
+
+    pub(super) fn submit(&self, descriptor: ListArc<Descriptor>) -> i32 {
+        let mut state = self.state.lock();
+        let queue = &mut state.queues[descriptor.channel.get()];
+        queue.count = queue.count.wrapping_add(1);
+        queue.pending = queue.pending.saturating_add(1);
+        descriptor.set_cookie(cookie(queue.count));
+        queue.submitted.push_back(descriptor);
+        cookie(queue.count)
+    }
+
+    /// Returns whether the channel has any transfer that has not completed.
+    fn issue_locked(&self, index: Index, queue: &mut Queue) -> bool {
+        while let Some(descriptor) = queue.submitted.pop_front() {
+            descriptor.epoch.store(self.epoch(index), Relaxed);
+            queue.issued.push_back(descriptor);
+            self.waiting
+                .store(self.waiting() | 1 << index.get(), Relaxed);
+        }
+        queue.pending != 0
+    }
+
+    pub(super) fn issue(&self, index: Index) {
+        let busy = self.issue_locked(index, &mut self.state.lock().queues[index.get()]);
+        if busy {
+            (self.wake)();
+        }
+    }
+
+    /// Makes every transfer of a channel fail. Their callbacks follow.
+    pub(super) fn terminate(&self, index: Index) {
+        let mut state = self.state.lock();
+        let queue = &mut state.queues[index.get()];
+        let busy = self.issue_locked(index, queue);
+        queue.terminated = queue.pending;
+        self.end_epoch(index);
+        drop(state);
+        if busy {
+            (self.wake)();
+        }
+    }
+
+    /// Waits for the callbacks of terminated transfers, and for one that is running.
+    pub(super) fn synchronize(&self, index: Index) {
+        self.wait_until(index, |queue| queue.terminated == 0 && !queue.in_callback);
+    }
+
+    fn wait_until(&self, index: Index, done: impl Fn(&Queue) -> bool) {
+        let mut state = self.state.lock();
+        while !done(&state.queues[index.get()]) {
+            self.settled.wait(&mut state);
+        }
+    }
+
+    /// Completes the oldest cookie of a channel, and only then runs `callback`, which may ask.
+    pub(super) fn complete(&self, index: Index, failed: bool, callback: impl FnOnce()) {
+        let mut state = self.state.lock();
+        let queue = &mut state.queues[index.get()];
+        queue.pending = queue.pending.saturating_sub(1);
+        queue.terminated = queue.terminated.saturating_sub(1);
+        queue.failures = queue.failures << 1 | queue.failures & 1 << OLDEST | u64::from(failed);
+        queue.in_callback = true;
+        drop(state);
+
+        callback();
+        self.state.lock().queues[index.get()].in_callback = false;
+        self.settled.notify_all();
+    }
+
+    /// A cookie too old to be remembered has failed if any so old has.
+    pub(super) fn status(&self, index: Index, asked: i32) -> (Status, Cookies) {
+        let state = self.state.lock();
+        let queue = &state.queues[index.get()];
+        let age = cookie(queue.count).wrapping_sub(asked) as u32 & COOKIE_MASK;
+        let status = match age.checked_sub(queue.pending) {
+            None => Status::InProgress,
+            Some(age) if queue.failures >> age.min(OLDEST) & 1 != 0 => Status::Failed,
+            Some(_) => Status::Complete,
+        };
+        let cookies = Cookies {
+            completed: cookie(queue.count.wrapping_sub(queue.pending)),
+            submitted: cookie(queue.count),
+        };
+        (status, cookies)
+    }
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One transfer, from its preparation to its callback.
+
+use kernel::{
+    container_of,
+    list::{
+        impl_list_arc_safe,
+        impl_list_item,
+        ListArc,
+        ListLinks, //
+    },
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+    types::Opaque, //
+};
+
+use super::{
+    channels::Index,
+    Channels,
+    TRANSFER_MAX, //
+};
+use crate::bindings::{
+    self,
+    dma_async_tx_descriptor, //
+};
+
+/// The packets that carry a transfer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// NREAD.
+    Read,
+    /// NWRITE, which succeeds once it is sent.
+    Write,
+    /// NWRITE_R.
+    WriteAcknowledged,
+    /// NWRITE, but NWRITE_R for at least the last packet.
+    WriteLastAcknowledged,
+}
+
+/// A run of the client's memory, mapped for the port's parent device.
+#[derive(Clone, Copy)]
+pub struct Segment {
+    /// The address by which the device knows the first byte.
+    pub bus_address: u64,
+    /// The length in bytes, which is not 0.
+    pub size: usize,
+}
+
+/// A place in a mapped scatter list.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    pub(super) entry: *mut bindings::scatterlist,
+    pub(super) offset: usize,
+}
+
+impl Cursor {
+    /// Returns the next segment, cut to at most `most` bytes, and moves past it.
+    ///
+    /// # Safety
+    ///
+    /// The list must be valid and have at least `most` bytes from here, and `most` must not be 0.
+    #[inline]
+    #[allow(clippy::useless_conversion)]
+    pub(super) unsafe fn advance(&mut self, most: usize) -> Segment {
+        // SAFETY: Bytes remain, so an entry that is used up is not the last.
+        unsafe {
+            let mut size = bindings::sg_dma_len(self.entry) as usize;
+            while size <= self.offset {
+                self.entry = bindings::sg_next(self.entry);
+                self.offset = 0;
+                size = bindings::sg_dma_len(self.entry) as usize;
+            }
+            let segment = Segment {
+                bus_address: u64::from((*self.entry).dma_address).wrapping_add(self.offset as u64),
+                size: most.min(size - self.offset),
+            };
+            self.offset += segment.size;
+            segment
+        }
+    }
+}
+
+/// What a client asks for.
+pub(super) struct Request {
+    pub(super) id: u16,
+    pub(super) address: u64,
+    pub(super) method: Method,
+    pub(super) list: *mut bindings::scatterlist,
+    pub(super) entries: u32,
+    pub(super) flags: bindings::dma_ctrl_flags,
+}
+
+impl Request {
+    /// Adds up the entries, and refuses a size or a range that cannot be sent.
+    ///
+    /// # Safety
+    ///
+    /// `list` must be null or a valid scatter list.
+    unsafe fn size(&self, address_limit: u64) -> Result<usize> {
+        let (mut entry, mut size) = (self.list, 0u32);
+        for _ in 0..self.entries {
+            if entry.is_null() {
+                return Err(EINVAL);
+            }
+            // SAFETY: `entry` is part of a valid list.
+            unsafe {
+                size = size.saturating_add(bindings::sg_dma_len(entry));
+                entry = bindings::sg_next(entry);
+            }
+        }
+        let fits = self.address.saturating_add(size.into()) <= address_limit;
+        (fits && (1..=TRANSFER_MAX as u32).contains(&size))
+            .then_some(size as usize)
+            .ok_or(EINVAL)
+    }
+}
+
+/// Dropping it completes the transfer and calls the client, so that needs a context that may sleep.
+///
+/// # Invariants
+///
+/// `request.list` has `size` bytes. It and its memory stay valid and mapped until the drop, as the
+/// client needs them to unmap the memory after its callback.
+#[pin_data(PinnedDrop)]
+pub(super) struct Descriptor {
+    #[pin]
+    raw: Opaque<dma_async_tx_descriptor>,
+    #[pin]
+    links: ListLinks,
+    channels: Arc<Channels>,
+    pub(super) channel: Index,
+    pub(super) request: Request,
+    pub(super) size: usize,
+    /// The channel's epoch at the time of issue.
+    pub(super) epoch: Atomic<u32>,
+    /// The bytes that are not in a part that is done.
+    pub(super) residue: Atomic<usize>,
+    pub(super) failed: Atomic<bool>,
+    /// The client is not to be called.
+    pub(super) abandoned: Atomic<bool>,
+}
+
+// SAFETY: dmaengine lets any thread run and complete a transfer.
+unsafe impl Send for Descriptor {}
+// SAFETY: The C structure is written only before the descriptor is queued, and the list only read.
+unsafe impl Sync for Descriptor {}
+
+impl_list_arc_safe! {
+    impl ListArcSafe<0> for Descriptor { untracked; }
+}
+impl_list_item! {
+    impl ListItem<0> for Descriptor { using ListLinks { self.links }; }
+}
+
+impl Descriptor {
+    /// Returns a C descriptor that the client owns until it submits it, as it must. Never sleeps.
+    ///
+    /// # Safety
+    ///
+    /// `request.list` must be null, or stay valid and mapped for the device of `chan` until the
+    /// callback. `chan` must be channel `channel` of the provider of `channels`.
+    pub(super) unsafe fn prepare(
+        channels: &Arc<Channels>,
+        channel: Index,
+        chan: *mut bindings::dma_chan,
+        request: Request,
+    ) -> Result<*mut dma_async_tx_descriptor> {
+        // SAFETY: By the caller's guarantee.
+        let size = unsafe { request.size(channels.address_limit) }?;
+        let flags = request.flags;
+        let init = try_pin_init!(Self {
+            // SAFETY: `raw` points to pinned memory for a C descriptor.
+            raw <- Opaque::ffi_init(|raw: *mut dma_async_tx_descriptor| unsafe {
+                raw.write_bytes(0, 1);
+                bindings::srio_dma_descriptor_init(raw, chan);
+                (*raw).flags = flags;
+                (*raw).tx_submit = Some(Self::submit);
+            }),
+            links <- ListLinks::new(),
+            channels: channels.clone(),
+            channel,
+            request,
+            size,
+            epoch: Atomic::new(0),
+            residue: Atomic::new(*size),
+            failed: Atomic::new(false),
+            abandoned: Atomic::new(false),
+        });
+        let this = ListArc::<Self>::pin_init(init, GFP_ATOMIC)?.into_raw();
+        // SAFETY: `this` is live, as its reference has just been leaked.
+        Ok(Opaque::cast_into(unsafe { &raw const (*this).raw }))
+    }
+
+    /// # Safety
+    ///
+    /// `raw` must come from [`Descriptor::prepare`], and may be submitted only once.
+    unsafe extern "C" fn submit(raw: *mut dma_async_tx_descriptor) -> bindings::dma_cookie_t {
+        // SAFETY: This takes back the reference that `prepare` leaked.
+        let this = unsafe { ListArc::from_raw(container_of!(Opaque::cast_from(raw), Self, raw)) };
+        this.channels.clone().submit(this)
+    }
+
+    pub(super) fn set_cookie(&self, cookie: i32) {
+        // SAFETY: The client has handed the descriptor over, and it is not yet on a queue.
+        unsafe { (*self.raw.get()).cookie = cookie };
+    }
+
+    /// Returns the device for which the memory is mapped.
+    pub(super) fn device(&self) -> *mut bindings::device {
+        // SAFETY: A provider outlasts the transfers of its channels.
+        unsafe { (*(*(*self.raw.get()).chan).device).dev }
+    }
+
+    /// Returns whether the transfer has been terminated or aborted.
+    #[inline]
+    pub(super) fn is_aborted(&self) -> bool {
+        self.epoch.load(Relaxed) != self.channels.epoch(self.channel)
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for Descriptor {
+    fn drop(self: Pin<&mut Self>) {
+        let residue = self.residue.load(Relaxed);
+        let result = match self.request.method {
+            _ if self.is_aborted() => bindings::dmaengine_tx_result_DMA_TRANS_ABORTED,
+            _ if residue == 0 => bindings::dmaengine_tx_result_DMA_TRANS_NOERROR,
+            Method::Read => bindings::dmaengine_tx_result_DMA_TRANS_READ_FAILED,
+            _ => bindings::dmaengine_tx_result_DMA_TRANS_WRITE_FAILED,
+        };
+        let failed = result != bindings::dmaengine_tx_result_DMA_TRANS_NOERROR;
+        let result = bindings::dmaengine_result {
+            result,
+            residue: residue as u32,
+        };
+
+        self.channels.complete(self.channel, failed, || {
+            // SAFETY: The client set its fields before it submitted the descriptor.
+            let raw = unsafe { &*self.raw.get() };
+            match (raw.callback_result, raw.callback) {
+                _ if self.abandoned.load(Relaxed) => {}
+                // SAFETY: This is the client's own function and argument, called once.
+                (Some(callback), _) => unsafe { callback(raw.callback_param, &result) },
+                // SAFETY: As above.
+                (None, Some(callback)) => unsafe { callback(raw.callback_param) },
+                (None, None) => {}
+            }
+        });
+    }
+}
