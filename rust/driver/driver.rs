@@ -33,10 +33,7 @@ use crate::{
         EventLog, //
     },
     fsl,
-    hal::{
-        self,
-        Chip, //
-    },
+    hal::Chip,
     hub::Hub,
     identity::Identity,
     interrupt::{
@@ -49,7 +46,8 @@ use crate::{
     },
     module_parameters,
     port::Port,
-    statistics::Statistics, //
+    statistics::Statistics,
+    transfer, //
 };
 
 pub(crate) struct SrioDriver;
@@ -78,6 +76,7 @@ struct BoundPort<'bound> {
     _statistics: Folder<Statistics>,
     _link_files: link::Files,
     _registration: Registration<'bound, Port>,
+    _transfers: Option<transfer::Service>,
     _supervisor: link::Supervisor,
 }
 
@@ -121,8 +120,8 @@ impl platform::Driver for SrioDriver {
         let port_write_logging = hub.port_writes.start()?;
 
         let (mut mports, mut ports) = (KVec::new(), KVec::new());
-        for (n, (link, log)) in hub.links.iter().zip(logs).enumerate() {
-            let port = new_port(dev, &hub, hub.controller.port(n).ok_or(ENODEV)?, link)?;
+        for (n, log) in logs.into_iter().enumerate() {
+            let port = new_port(dev, &hub, n)?;
             mports.push(port.mport.clone(), GFP_KERNEL)?;
             ports.push(BoundPort::new(dev, port, log)?, GFP_KERNEL)?;
         }
@@ -153,12 +152,8 @@ fn new_log(dev: &Device) -> Result<Arc<EventLog>> {
     EventLog::new(records)
 }
 
-fn new_port(
-    dev: &Device,
-    hub: &Arc<Hub>,
-    hardware: Arc<dyn hal::Port>,
-    link: &Arc<Link>,
-) -> Result<Arc<Port>> {
+fn new_port(dev: &Device, hub: &Arc<Hub>, n: usize) -> Result<Arc<Port>> {
+    let hardware = hub.controller.port(n).ok_or(ENODEV)?;
     let layout = hardware.layout();
     let config = rapidio::Config {
         index: layout.index,
@@ -171,7 +166,8 @@ fn new_port(
         index: layout.index,
         identity: Identity::establish(dev, hardware.clone(), &mport)?,
         hardware,
-        link: link.clone(),
+        link: hub.links.get(n).ok_or(ENODEV)?.clone(),
+        transfers: hub.transfers.get(n).ok_or(ENODEV)?.clone(),
         mport,
         hub: hub.clone(),
     };
@@ -181,6 +177,7 @@ fn new_port(
 impl<'bound> BoundPort<'bound> {
     fn new(dev: &'bound Device<Bound>, port: Arc<Port>, log: Arc<EventLog>) -> Result<Self> {
         let supervisor = port.link.start(port.clone())?;
+        let transfers = port.transfers.start(dev, &port)?;
 
         #[expect(unsafe_code)]
         // SAFETY: The registration goes into the driver's data, which is dropped on unbind.
@@ -199,6 +196,7 @@ impl<'bound> BoundPort<'bound> {
             _statistics: statistics,
             _link_files: link_files,
             _registration: registration,
+            _transfers: transfers,
             _supervisor: supervisor,
         })
     }

@@ -10,10 +10,14 @@
 //! - Messages travel in sizes that are powers of two, one at a time for each unit.
 //! - A load that the fabric does not answer stalls the CPU, and then is a machine check.
 
+mod atmu;
+mod direct;
+mod dma;
 mod doorbell;
 mod inbound;
 mod link;
 mod maintenance;
+mod memory;
 mod port;
 mod port_write;
 mod receiver;
@@ -75,12 +79,14 @@ enum Source {
     Doorbells,
     Sent(usize),
     Received(usize),
+    Dma(usize),
 }
 
 struct Controller {
     regs: regs::Controller,
     ports: KVec<Arc<Port>>,
     units: KVec<MessageUnit>,
+    dma_channels: KVec<Arc<dma::Channel>>,
     doorbells: Pin<KBox<DoorbellReceiver>>,
     port_writes: Pin<KBox<PortWriteUnit>>,
     lines: KVec<(Arc<Line>, &'static CStr, Source)>,
@@ -110,7 +116,7 @@ fn probe(
     let sender = DoorbellSender::new(tree.doorbell_out, statistics.clone())?;
     let mut ports = KVec::new();
     for node in &tree.ports {
-        let port = Port::new(dev, &tree.regs, node, tree.clock_hz, sender.clone())?;
+        let port = Port::new(&tree.regs, node, tree.clock_hz, sender.clone(), statistics)?;
         ports.push(port, GFP_KERNEL)?;
     }
 
@@ -127,6 +133,11 @@ fn probe(
         add(&unit.sent_line, sent, Source::Sent(n))?;
         add(&unit.received_line, received, Source::Received(n))?;
     }
+    let mut dma_channels = KVec::new();
+    for channel in tree.ports.iter().flat_map(|port| &port.dma_channels) {
+        add(&channel.line, c"srio-dma", Source::Dma(dma_channels.len()))?;
+        dma_channels.push(channel.clone(), GFP_KERNEL)?;
+    }
 
     let controller = Controller {
         doorbells: DoorbellReceiver::new(dev, tree.doorbell_in, tree.doorbell_line, statistics)?,
@@ -134,6 +145,7 @@ fn probe(
         regs: tree.regs,
         ports,
         units: tree.units,
+        dma_channels,
         lines,
         statistics: statistics.clone(),
     };
@@ -188,6 +200,11 @@ impl hal::Controller for Controller {
                 let waiting = self.doorbells.has_doorbell();
                 hub.doorbells.interrupt();
                 waiting
+            }
+            Some(Source::Dma(n)) => {
+                let raised = self.dma_channels.get(n).is_some_and(|it| it.interrupt());
+                hub.wake_transfers();
+                raised
             }
             None => false,
         }

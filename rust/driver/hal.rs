@@ -17,6 +17,7 @@ use rapidio::{
     doorbell::Doorbell,
     mailbox::MESSAGE_MAX,
     port_write::PortWrite,
+    window::Windows,
     Remote, //
 };
 use srio_support::irq::Line;
@@ -25,8 +26,12 @@ use crate::{
     events::AtomicRequest,
     hub::Hub,
     link::Link,
-    statistics::Statistics, //
+    statistics::Statistics,
+    transfer::Engine, //
 };
+
+/// Both kinds of controller have 34-bit RapidIO addresses.
+pub(crate) const ADDRESS_LIMIT: u64 = 1 << 34;
 
 /// A kind of controller.
 pub(crate) struct Chip {
@@ -105,6 +110,14 @@ pub(crate) trait Port: srio_link::Port + Send + Sync {
     /// Sends a doorbell once, and waits for its result. `EAGAIN` means that it was not taken and
     /// may be sent again.
     fn send_doorbell(&self, destination: u16, info: u16, link: &Link) -> Result;
+
+    /// Returns the address windows, if the hardware has any.
+    fn windows(&self) -> Option<&dyn Windows> {
+        None
+    }
+
+    /// Sets up the engines for transfers, of which there may be none. Called once. May sleep.
+    fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>>;
 
     /// Performs an atomic operation at most once, and returns the old value. May sleep.
     fn atomic(&self, _request: AtomicRequest, _link: &Link) -> Result<u32> {

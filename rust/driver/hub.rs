@@ -14,7 +14,8 @@ use crate::{
     link::Link,
     mailbox::Mailbox,
     port_write::PortWrites,
-    statistics::Statistics, //
+    statistics::Statistics,
+    transfer::Transfers, //
 };
 
 pub(crate) struct Hub {
@@ -22,6 +23,8 @@ pub(crate) struct Hub {
     pub(crate) doorbells: Doorbells,
     pub(crate) port_writes: Arc<PortWrites>,
     pub(crate) links: KVec<Arc<Link>>,
+    /// One for each link.
+    pub(crate) transfers: KVec<Arc<Transfers>>,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) controller: Arc<dyn Controller>,
 }
@@ -38,8 +41,13 @@ impl Hub {
         for number in 0..controller.mailboxes() {
             mailboxes.push(Mailbox::new(number, &statistics)?, GFP_KERNEL)?;
         }
+        let mut transfers = KVec::new();
+        for _ in &links {
+            transfers.push(Transfers::new()?, GFP_KERNEL)?;
+        }
         let hub = Self {
             mailboxes,
+            transfers,
             doorbells: Doorbells::new(controller.clone(), statistics.clone())?,
             port_writes: PortWrites::new(controller.clone(), statistics.clone(), log)?,
             links,
@@ -56,9 +64,15 @@ impl Hub {
             .fold(false, |found, link| found | link.interrupt())
     }
 
+    /// Has the engines of every port polled soon.
+    pub(crate) fn wake_transfers(&self) {
+        self.transfers.iter().for_each(|port| port.wake());
+    }
+
     /// Programs the controller again after it has been reset. May sleep.
     pub(crate) fn restore(&self) {
         self.controller.restore();
+        self.transfers.iter().for_each(|port| port.abort_all());
         self.port_writes.restore();
         self.doorbells.interrupt();
         for mailbox in &self.mailboxes {

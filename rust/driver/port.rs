@@ -22,6 +22,7 @@ use rapidio::{
         ReceiveBuffer,
         Upcall, //
     },
+    window::Windows,
     Attributes,
     LinkRate,
     LinkWidth,
@@ -50,7 +51,8 @@ use crate::{
         Listener, //
     },
     mailbox::Mailbox,
-    statistics::Counter, //
+    statistics::Counter,
+    transfer::Transfers, //
 };
 
 /// How long a doorbell is sent again to a peer that asks for a retry. Interrupts may be off.
@@ -63,6 +65,7 @@ pub(crate) struct Port {
     pub(crate) index: u8,
     pub(crate) hardware: Arc<dyn hal::Port>,
     pub(crate) link: Arc<Link>,
+    pub(crate) transfers: Arc<Transfers>,
     pub(crate) identity: Identity,
     pub(crate) mport: Arc<Mport>,
     pub(crate) hub: Arc<Hub>,
@@ -163,6 +166,10 @@ impl Operations for Port {
         }
     }
 
+    fn windows(&self) -> Option<&dyn Windows> {
+        self.hardware.windows()
+    }
+
     fn open_outbound(
         &self,
         dev: &Device<Bound>,
@@ -219,6 +226,8 @@ impl Listener for Port {
     fn link_changed(&self, up: bool) {
         if up {
             identity::free_own_lock(&*self.hardware, &self.mport);
+        } else {
+            self.transfers.abort_all();
         }
     }
 

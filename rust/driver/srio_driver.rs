@@ -9,7 +9,7 @@
 mod deadline;
 mod doorbell;
 mod driver;
-#[expect(dead_code, unused_imports, reason = "no back end has atomics yet")]
+#[expect(dead_code, reason = "no back end has test-and-swap yet")]
 mod events;
 mod fifo;
 mod fsl;
@@ -22,6 +22,8 @@ mod mailbox;
 mod port;
 mod port_write;
 mod statistics;
+#[expect(dead_code, reason = "no back end polls yet")]
+mod transfer;
 
 kernel::module_platform_driver! {
     type: driver::SrioDriver,
@@ -32,6 +34,18 @@ kernel::module_platform_driver! {
         event_records: u32 {
             default: 131072,
             description: "Records in each port's event log, from 16 to 1048576",
+        },
+        cpu_read_max: u16 {
+            default: 8,
+            description: "Freescale: the CPU makes reads of up to this many bytes; at most 256",
+        },
+        cpu_write_max: u16 {
+            default: 64,
+            description: "Freescale: the same, for writes that need no response",
+        },
+        fabric_register_access: bool {
+            default: true,
+            description: "Freescale: let other devices access the registers, as discovery needs",
         },
         auto_recovery: bool {
             default: true,

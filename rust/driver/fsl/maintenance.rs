@@ -64,7 +64,7 @@ impl Drop for WindowRegisters {
 #[pin_data]
 pub(super) struct Maintenance {
     regs: WindowRegisters,
-    span: Span,
+    pub(super) span: Span,
     window: BigEndian,
     /// The window's size, less one.
     offset_mask: u32,

@@ -3,25 +3,38 @@
 //! One port: its configuration space, and the requests that it makes.
 
 use kernel::{
-    device::Device,
+    device::{
+        Bound,
+        Device, //
+    },
     io::{
-        register::Array,
+        register::{
+            Array,
+            Register, //
+        },
         Io, //
     },
     prelude::*,
     sync::Arc, //
 };
-use rapidio::Remote;
+use rapidio::{
+    window::Windows,
+    Remote, //
+};
 
 use super::{
     doorbell::DoorbellSender,
     maintenance::Maintenance,
+    memory::Memory,
     regs,
     tree::PortNode, //
 };
 use crate::{
+    events::AtomicRequest,
     hal,
-    link::Link, //
+    link::Link,
+    statistics::Statistics,
+    transfer::Engine, //
 };
 
 #[pin_data]
@@ -33,19 +46,21 @@ pub(super) struct Port {
     pub(super) lane_rate: Option<u32>,
     #[pin]
     pub(super) maintenance: Maintenance,
+    memory: Memory,
     doorbells: Arc<DoorbellSender>,
 }
 
 impl Port {
     pub(super) fn new(
-        dev: &Device,
         regs: &regs::Controller,
         node: &PortNode,
         clock_hz: u32,
         doorbells: Arc<DoorbellSender>,
+        statistics: &Arc<Statistics>,
     ) -> Result<Arc<Self>> {
         let init = try_pin_init!(Self {
-            maintenance <- Maintenance::new(dev, regs, node),
+            maintenance <- Maintenance::new(statistics.dev(), regs, node),
+            memory: Memory::new(regs, node, maintenance.span, statistics)?,
             index: node.index,
             large_ids: regs.read(regs::PEFCAR).ctls(),
             clock_hz,
@@ -60,6 +75,7 @@ impl Port {
 
     /// Sets the registers that a reset clears.
     pub(super) fn program(&self) {
+        self.memory.atmu.program();
         // Both ports share one id register, and an agent has no id until it is enumerated.
         if let Some(accept_all) = regs::AACR::try_at(self.index.into()) {
             self.regs
@@ -80,7 +96,7 @@ impl hal::Port for Port {
 
     fn write_local(&self, offset: u32, value: u32) -> Result {
         // Either would let the caller point the controller, or a peer, at any memory.
-        if offset >= regs::IMPLEMENTATION || offset == regs::LCSBA1CSR {
+        if offset >= regs::IMPLEMENTATION || offset == regs::LCSBA1CSR::OFFSET as u32 {
             return Err(EINVAL);
         }
         self.regs.try_write32(value, offset as usize)
@@ -96,5 +112,17 @@ impl hal::Port for Port {
 
     fn send_doorbell(&self, destination: u16, info: u16, link: &Link) -> Result {
         self.doorbells.send(self.index, destination, info, link)
+    }
+
+    fn windows(&self) -> Option<&dyn Windows> {
+        Some(&*self.memory.atmu)
+    }
+
+    fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>> {
+        self.memory.engines(dev)
+    }
+
+    fn atomic(&self, request: AtomicRequest, link: &Link) -> Result<u32> {
+        self.memory.atomic(request, link)
     }
 }

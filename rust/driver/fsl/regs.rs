@@ -16,14 +16,20 @@ pub(super) type Controller = BigEndian<0x11000>;
 /// Where the registers that hold local addresses begin.
 pub(super) const IMPLEMENTATION: u32 = 0x10000;
 
-/// Opens the SoC's own registers to the fabric.
-pub(super) const LCSBA1CSR: u32 = 0x5c;
-
 register! {
     /// Processing element features.
     pub(super) PEFCAR(u32) @ 0x00010 {
         /// Device ids have 16 bits.
         4:4 ctls => bool;
+    }
+
+    /// Bits 33:3 of the RapidIO address at which the fabric finds the SoC's own registers.
+    pub(super) LCSBA1CSR(u32) @ 0x0005c {}
+
+    /// Logical layer configuration.
+    pub(super) LLCR(u32) @ 0x10004 {
+        /// Blocks all access to registers from the fabric, maintenance included.
+        29:29 ecrab => bool;
     }
 
     /// Which sources are raising the error and port-write interrupt.
@@ -46,8 +52,15 @@ pub(super) const fn outbound_window(port: u8, n: usize) -> usize {
     0x10c00 + 0x200 * port as usize + 0x20 * n
 }
 
-/// The value of `rdtyp` and `wrtyp` for maintenance.
+// An outbound window's `rdtyp` and `wrtyp`.
+pub(super) const NREAD: u32 = 4;
+pub(super) const NWRITE: u32 = 4;
+pub(super) const NWRITE_R: u32 = 5;
 pub(super) const MAINTENANCE: u32 = 7;
+pub(super) const ATOMIC_INCREMENT: u32 = 0xc;
+pub(super) const ATOMIC_DECREMENT: u32 = 0xd;
+pub(super) const ATOMIC_SET: u32 = 0xe;
+pub(super) const ATOMIC_CLEAR: u32 = 0xf;
 
 register! {
     /// Translation address.
@@ -70,11 +83,56 @@ register! {
     /// Attributes.
     pub(super) ROWAR(u32) @ 0x10 {
         31:31 en => bool;
+        /// The base-2 logarithm of the number of segments.
+        23:22 nseg;
         19:16 rdtyp;
         15:12 wrtyp;
         /// One less than the base-2 logarithm of the size.
         5:0 size;
     }
+
+    /// Attributes of the second segment.
+    pub(super) ROWS1R(u32) @ 0x14 {
+        23:20 rdtyp;
+        19:16 wrtyp;
+        7:0 id_low;
+    }
+}
+
+/// Returns the offset of inbound window `n` of a port.
+pub(super) const fn inbound_window(port: u8, n: usize) -> usize {
+    0x10de0 + 0x200 * port as usize - 0x20 * n
+}
+
+/// The value of `tgint` for RAM.
+pub(super) const LOCAL_MEMORY: u32 = 0xf;
+
+// The types of an access to the local bus, by an inbound window or a DMA channel.
+pub(super) const NO_SNOOP: u32 = 4;
+pub(super) const SNOOP: u32 = 5;
+
+register! {
+    /// Translation address, bits 35:12.
+    pub(super) RIWTAR(u32) @ 0x00 {}
+    /// Base address, bits 33:12.
+    pub(super) RIWBAR(u32) @ 0x08 {}
+
+    /// Attributes.
+    pub(super) RIWAR(u32) @ 0x10 {
+        31:31 en => bool;
+        /// Refuses writes.
+        30:30 pw => bool;
+        23:20 tgint;
+        19:16 rdtyp;
+        15:12 wrtyp;
+        /// One less than the base-2 logarithm of the size.
+        5:0 size;
+    }
+}
+
+impl RIWAR {
+    /// All 16 GiB lead to the first PCI interface.
+    pub(super) const AT_RESET: Self = Self::from_raw(0x0004_4021);
 }
 
 /// The sending half of a message unit.

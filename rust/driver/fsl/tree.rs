@@ -16,7 +16,10 @@ use srio_support::{
     of::Node, //
 };
 
-use super::regs;
+use super::{
+    dma,
+    regs, //
+};
 
 /// The offset of the receiving half, in a message unit and in the doorbell unit.
 const INBOUND: usize = 0x60;
@@ -30,6 +33,7 @@ pub(super) struct PortNode {
     pub(super) aperture: Span,
     /// No register shows the rate, which straps select.
     pub(super) lane_mbaud: Option<u32>,
+    pub(super) dma_channels: KVec<Arc<dma::Channel>>,
 }
 
 pub(super) struct MessageUnit {
@@ -103,13 +107,36 @@ fn ports(dev: &Device, controller: &Node) -> Result<KVec<PortNode>> {
             index,
             aperture,
             lane_mbaud: node.cell(c"fsl,lane-mbaud", 0),
+            dma_channels: KVec::new(),
         };
         ports.push(port, GFP_KERNEL)?;
     }
     if ports.is_empty() {
         return Err(missing(dev, controller, c"port node with ranges"));
     }
+    if rapidio::dma::CONFIGURED {
+        deal_dma_channels(dev, controller, &mut ports)?;
+    }
     Ok(ports)
+}
+
+/// Gives the channels in `fsl,dma-channels` to the ports in turn.
+fn deal_dma_channels(dev: &Device, controller: &Node, ports: &mut [PortNode]) -> Result {
+    // Any other kind of channel is `fsldma`'s.
+    let compatible = c"fsl,srio-dma-channel";
+    let nodes = (0..u8::MAX).map_while(|index| controller.phandle(c"fsl,dma-channels", index));
+    for (node, turn) in nodes.zip((0..ports.len()).cycle()) {
+        if !node.is_compatible(compatible) {
+            return Err(missing(dev, &node, compatible));
+        }
+        let channel = dma::Channel::new(map(dev, &node)?, interrupt(dev, &node, 0)?)?;
+        ports
+            .get_mut(turn)
+            .ok_or(EINVAL)?
+            .dma_channels
+            .push(channel, GFP_KERNEL)?;
+    }
+    Ok(())
 }
 
 /// Returns the message units, in the order of their mailboxes.

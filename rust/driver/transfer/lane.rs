@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The parts that are queued for one engine, and their deadline.
+
+use kernel::{
+    prelude::*,
+    sizes::SZ_1M,
+    sync::Arc,
+    time::{
+        Delta,
+        Instant,
+        Monotonic, //
+    }, //
+};
+use rapidio::dma::{
+    Method,
+    Part, //
+};
+use srio_support::dev_warn_ratelimited;
+
+use super::{
+    Engine,
+    Progress,
+    QUEUE_DEPTH, //
+};
+use crate::{
+    link::Link,
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// A lane with more than this takes no more: about a millisecond of the fastest link.
+const QUEUE_BYTES: usize = SZ_1M;
+
+/// How long one part may take. `rio_mport_cdev` waits 3 s for a transfer.
+const PART_LIMIT: Delta = Delta::from_secs(1);
+
+/// How long past its own time-outs an engine has to stop.
+const STOP_MARGIN: Delta = Delta::from_secs(1);
+const STOP_POLL: Delta = Delta::from_micros(200);
+
+/// When a lane needs another look. The sooner compares as less.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Outlook {
+    Changed,
+    Wait(Delta),
+    Idle,
+}
+
+pub(super) struct Lane {
+    // First, so that the hardware stops before any part is dropped.
+    engine: KBox<dyn Engine>,
+    /// Each with its channel, oldest first.
+    parts: KVec<(usize, Part)>,
+    /// How many of them the engine has.
+    started: usize,
+    stopping: bool,
+    /// When the oldest part got its turn, or when the engine was told to stop.
+    since: Instant<Monotonic>,
+    link: Arc<Link>,
+    statistics: Arc<Statistics>,
+}
+
+impl Lane {
+    pub(super) fn new(
+        engine: KBox<dyn Engine>,
+        link: Arc<Link>,
+        statistics: Arc<Statistics>,
+    ) -> Result<Self> {
+        Ok(Self {
+            engine,
+            parts: KVec::with_capacity(QUEUE_DEPTH, GFP_KERNEL)?,
+            started: 0,
+            stopping: false,
+            since: Instant::now(),
+            link,
+            statistics,
+        })
+    }
+
+    pub(super) fn carries(&self, channel: usize) -> bool {
+        self.parts.iter().any(|&(owner, _)| owner == channel)
+    }
+
+    /// Returns the bytes in the queue, or the largest value if it is full.
+    pub(super) fn load(&self) -> usize {
+        let sizes = self.parts.iter().map(|(_, part)| part.size());
+        match sizes.fold(0, usize::saturating_add) {
+            bytes @ ..=QUEUE_BYTES if self.parts.len() < QUEUE_DEPTH => bytes,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Queues as much of `rest` as the engine can move in one part, unless the queue is full.
+    pub(super) fn accept(&mut self, channel: usize, rest: &mut Option<Part>) -> Option<()> {
+        let next = rest.as_mut().filter(|_| self.load() != usize::MAX)?;
+        let limits = next.is_wanted().then(|| self.engine.limits(next.address()));
+        let front = limits.and_then(|limits| next.split_front(limits));
+        let part = front.or_else(|| rest.take())?;
+        self.parts.push_within_capacity((channel, part)).ok()
+    }
+
+    /// Starts what can be started, and retires at most one part.
+    pub(super) fn advance(&mut self) -> Outlook {
+        if self.stopping {
+            return self.await_stop();
+        }
+        let mut running = self.parts.iter().take(self.started);
+        if self.started != 0 && !running.any(|(_, part)| part.is_wanted()) {
+            return self.stop();
+        }
+
+        self.start_parts();
+        let Some((_, oldest)) = self.parts.first() else {
+            return Outlook::Idle;
+        };
+        if self.started == 0 {
+            // An idle engine has refused it, or it was not wanted.
+            return self.retire_oldest(false);
+        }
+
+        // The time comes first, so that a CPU that was held up still takes one more look.
+        let waited = self.since.elapsed();
+        let left = Delta::from_nanos(PART_LIMIT.as_nanos().saturating_sub(waited.as_nanos()));
+        let error = match self.engine.poll(oldest) {
+            Progress::Ended(Ok(())) => {
+                self.started -= 1;
+                self.since = Instant::now();
+                return self.retire_oldest(true);
+            }
+            Progress::Ended(Err(error)) => error,
+            _ if waited >= PART_LIMIT => ETIMEDOUT,
+            Progress::PollAfter(delay) => return Outlook::Wait(delay.min(left)),
+            Progress::Running => return Outlook::Wait(left),
+        };
+        fail(&self.statistics, oldest, error);
+        self.stop()
+    }
+
+    fn start_parts(&mut self) {
+        while let Some((_, part)) = self.parts.get(self.started) {
+            match part.is_wanted().then(|| self.engine.start(part)) {
+                Some(Ok(true)) => {}
+                Some(Err(error)) => return fail(&self.statistics, part, error),
+                Some(Ok(false)) | None => return,
+            }
+            if self.started == 0 {
+                self.since = Instant::now();
+            }
+            self.started += 1;
+        }
+    }
+
+    fn retire_oldest(&mut self, moved: bool) -> Outlook {
+        if let Ok((_, part)) = self.parts.remove(0) {
+            retire(&self.statistics, part, moved);
+        }
+        Outlook::Changed
+    }
+
+    fn stop(&mut self) -> Outlook {
+        self.stopping = true;
+        self.since = Instant::now();
+        self.await_stop()
+    }
+
+    /// Holds every part until the engine has let go: a response that is under way is still stored.
+    fn await_stop(&mut self) -> Outlook {
+        let waited = self.since.elapsed();
+        if !self.engine.stop() {
+            let limit = self.link.request_timeout().as_nanos();
+            if waited.as_nanos() < limit.saturating_add(STOP_MARGIN.as_nanos()) {
+                return Outlook::Wait(STOP_POLL);
+            }
+            let symptom = "does not stop; the memory of these parts will never be released";
+            self.statistics
+                .hardware_fault("DMA engine", symptom, self.started as u32);
+            for (_, part) in self.parts.iter().take(self.started) {
+                part.abandon();
+            }
+        }
+        self.stopping = false;
+        self.started = 0;
+        Outlook::Changed
+    }
+}
+
+/// Fails the transfer of `part`, and logs why if it had not failed before.
+pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
+    if part.is_wanted() {
+        let (id, address, size) = (part.id(), part.address(), part.size());
+        let verb = if part.method() == Method::Read {
+            "read"
+        } else {
+            "write"
+        };
+        dev_warn_ratelimited!(
+            statistics.dev(),
+            "id {id}: {verb} failed in the {size} bytes at {address:#x}: {error:?}\n"
+        );
+    }
+    part.fail();
+}
+
+/// Lets go of `part`. If it is the last of its transfer, this calls the client.
+pub(super) fn retire(statistics: &Statistics, part: Part, moved: bool) {
+    if !moved {
+        part.fail();
+    }
+    if part.is_last() {
+        statistics.count(match part.is_wanted() {
+            true => Counter::TransfersDone,
+            false => Counter::TransfersFailed,
+        });
+    }
+    if moved {
+        part.done();
+    }
+}
