@@ -26,13 +26,20 @@ pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -
     add_files(guest, &root.join("data"))?;
     // BusyBox's modprobe takes a module's parameters from this file.
     fs::write(root.join("etc/modules/srio"), parameters(guest))?;
-    let core = if guest.kernel == Kernel::Test { "rapidio\n" } else { "" };
+    let core = if guest.kernel == Kernel::Test {
+        "rapidio\n"
+    } else {
+        ""
+    };
     let driver = if guest.driver == Driver::Srio {
         "srio\n"
     } else {
         ""
     };
-    fs::write(root.join("run/modules"), [core, STOCK_MODULES, driver].concat())?;
+    fs::write(
+        root.join("run/modules"),
+        [core, STOCK_MODULES, driver].concat(),
+    )?;
     if let Some(script) = &guest.script {
         fs::write(root.join("run/script"), as_unix_text(script))?;
     }

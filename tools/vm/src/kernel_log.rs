@@ -4,7 +4,6 @@
 
 /// How the kernel's checkers and its crashes begin their reports.
 const COMPLAINTS: &[&str] = &[
-    "WARNING:",
     "BUG:",
     "BUG ",
     "Oops",
@@ -17,6 +16,9 @@ const COMPLAINTS: &[&str] = &[
     "pagealloc: ",
     "do_IRQ: stack overflow",
 ];
+
+/// Only at the start of a line: the stock clients use the word in their ordinary messages.
+const WARNING: &str = "WARNING:";
 
 /// Warnings that mainline's clients raise against any driver that can be removed.
 const UPSTREAM_WARNINGS: &[&str] = &[
@@ -58,11 +60,12 @@ pub fn first_complaint(log: &str) -> Option<Vec<&str>> {
     let lines: Vec<_> = log.lines().collect();
     let mut excused_until = None;
     for (index, line) in lines.iter().enumerate() {
+        let is_warning = without_time_stamp(line).starts_with(WARNING);
         if UPSTREAM_WARNINGS.iter().any(|text| line.contains(text)) {
             excused_until = Some(index + WARNING_TEXT_DISTANCE);
-        } else if COMPLAINTS.iter().any(|text| line.contains(text)) {
+        } else if is_warning || COMPLAINTS.iter().any(|text| line.contains(text)) {
             let excused = excused_until.take().is_some_and(|until| index <= until);
-            if !(excused && line.contains("WARNING:")) {
+            if !(excused && is_warning) {
                 return Some(lines[index.saturating_sub(1)..].to_vec());
             }
         }
@@ -85,11 +88,12 @@ mod tests {
     }
 
     #[test]
-    fn slab_reports_count_and_a_full_rionet_ring_does_not() {
+    fn slab_reports_count_and_the_messages_of_clients_do_not() {
         assert!(
             first_complaint("[ 2.0] BUG kmalloc-64 (Not tainted): Poison overwritten").is_some()
         );
         assert!(first_complaint("[ 2.0] eth0: BUG! Tx Ring full when queue awake!").is_none());
+        assert!(first_complaint("[ 2.0] rio_mport: remove WARNING: pending mappings").is_none());
     }
 
     #[test]

@@ -209,7 +209,7 @@ impl<'a> Machine<'a> {
         self.status.is_some_and(|status| status != 0) || (!self.running && self.ending.is_none())
     }
 
-    fn report(&self, timed_out: bool, hub_log: &str) -> Result<GuestReport> {
+    fn report(&self, rack: &Rack, timed_out: bool, hub_log: &str) -> Result<GuestReport> {
         let kernel_log = self.kernel_log.text();
         let qemu_log = fs::read_to_string(self.folder.join(QEMU_LOG))?;
         let lines: Vec<_> = kernel_log.lines().collect();
@@ -225,9 +225,9 @@ impl<'a> Machine<'a> {
                 lines[..lines.len().min(QUOTED_LINES)].join("\n"),
             ));
         }
-        let violations = self.violations(&[&qemu_log, hub_log].concat());
-        // Mainline's driver has defects that the model knows of. It is not under test.
-        if !violations.is_empty() && self.guest.driver != Driver::Mainline {
+        let model_log = [&qemu_log, hub_log].concat();
+        let violations = violations(rack, &model_log);
+        if !violations.is_empty() {
             faults.push(Fault::Violation(violations.join("\n")));
         }
         match &self.ending {
@@ -246,13 +246,24 @@ impl<'a> Machine<'a> {
             faults,
         })
     }
+}
 
-    fn violations(&self, log: &str) -> Vec<String> {
-        let lines = log
-            .lines()
-            .filter_map(|line| line.strip_prefix("violation: "));
-        lines.take(QUOTED_LINES).map(String::from).collect()
-    }
+/// Mainline's driver has defects that the model knows of, and is not under test.
+fn violations<'a>(rack: &Rack, log: &'a str) -> Vec<&'a str> {
+    let by_mainline = |line: &str| {
+        let mut mainline = rack
+            .guests
+            .iter()
+            .filter(|guest| guest.driver == Driver::Mainline);
+        mainline.any(|guest| line.starts_with(&format!("{} at ", guest.node)))
+    };
+    let lines = log
+        .lines()
+        .filter_map(|line| line.strip_prefix("violation: "));
+    lines
+        .filter(|line| !by_mainline(line))
+        .take(QUOTED_LINES)
+        .collect()
 }
 
 impl Drop for Machine<'_> {
@@ -304,7 +315,7 @@ impl Rack {
         let hub_log = hub.map(Hub::stop).transpose()?.unwrap_or_default();
         let guests = machines
             .iter()
-            .map(|machine| machine.report(timed_out, &hub_log));
+            .map(|machine| machine.report(self, timed_out, &hub_log));
         let mut report = Report {
             guests: guests.collect::<Result<_>>()?,
             logs: None,
