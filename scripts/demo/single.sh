@@ -13,7 +13,7 @@ run() {
 }
 
 say "The module is loaded, on a simulated MPC8548E"
-run "dmesg | grep srio"
+run "dmesg | grep 'srio .*port'"
 
 say "Enumerate the backplane"
 run "echo 0 >/sys/bus/rapidio/scan"

@@ -45,6 +45,5 @@ pub fn stat(node: &str, key: &str) -> u64 {
 /// A register of any device, read behind the fabric's back.
 #[track_caller]
 pub fn peek(node: &str, offset: u32) -> u32 {
-    let reply = simctl(&format!("peek {node} {offset}"));
-    number(reply.trim().trim_start_matches("value=")) as u32
+    number(simctl(&format!("peek {node} {offset}")).trim()) as u32
 }

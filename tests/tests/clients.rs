@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel's own clients, unmodified, with simulated endpoints as their peers.
+
+use srio_tests::guest;
+
+#[test]
+fn rio_mport_cdev_works() {
+    guest(
+        "rio scan
+         clients cdev::properties cdev::events cdev::devices_come_and_go cdev::id_and_tag
+         rio check 1 0",
+    )
+    .pass();
+}
+
+#[test]
+fn rionet_and_rio_cm_can_start_under_a_flood() {
+    guest("rio scan; clients frames::opening_under_flood; rmmod srio; modprobe srio; rio scan; rio read 1 255 0")
+        .pass();
+}

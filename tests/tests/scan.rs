@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! rio-scan and sysfs, on `srio` and on mainline's driver.
+
+use srio_tests::{Driver, Test, guest};
+
+const LEVELS: &str = include_str!("../fabrics/levels.toml");
+
+fn levels(id_bits: u8, script: &str) -> Test {
+    guest(script).fabric_text(&format!("id_bits = {id_bits}\n{LEVELS}"))
+}
+
+#[test]
+fn sysfs_is_right_and_a_second_scan_is_refused() {
+    guest(
+        "topology sysfs_matches_the_backplane
+         before=$(ls /sys/bus/rapidio/devices)
+         same \"$(rio scan 2>&1)\" 'rio: Device or resource busy (os error 16)'
+         same \"$(ls /sys/bus/rapidio/devices)\" \"$before\"
+         rio check 1 0
+         rmmod srio
+         same \"$(ls /sys/bus/rapidio/devices)\" ''",
+    )
+    .pass();
+}
+
+#[test]
+fn levels_and_loops_are_enumerated_with_small_ids() {
+    levels(8, "topology levels_are_enumerated; topology stack_has_room")
+        .host_id(Some(5))
+        .pass();
+}
+
+#[test]
+fn levels_and_loops_are_enumerated_with_large_ids() {
+    levels(
+        16,
+        "topology levels_are_enumerated; topology stack_has_room",
+    )
+    .host_id(Some(0x1234))
+    .pass();
+}
+
+/// Mainline's driver has run on silicon and shares no code with the model.
+#[test]
+fn mainline_finds_the_same_backplane() {
+    guest("topology sysfs_matches_the_backplane; rio doorbell 1 7; rio message 2 0 4096; rio port-write")
+        .driver(Driver::Mainline)
+        .pass();
+}
+
+#[test]
+fn mainline_finds_the_same_levels() {
+    let script =
+        "rio scan; grep -r . /sys/bus/rapidio/devices/*/destid /sys/bus/rapidio/devices/*/l[np]*";
+    let [ours, theirs] = [Driver::Srio, Driver::Mainline].map(|driver| {
+        levels(8, script)
+            .kernel(srio_tests::Kernel::Bench)
+            .driver(driver)
+            .pass()
+    });
+    assert_eq!(ours.matches("destid").count(), 9);
+    assert_eq!(ours, theirs);
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel's own clients, unmodified.
+
+mod cdev;
+mod channels;
+mod frames;
+mod tcp;
+
+use testkit::Mport;
+
+/// In a pair of guests, the one that enumerated has id 0 and the other id 1.
+fn own_id() -> u16 {
+    Mport::open().properties().unwrap().host_id
+}
+
+fn peer_id() -> u16 {
+    1 - own_id()
+}
+
+testkit::checks!(
+    cdev::properties,
+    cdev::events,
+    cdev::devices_come_and_go,
+    cdev::id_and_tag,
+    channels::every_size,
+    frames::flood,
+    frames::opening_under_flood,
+    tcp::both_ways,
+);

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Port-writes, as far as the core's handlers.
+
+use testkit::mport::register::COMPONENT_TAG;
+use testkit::sim::peek;
+use testkit::{Client, PATIENCE, errno, simctl};
+
+use crate::SILENCE;
+
+pub fn payloads() {
+    let client = Client::open();
+    client.listen_for_port_writes().unwrap();
+
+    let words: [u32; 16] = std::array::from_fn(|index| 0x0102_0304 * (index as u32 + 1));
+    let text = words.map(|word| word.to_string()).join(" ");
+    simctl(&format!("port-write node1 host {text}"));
+    assert_eq!(client.next_port_write(PATIENCE).unwrap(), words);
+
+    // A short one, from a switch that the core knows, must show nothing of the long one.
+    let mut expected = [0; 16];
+    expected[0] = peek("switch", COMPONENT_TAG);
+    for port in 0..18 {
+        simctl(&format!("port-writes 1 0 port={port}"));
+        expected[2] = port;
+        assert_eq!(client.next_port_write(PATIENCE).unwrap(), expected);
+    }
+    assert_eq!(errno(client.next_port_write(SILENCE)), libc::EAGAIN);
+}
