@@ -79,6 +79,12 @@ pub trait Port {
     /// Whether output is being discarded, which hardware may have begun by itself.
     fn is_draining(&self) -> bool;
 
+    /// Returns whether the controller has been reset, after making its registers usable again.
+    fn take_reset(&self) -> bool {
+        // The settings never make the two thresholds equal.
+        self.read(self.layout().offset(regs::THRESHOLDS)) == regs::THRESHOLDS_RESET
+    }
+
     /// Sets the port's ackIDs. The output has been draining for a link time-out.
     fn set_ack_ids(&self, ids: AckIds) {
         let offset = self.layout().offset(regs::ACK_IDS);

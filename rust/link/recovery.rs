@@ -262,8 +262,7 @@ impl Recovery {
             now,
         };
 
-        // The settings never make the two thresholds equal.
-        if port.get(regs::THRESHOLDS) == regs::THRESHOLDS_RESET {
+        if port.take_reset() {
             settings.apply(port);
             bump(&mut self.tally.local_resets);
             self.begin(Cause::LocalReset, Phase::Attempt, now);

@@ -56,10 +56,10 @@ fn diagnose<P: Port + ?Sized>(
     let certain = || {
         if alarms.failed && stops {
             Some(Cause::FailedThreshold)
-        } else if alarms.port_error {
-            Some(Cause::PortError)
         } else if mismatch {
             Some(Cause::AckIdMismatch)
+        } else if alarms.port_error {
+            Some(Cause::PortError)
         } else if cx.port.is_draining() {
             Some(if alarms.retries {
                 Cause::RetryThreshold
