@@ -67,6 +67,10 @@ kernel::module_platform_driver! {
             default: -1,
             description: "Offset of the link partner's LP-Serial block; -1 to learn it",
         },
+        switch_time_to_live_us: i32 {
+            default: -1,
+            description: "Time-to-live for a neighbouring switch that has none; 0 for none, -1 for the default",
+        },
         response_timeout_us: i32 {
             default: -1,
             description: "Time allowed for a response, in microseconds; -1 for the default",

@@ -31,7 +31,7 @@ pub use partner::Partner;
 pub use port::{Layout, Port, Registers};
 pub use recovery::{Recovery, Request, Tally};
 pub use regs::{AckIds, Width};
-pub use settings::{Setting, Settings};
+pub use settings::{parse_number, Setting, Settings};
 pub use state::{Cause, Change, Failure, Report, State};
 
 /// A point on a monotonic clock, in microseconds.

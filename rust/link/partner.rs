@@ -16,8 +16,15 @@ const ASSEMBLY_INFO: u32 = 0x0c;
 const FEATURES: u32 = 0x10;
 const PORT_INFO: u32 = 0x14;
 
-const SWITCH_OR_MULTIPORT: u32 = (1 << 28) | (1 << 27);
+const SWITCH: u32 = 1 << 28;
+const MULTIPORT: u32 = 1 << 27;
 const EXTENDED_FEATURES: u32 = 1 << 3;
+
+/// The ids of the LP-Serial blocks that use register map 1.
+const SERIAL_BLOCKS: &[u32] = &[1, 2, 3, 4, 5, 6, 9];
+const ERROR_BLOCKS: &[u32] = &[7];
+/// The Packet Time-to-live CSR, in a switch's Error Management block.
+const TIME_TO_LIVE: u32 = 0x2c;
 /// Bounds the walk of a chain of blocks that loops.
 const MAX_BLOCKS: usize = 16;
 
@@ -61,40 +68,25 @@ impl Partner {
 
     /// Asks the partner. Gives `None` if it answers but its port cannot be told for certain.
     pub(crate) fn learn(port: &(impl Port + ?Sized)) -> Result<Option<Self>, Silent> {
-        let read = |offset| port.read_partner(offset).ok_or(Silent);
-
-        let features = read(FEATURES)?;
-        if features & EXTENDED_FEATURES == 0 {
-            return Ok(None);
-        }
-        let names_port = features & SWITCH_OR_MULTIPORT != 0;
+        let features = read(port, FEATURES)?;
+        let names_port = features & (SWITCH | MULTIPORT) != 0;
         let number = if names_port {
-            read(PORT_INFO)? & 0xff
+            read(port, PORT_INFO)? & 0xff
         } else {
             0
         };
-
-        let mut block = read(ASSEMBLY_INFO)? & 0xffff;
-        for _ in 0..MAX_BLOCKS {
-            let Some(mut partner) = Self::new(number, block) else {
-                break;
-            };
-            let header = read(block)?;
-            // The LP-Serial blocks that use register map 1.
-            if !matches!(header & 0xffff, 1..=6 | 9) {
-                block = header >> 16;
-                continue;
-            }
-            partner.idle2 = read(partner.offset(regs::STATUS))? & status::IDLE2_ENABLE != 0;
-            // Some endpoints have a second port and do not say so. Their first port is ours only
-            // if it counts our packets.
-            let is_ours = names_port || {
-                let theirs = AckIds::from_raw(read(partner.offset(regs::ACK_IDS))?);
-                theirs.inbound == port.ack_ids().outbound
-            };
-            return Ok(is_ours.then_some(partner));
-        }
-        Ok(None)
+        let block = find_block(port, features, SERIAL_BLOCKS)?;
+        let Some(mut partner) = block.and_then(|block| Self::new(number, block)) else {
+            return Ok(None);
+        };
+        partner.idle2 = read(port, partner.offset(regs::STATUS))? & status::IDLE2_ENABLE != 0;
+        // Some endpoints have a second port and do not say so. Their first port is ours only if
+        // it counts our packets.
+        let is_ours = names_port || {
+            let theirs = AckIds::from_raw(read(port, partner.offset(regs::ACK_IDS))?);
+            theirs.inbound == port.ack_ids().outbound
+        };
+        Ok(is_ours.then_some(partner))
     }
 
     /// Restarts the partner's output and our input, by writes that need no response.
@@ -122,4 +114,53 @@ impl Partner {
         };
         layout.offset(register)
     }
+}
+
+/// Gives a partner that is a switch a time-to-live, unless it has one and `replace` is false.
+///
+/// Without one it keeps packets for a dead port for ever. Once its buffers are full it takes
+/// nothing more from us, not even the maintenance write that would empty them.
+pub(crate) fn set_time_to_live(
+    port: &(impl Port + ?Sized),
+    micros: u32,
+    replace: bool,
+) -> Result<(), Silent> {
+    let features = read(port, FEATURES)?;
+    if features & SWITCH == 0 {
+        return Ok(());
+    }
+    if let Some(block) = find_block(port, features, ERROR_BLOCKS)? {
+        if replace || read(port, block + TIME_TO_LIVE)? == 0 {
+            // All ones is 100 ms.
+            port.write_partner(block + TIME_TO_LIVE, (micros * (0xffff / 5) / 20_000) << 16);
+        }
+    }
+    Ok(())
+}
+
+fn read(port: &(impl Port + ?Sized), offset: u32) -> Result<u32, Silent> {
+    port.read_partner(offset).ok_or(Silent)
+}
+
+/// The offset of the partner's first block of extended features that has one of `ids`.
+fn find_block(
+    port: &(impl Port + ?Sized),
+    features: u32,
+    ids: &[u32],
+) -> Result<Option<u32>, Silent> {
+    if features & EXTENDED_FEATURES == 0 {
+        return Ok(None);
+    }
+    let mut block = read(port, ASSEMBLY_INFO)? & 0xffff;
+    for _ in 0..MAX_BLOCKS {
+        if !Partner::is_block(block) {
+            break;
+        }
+        let header = read(port, block)?;
+        if ids.contains(&(header & 0xffff)) {
+            return Ok(Some(block));
+        }
+        block = header >> 16;
+    }
+    Ok(None)
 }

@@ -165,6 +165,8 @@ pub struct Recovery {
     /// An operator asked for the present recovery.
     requested: bool,
     has_been_up: bool,
+    /// An operator has changed the switch's time-to-live, and the switch has yet to be told.
+    new_time_to_live: bool,
 }
 
 impl Recovery {
@@ -185,6 +187,7 @@ impl Recovery {
             retrains: 0,
             requested: false,
             has_been_up: false,
+            new_time_to_live: false,
         }
     }
 
@@ -223,6 +226,7 @@ impl Recovery {
         if changed == Setting::WidthOverride {
             self.request(port, Request::Retrain, now);
         }
+        self.new_time_to_live |= changed == Setting::SwitchTimeToLive;
         // The operator knows better than what was learnt before a cable was moved.
         let is_partner = matches!(changed, Setting::PartnerPort | Setting::PartnerBlock);
         if is_partner && self.report.state != State::Up {

@@ -45,6 +45,8 @@ named_enum! {
         PartnerPort = 14 => "partner_port",
         /// The offset of the partner's LP-Serial block.
         PartnerBlock = 15 => "partner_block",
+        /// How long a partner that is a switch keeps a packet that it cannot send.
+        SwitchTimeToLive = 16 => "switch_time_to_live_us",
     }
 }
 
@@ -76,6 +78,7 @@ impl Setting {
             // A read that cannot leave holds the CPU for the sum of these two.
             Self::ResponseTimeout => 900,
             Self::TimeToLive => 800,
+            Self::SwitchTimeToLive => 1000,
             Self::FailedPolicy => DRAIN,
             Self::WidthOverride => 0,
             Self::RetrainLimit => 3,
@@ -110,6 +113,7 @@ impl Setting {
             Self::ResponseTimeout => (100..=100_000).contains(&value),
             Self::TimeToLive => (20..=100_000).contains(&value),
             Self::FailedPolicy | Self::WidthOverride => false,
+            Self::SwitchTimeToLive => value == 0 || (100..=100_000).contains(&value),
             Self::RetrainLimit => value <= 8,
             Self::PollInterval => (1..=1000).contains(&value),
             Self::PartnerBlock => Partner::is_block(value),
@@ -123,14 +127,18 @@ impl Setting {
         if let Some((_, value)) = words.find(|(word, _)| word.eq_ignore_ascii_case(text)) {
             return Ok(*value);
         }
-        let number = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-            Some(digits) => u32::from_str_radix(digits, 16),
-            None => text.parse(),
-        };
-        number
-            .ok()
+        parse_number(text)
             .filter(|value| self.allows(*value))
             .ok_or(Invalid::Range)
+    }
+}
+
+/// Reads a decimal or `0x` number, ignoring the space around it.
+pub fn parse_number(text: &str) -> Option<u32> {
+    let text = text.trim();
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u32::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
     }
 }
 

@@ -111,6 +111,10 @@ impl Link {
         if capture.lt_detect & RESPONSE_TIMEOUT != 0 {
             errors.timed_out |= formats;
         }
+        // The drop locks the register, so that the time-out which follows leaves no trace.
+        if capture.status & status::DROPPED != 0 {
+            errors.timed_out = u16::MAX;
+        }
         errors.degraded |= capture.status & status::DEGRADED != 0;
         // Recovery provokes errors of its own, and reports its outcome instead.
         if self.is_up() && capture.severity(self.port.vendor_errors()) > Severity::Recoverable {

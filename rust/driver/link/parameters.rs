@@ -34,6 +34,10 @@ pub(super) fn settings(dev: &Device, index: u8) -> Result<Settings> {
             Setting::ResponseTimeout,
             parameters::response_timeout_us.value(),
         ),
+        (
+            Setting::SwitchTimeToLive,
+            parameters::switch_time_to_live_us.value(),
+        ),
         (Setting::PartnerPort, partner_port),
         (Setting::PartnerBlock, parameters::partner_block.value()),
     ];

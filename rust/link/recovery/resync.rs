@@ -7,9 +7,9 @@
 
 use super::{bump, Context, Phase, Recovery, SHORT_POLL};
 use crate::{
-    partner::Silent,
+    partner::{self, Silent},
     regs::{control, link},
-    AckIds, Failure, Micros, Partner, Port, Registers,
+    AckIds, Failure, Micros, Partner, Port, Registers, Setting,
 };
 
 impl Recovery {
@@ -97,6 +97,11 @@ impl Recovery {
     pub(super) fn verify<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, realigned: bool) -> u32 {
         match (Partner::learn(cx.port), self.report.partner) {
             (Ok(learnt), _) => {
+                let micros = cx.settings.get(Setting::SwitchTimeToLive);
+                if micros != 0 {
+                    // If the link has just failed again, the next step finds out.
+                    let _ = partner::set_time_to_live(cx.port, micros, false);
+                }
                 self.report.partner = learnt.or(cx.settings.partner());
                 cx.port.stash(learnt.map_or(0, Partner::into_bits));
                 self.enter(Phase::Finish)

@@ -32,6 +32,10 @@ impl Recovery {
             return self.begin(Cause::Narrow, Phase::Disable, cx.now);
         }
         self.note_width(cx);
+        if self.new_time_to_live {
+            let micros = cx.settings.get(Setting::SwitchTimeToLive);
+            self.new_time_to_live = partner::set_time_to_live(cx.port, micros, true).is_err();
+        }
 
         // The reset of a partner leaves no trace on an idle link, so ask. This sends no packet.
         if is_quiet {

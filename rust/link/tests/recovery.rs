@@ -4,8 +4,8 @@
 
 mod common;
 
-use common::{Driver, Host};
-use srio_link::{Cause, Failure, Request, Setting, State, Width};
+use common::{Driver, Host, SWITCH_TIME_TO_LIVE};
+use srio_link::{Cause, Failure, Port, Request, Setting, State, Width};
 
 /// The two ports of the switch that are tried, each with one style of ackID register.
 const HOSTS: [(u8, bool); 4] = [(0, true), (7, true), (0, false), (7, false)];
@@ -44,7 +44,7 @@ fn every_ackid_pair_heals_in_service() {
             driver.heal();
         }
         // Hardware gets over the few pairs that are right, or one packet ahead.
-assert!(driver.recovery.tally().recoveries >= 1020);
+        assert!(driver.recovery.tally().recoveries >= 1020);
         assert_partner_unharmed(&host, port);
     }
 }
@@ -238,4 +238,20 @@ fn a_second_fault_at_any_step_of_a_recovery_heals_too() {
             driver.heal();
         }
     }
+}
+
+#[test]
+fn a_switch_gets_a_time_to_live_unless_it_has_one() {
+    let host = Host::new(0, true);
+    let time_to_live = || host.read_partner(SWITCH_TIME_TO_LIVE).unwrap() >> 16;
+    Driver::probe(&host, &[(Setting::SwitchTimeToLive, 0)]).until(State::Up, 10_000);
+    assert_eq!(time_to_live(), 0);
+    let mut driver = Driver::in_service(&host);
+    assert_eq!(time_to_live(), 0xffff / 100);
+
+    driver.set(Setting::SwitchTimeToLive, 100_000);
+    driver.run_for(1000);
+    assert_eq!(time_to_live(), 0xffff);
+    Driver::in_service(&host);
+    assert_eq!(time_to_live(), 0xffff);
 }

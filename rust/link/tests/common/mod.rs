@@ -11,12 +11,13 @@ use std::cell::{Cell, RefCell};
 
 /// The register of the simulated endpoint that drains its output, and the bit that does.
 const DRAIN: (u32, u32) = (0x10140, 0x4);
+pub const SWITCH_TIME_TO_LIVE: u32 = 0x102c;
 const TICK_NS: u32 = 315;
 
 pub struct Host {
     fabric: RefCell<Fabric>,
     id: DeviceId,
-    /// Each write to the partner, by offset.
+    /// Each write to the partner but for its time-to-live, by offset.
     pub written: RefCell<Vec<u32>>,
     pub reads: Cell<u32>,
 }
@@ -107,7 +108,9 @@ impl Port for Host {
     }
 
     fn write_partner(&self, offset: u32, value: u32) {
-        self.written.borrow_mut().push(offset);
+        if offset != SWITCH_TIME_TO_LIVE {
+            self.written.borrow_mut().push(offset);
+        }
         // A posted write: the response is not waited for.
         self.run(&format!(
             "maint-write host 0xff 0 {offset} {value} timeout=1000"
