@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What the driver says about errors that need no recovery.
+
+use testkit::{Mport, check_traffic, scan, sh, simctl, stat, wait_for};
+
+use crate::link::*;
+
+#[track_caller]
+fn assert_captured(kind: &str, expected: &str, provoke: impl FnOnce()) {
+    let before = counter(kind);
+    provoke();
+    wait_for(kind, || counter(kind) > before);
+    assert_eq!(show("last_error"), expected);
+}
+
+pub fn captures() {
+    scan();
+    let (mport, recoveries) = (Mport::open(), counter("recoveries"));
+
+    assert_captured(
+        "response_timeout",
+        "notification: response_timeout; maintenance read from 0x0 to 0x63",
+        || drop(mport.read(99, 0xff, 0)),
+    );
+    assert_captured(
+        "unsolicited_response",
+        "notification: unsolicited_response; response from 0x2 to 0x0",
+        || drop(simctl("unsolicited node2 0")),
+    );
+    assert_captured(
+        "packet_crc",
+        "recoverable: input_stopped packet_crc; NWRITE from 0x3 to 0x0 at 0x200040",
+        || {
+            drop(sh(
+                "simctl corrupt host 1; simctl write node3 0 0x200040 256 kind=nwrite",
+            ))
+        },
+    );
+
+    // An error that may not interrupt is still counted, without its packet.
+    set("interrupt_errors", 0);
+    let interrupts = stat("host", "interrupts");
+    assert_captured(
+        "unsolicited_response",
+        "notification: unsolicited_response",
+        || {
+            simctl("unsolicited node2 0");
+        },
+    );
+    assert_eq!(stat("host", "interrupts"), interrupts);
+    set("interrupt_errors", "0xffc000ff");
+    assert_eq!(counter("recoveries"), recoveries);
+}
+
+pub fn interrupt_storm() {
+    const ERRORS: u64 = 20_000;
+    scan();
+    let lines = || sh("dmesg").lines().count();
+    let (interrupts, logged) = (stat("host", "interrupts"), lines());
+    simctl(&format!("unsolicited node2 0 count={ERRORS} gap=20000"));
+
+    assert!((2..=5).contains(&counter("interrupt_storms")));
+    assert!(stat("host", "interrupts") - interrupts < ERRORS / 10);
+    assert!(lines() - logged <= 20, "the log is not throttled");
+    check_traffic(1, 0);
+
+    pause(250_000);
+    let interrupts = stat("host", "interrupts");
+    simctl("unsolicited node2 0");
+    wait_for("the source to be unmasked", || {
+        stat("host", "interrupts") > interrupts
+    });
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The first port's link, as sysfs and the simulator show it.
+
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use testkit::system::{PORTS, attribute, first_port_id, number};
+use testkit::{Mport, simctl, wait_for};
+
+/// The most that may pass between a link being able to carry traffic and the first good read.
+pub const HEALING_TIME: Duration = Duration::from_millis(10);
+
+const SWITCH_IDENTITY: u32 = 0x0374_0038;
+
+pub fn path(file: &str) -> String {
+    format!("{PORTS}/rapidio{}/{file}", first_port_id())
+}
+
+/// A file of `link/`.
+#[track_caller]
+pub fn show(file: &str) -> String {
+    attribute(path(&format!("link/{file}")))
+}
+
+#[track_caller]
+pub fn counter(name: &str) -> u64 {
+    number(&attribute(path(&format!("link_counters/{name}"))))
+}
+
+#[track_caller]
+pub fn statistic(name: &str) -> u64 {
+    number(&attribute(path(&format!("statistics/{name}"))))
+}
+
+#[track_caller]
+pub fn set(setting: &str, value: impl ToString) {
+    fs::write(path(&format!("link_settings/{setting}")), value.to_string()).expect(setting);
+}
+
+pub fn request(word: &str) -> io::Result<()> {
+    fs::write(path("link/request"), word)
+}
+
+#[track_caller]
+pub fn wait_until(state: &str) {
+    wait_for(&format!("the link to be {state}"), || {
+        show("state") == state
+    });
+}
+
+pub fn pause(micros: u64) {
+    thread::sleep(Duration::from_micros(micros));
+}
+
+pub fn switch_answers(mport: &Mport) -> bool {
+    mport
+        .read(0xff, 0, 0)
+        .is_ok_and(|identity| identity == SWITCH_IDENTITY)
+}
+
+/// Reads the switch until that works, and returns how long it took, unless it is over `limit`.
+pub fn time_to_heal(mport: &Mport, limit: Duration) -> Option<Duration> {
+    let began = Instant::now();
+    while !switch_answers(mport) {
+        if began.elapsed() > limit {
+            return None;
+        }
+        pause(50);
+    }
+    Some(began.elapsed()).filter(|time| *time <= limit)
+}
+
+#[track_caller]
+pub fn assert_heals(mport: &Mport, limit: Duration) {
+    assert!(
+        time_to_heal(mport, limit).is_some(),
+        "no good read within {limit:?}: {}",
+        describe()
+    );
+}
+
+pub fn describe() -> String {
+    let files = [
+        "state",
+        "failure",
+        "last_cause",
+        "status",
+        "ackids",
+        "last_error",
+    ];
+    let partner = simctl(&format!("port {}", switch_end())).replace('\n', " ");
+    format!("{:?}; the switch has {partner}", files.map(show))
+}
+
+/// The port of the switch that the host is on: 0, or `$SWITCH_PORT`.
+pub fn switch_port() -> u32 {
+    variable("SWITCH_PORT", 0) as u32
+}
+
+pub fn switch_end() -> String {
+    format!("switch:{}", switch_port())
+}
+
+pub fn variable(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| number(&text))
+}
+
+/// The ackID that the host will send next.
+pub fn outbound_ackid() -> u64 {
+    number(show("ackids").rsplit(' ').next().unwrap())
+}
+
+/// Does what a fabric manager must after a reset of the switch: its routes are gone, and the
+/// endpoints are out of step with it.
+pub fn refit_switch() {
+    for id in 0..4 {
+        let port = if id == 0 { switch_port() } else { id };
+        simctl(&format!("poke switch 0x70 {id}"));
+        simctl(&format!("poke switch 0x74 {port}"));
+        simctl(&format!("poke switch {} 0x600001", 0x15c + 0x20 * port));
+        if id != 0 {
+            simctl(&format!("ackids node{id} 0 0"));
+            simctl(&format!("ackids switch:{port} 0 0"));
+        }
+    }
+}

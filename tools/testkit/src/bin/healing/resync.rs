@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Links that show Port OK and carry nothing.
+
+use std::time::Duration;
+
+use testkit::system::logged;
+use testkit::{Mport, check_traffic, errno, scan, sh, simctl, stat};
+
+use crate::link::*;
+
+/// The ackIDs and states of the switch's other ports.
+fn other_ports() -> Vec<String> {
+    let others = (0..8).filter(|port| *port != switch_port());
+    others
+        .map(|port| simctl(&format!("port switch:{port}")))
+        .collect()
+}
+
+/// Leaves the host as a reboot does: the controller is reset, and the switch is not.
+fn warm_boot(switch_ackids: &str, parameters: &str) {
+    sh("rmmod srio");
+    simctl("reset host");
+    pause(1000);
+    simctl(switch_ackids);
+    sh(&format!("modprobe srio {parameters}"));
+}
+
+pub fn offsets_in_service() {
+    scan();
+    assert_eq!(show("partner"), format!("{} 0x100", switch_port()));
+    let (mport, others) = (Mport::open(), other_ports());
+    for offset in 0..32 {
+        simctl(&format!("ackid host {offset}"));
+        assert_heals(&mport, HEALING_TIME);
+        simctl(&format!(
+            "ackids {} {offset} {}",
+            switch_end(),
+            (offset * 7 + 3) % 32
+        ));
+        assert_heals(&mport, HEALING_TIME);
+    }
+    assert!(counter("partner_realignments") >= 32);
+    assert_eq!(other_ports(), others);
+    assert_eq!(stat("switch", "reset_requests_received"), 0);
+    check_traffic(1, 0);
+}
+
+pub fn offsets_at_probe() {
+    for offset in 0..32 {
+        warm_boot(&format!("ackid host {offset}"), "");
+        assert_eq!(show("state"), "up", "at offset {offset}: {}", describe());
+        scan();
+        assert_eq!(Mport::open().read(3, 0xff, 0x60).unwrap() >> 16, 3);
+    }
+    assert_eq!(stat("switch", "reset_requests_received"), 0);
+    check_traffic(1, 0);
+}
+
+pub fn idle_link() {
+    simctl(&format!("ackid host {}", (outbound_ackid() + 9) % 32));
+    pause(50_000);
+    assert_eq!(
+        (show("state"), show("last_cause")),
+        ("up".into(), "ackid-mismatch".into())
+    );
+    assert!(switch_answers(&Mport::open()));
+}
+
+pub fn unknown_partner() {
+    let lopsided = format!("ackids {} 5 19", switch_end());
+    let others = other_ports();
+    warm_boot(&lopsided, "");
+    assert_eq!(
+        (show("state"), show("failure")),
+        ("failed".into(), "partner-unknown".into())
+    );
+    assert!(logged(&[
+        "partner-unknown",
+        "partner_port",
+        "partner_block"
+    ]));
+    assert_eq!(errno(Mport::open().read(0xff, 0, 0)), libc::ENOLINK);
+    pause(3_000_000);
+    assert!(
+        (10..25).contains(&counter("failed_attempts")),
+        "attempts do not back off"
+    );
+
+    set("partner_port", switch_port());
+    set("partner_block", "0x100");
+    assert_heals(&Mport::open(), HEALING_TIME);
+
+    warm_boot(
+        &lopsided,
+        &format!("partner_port={} partner_block=0x100", switch_port()),
+    );
+    assert_eq!(show("state"), "up");
+
+    // What was learnt outlasts the module.
+    sh("rmmod srio");
+    simctl(&lopsided);
+    sh("modprobe srio");
+    assert_eq!(show("state"), "up");
+    assert_eq!(other_ports(), others);
+}
+
+pub fn recovery_off() {
+    warm_boot("ackid host 13", "auto_recovery=0");
+    pause(100_000);
+    assert_eq!(
+        (show("state"), show("failure")),
+        ("failed".into(), "recovery-off".into())
+    );
+    assert_eq!(errno(Mport::open().read(0xff, 0, 0)), libc::ETIMEDOUT);
+    request("recover").unwrap();
+    assert!(switch_answers(&Mport::open()));
+
+    simctl(&format!("ackid host {}", (outbound_ackid() + 9) % 32));
+    assert_eq!(
+        time_to_heal(&Mport::open(), Duration::from_millis(50)),
+        None
+    );
+    set("auto_recovery", 1);
+    assert_heals(&Mport::open(), HEALING_TIME);
+}
+
+pub fn both_ends_stopped() {
+    let stop = || ["host".into(), switch_end()].map(|end| simctl(&format!("stop {end} both")));
+
+    // The switch is running when the host starts. Only a write can restart its output.
+    sh("rmmod srio");
+    simctl("reset host");
+    pause(1000);
+    simctl("ackid host 0");
+    stop();
+    sh(&format!(
+        "modprobe srio partner_port={} partner_block=0x100",
+        switch_port()
+    ));
+    assert_heals(&Mport::open(), HEALING_TIME);
+
+    // The host is running when the switch starts.
+    simctl("link host down");
+    wait_until("down");
+    simctl("reset switch");
+    simctl("link host up");
+    pause(150);
+    stop();
+    assert_heals(&Mport::open(), HEALING_TIME);
+
+    // Again, at each moment of the recovery from the first time.
+    let mport = Mport::open();
+    for delay in (0..3_000_000).step_by(100_000) {
+        stop();
+        simctl(&format!("after {delay} stop {} both", switch_end()));
+        simctl(&format!("after {delay} ackid host {}", delay / 100_000));
+        assert_heals(&mport, 2 * HEALING_TIME);
+        pause(3000);
+        assert_heals(&mport, 2 * HEALING_TIME);
+    }
+    assert_eq!(stat("switch", "reset_requests_received"), 0);
+    refit_switch();
+}
