@@ -99,23 +99,7 @@ impl platform::Driver for SrioDriver {
             pdev.dma_set_mask_and_coherent(mask)?;
         }
 
-        let statistics = Statistics::new(dev)?;
-        let controller = (chip.probe)(pdev, &statistics)?;
-
-        let (mut logs, mut links) = (KVec::new(), KVec::new());
-        while let Some(hardware) = controller.port(links.len()) {
-            let log = new_log(dev)?;
-            let link = Link::new(dev, hardware, log.clone(), links.first().cloned())?;
-            links.push(link, GFP_KERNEL)?;
-            logs.push(log, GFP_KERNEL)?;
-        }
-        let hub = Hub::new(
-            controller,
-            statistics,
-            links,
-            logs.first().ok_or(ENODEV)?.clone(),
-        )?;
-
+        let (hub, logs) = new_hub(pdev, chip)?;
         let interrupts = interrupt::request_all(&hub)?;
         let port_write_logging = hub.port_writes.start()?;
 
@@ -139,6 +123,28 @@ impl platform::Driver for SrioDriver {
     }
 }
 
+/// Probes the chip, and returns the state for it with each port's log.
+// Clients run deep inside a port's registration, so these frames must be gone by then.
+#[inline(never)]
+fn new_hub(
+    pdev: &platform::Device<Core<'_>>,
+    chip: &Chip,
+) -> Result<(Arc<Hub>, KVec<Arc<EventLog>>)> {
+    let dev: &Device = pdev.as_ref();
+    let statistics = Statistics::new(dev)?;
+    let controller = (chip.probe)(pdev, &statistics)?;
+
+    let (mut logs, mut links) = (KVec::new(), KVec::new());
+    while let Some(hardware) = controller.port(links.len()) {
+        let log = new_log(dev)?;
+        let link = Link::new(dev, hardware, log.clone(), links.first().cloned())?;
+        links.push(link, GFP_KERNEL)?;
+        logs.push(log, GFP_KERNEL)?;
+    }
+    let first_log = logs.first().ok_or(ENODEV)?.clone();
+    Ok((Hub::new(controller, statistics, links, first_log)?, logs))
+}
+
 fn new_log(dev: &Device) -> Result<Arc<EventLog>> {
     let records = module_parameters::event_records.value();
     if !events::CAPACITIES.contains(&records) {
@@ -152,6 +158,7 @@ fn new_log(dev: &Device) -> Result<Arc<EventLog>> {
     EventLog::new(records)
 }
 
+#[inline(never)]
 fn new_port(dev: &Device, hub: &Arc<Hub>, n: usize) -> Result<Arc<Port>> {
     let hardware = hub.controller.port(n).ok_or(ENODEV)?;
     let layout = hardware.layout();
@@ -164,7 +171,7 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, n: usize) -> Result<Arc<Port>> {
     let mport = Mport::new(dev, config)?;
     let port = Port {
         index: layout.index,
-        identity: Identity::establish(dev, hardware.clone(), &mport)?,
+        identity: Identity::establish(dev, hardware.clone(), &mport, n == 0)?,
         hardware,
         link: hub.links.get(n).ok_or(ENODEV)?.clone(),
         transfers: hub.transfers.get(n).ok_or(ENODEV)?.clone(),

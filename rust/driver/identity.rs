@@ -35,7 +35,15 @@ pub(crate) struct Identity {
 
 impl Identity {
     /// Makes `mport` a host or an agent, as `hdid=` asks, and lets `port` send requests.
-    pub(crate) fn establish(dev: &Device, port: Arc<dyn hal::Port>, mport: &Mport) -> Result<Self> {
+    ///
+    /// A controller has one set of these registers. Its `first` port sets them, and a later one
+    /// changes them only to become a host.
+    pub(crate) fn establish(
+        dev: &Device,
+        port: Arc<dyn hal::Port>,
+        mport: &Mport,
+        first: bool,
+    ) -> Result<Self> {
         let control_offset = port.layout().serial_block + GENERAL_CONTROL;
         let control = port.read_local(control_offset)?;
         let was_host = control & HOST != 0;
@@ -43,7 +51,7 @@ impl Identity {
         let host_id = match mport.requested_host_id() {
             Some(id) => id,
             // Reloaded under `rapidio.hdid=`: the controller still shows what that said.
-            None if was_host && control & DISCOVERED != 0 => current_id(&*port)?.into(),
+            None if first && was_host && control & DISCOVERED != 0 => current_id(&*port)?.into(),
             None => -1,
         };
 
@@ -62,7 +70,7 @@ impl Identity {
             let shift = if port.has_large_ids() { 0 } else { 16 };
             port.write_local(DEVICE_ID, u32::from(id) << shift)?;
             free_own_lock(&*port, mport);
-        } else {
+        } else if first {
             // An agent that boots after enumeration must still find itself discovered.
             let discovered = if was_host { 0 } else { control & DISCOVERED };
             port.write_local(control_offset, MASTER_ENABLE | discovered)?;
