@@ -64,7 +64,7 @@ pub(crate) struct BoundController<'bound> {
     _doorbell_delivery: Attached,
     _port_write_delivery: Attached,
     // Clients still send while a port is being removed, so the hardware outlasts the ports.
-    _ports: KVec<BoundPort<'bound>>,
+    _ports: KVec<KBox<BoundPort<'bound>>>,
     _port_write_logging: Attached,
     _interrupts: KVec<Interrupt>,
 }
@@ -182,7 +182,8 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, n: usize) -> Result<Arc<Port>> {
 }
 
 impl<'bound> BoundPort<'bound> {
-    fn new(dev: &'bound Device<Bound>, port: Arc<Port>, log: Arc<EventLog>) -> Result<Self> {
+    #[inline(never)]
+    fn new(dev: &'bound Device<Bound>, port: Arc<Port>, log: Arc<EventLog>) -> Result<KBox<Self>> {
         let supervisor = port.link.start(port.clone())?;
         let transfers = port.transfers.start(dev, &port)?;
 
@@ -198,13 +199,14 @@ impl<'bound> BoundPort<'bound> {
             Some(host) => dev_info!(dev, "port {index} is rapidio{id}, host {host}\n"),
             None => dev_info!(dev, "port {index} is rapidio{id}, an agent\n"),
         }
-        Ok(Self {
+        let bound = Self {
             _event_device: event_device,
             _statistics: statistics,
             _link_files: link_files,
             _registration: registration,
             _transfers: transfers,
             _supervisor: supervisor,
-        })
+        };
+        Ok(KBox::new(bound, GFP_KERNEL)?)
     }
 }

@@ -31,6 +31,7 @@ pub(crate) struct Hub {
 
 impl Hub {
     /// Port-writes go to `log`, as the hardware does not say by which port they came.
+    #[inline(never)]
     pub(crate) fn new(
         controller: Arc<dyn Controller>,
         statistics: Arc<Statistics>,

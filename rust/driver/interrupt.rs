@@ -36,6 +36,7 @@ pub(crate) struct Interrupt {
 }
 
 /// Requests all of the controller's lines.
+#[inline(never)]
 pub(crate) fn request_all(hub: &Arc<Hub>) -> Result<KVec<Interrupt>> {
     let mut interrupts = KVec::new();
     while let Some((line, name)) = hub.controller.line(interrupts.len()) {

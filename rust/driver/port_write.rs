@@ -63,7 +63,7 @@ const CORE_QUEUE: usize = 256;
 struct CoreQueue {
     reports: Fifo<PortWrite>,
     /// How many are queued for each value of [`CoreQueue::sender`].
-    senders: [u16; 256],
+    senders: KVec<u16>,
 }
 
 impl CoreQueue {
@@ -123,7 +123,7 @@ impl PortWrites {
         let state = State {
             queue: CoreQueue {
                 reports: Fifo::new(CORE_QUEUE)?,
-                senders: [0; 256],
+                senders: KVec::from_elem(0, 1 << u8::BITS, GFP_KERNEL)?,
             },
             feeding: false,
             was_empty: true,
