@@ -140,6 +140,7 @@ struct FileTable {
     seed: Option<u64>,
     #[serde(default)]
     boot: Vec<Spanned<String>>,
+    #[serde(default)]
     device: Vec<DeviceTable>,
     #[serde(default)]
     link: Vec<LinkTable>,
@@ -203,10 +204,17 @@ impl Description {
             )
         })?;
         let toml_error = |error: toml::de::Error| {
-            DescriptionError::new(
-                error.span().map(|span| lines.at(span.start)),
-                error.message(),
-            )
+            // A bare word that starts like `nan`, `inf`, `true` or `false` is taken for one.
+            let bare_word = ["invalid float", "invalid boolean"]
+                .iter()
+                .any(|start| error.message().starts_with(start));
+            let hint = if bare_word {
+                "; a string needs quotes"
+            } else {
+                ""
+            };
+            let line = error.span().map(|span| lines.at(span.start));
+            DescriptionError::new(line, format!("{}{hint}", error.message()))
         };
         let Versioned { version } = toml::from_str(text).map_err(toml_error)?;
         lines.check(&version, |&version| match version {
@@ -224,12 +232,19 @@ impl Description {
 
     /// The lane rate of the link on a port.
     pub fn megabaud(&self, device: &str, port: usize) -> Option<u64> {
+        self.link(device, port).map(|link| link.megabaud)
+    }
+
+    /// The number of lanes of the link on a port.
+    pub fn width(&self, device: &str, port: usize) -> Option<u8> {
+        self.link(device, port).map(|link| link.width)
+    }
+
+    fn link(&self, device: &str, port: usize) -> Option<&LinkSpec> {
         let device = find(self.devices.iter().map(|spec| spec.name.as_str()), device).ok()?;
-        let link = self
-            .links
+        self.links
             .iter()
-            .find(|link| link.ends.contains(&End { device, port }))?;
-        Some(link.megabaud)
+            .find(|link| link.ends.contains(&End { device, port }))
     }
 
     pub(crate) fn error(&self, line: usize, cause: String) -> DescriptionError {
@@ -289,6 +304,9 @@ impl Lines {
         let mut devices = Vec::new();
         for table in &file.device {
             devices.push(self.device(table, &devices)?);
+        }
+        if devices.is_empty() {
+            return Err(DescriptionError::new(None, "the fabric has no device"));
         }
         let mut taken = HashMap::new();
         let links = file

@@ -80,7 +80,7 @@ impl Fabric {
 
     /// Gives a host its memory and interrupt lines. Until then it has neither.
     pub fn attach(&mut self, host: DeviceId, machine: Box<dyn Machine>) {
-        self.world.nodes[host.0].gate.machine = machine;
+        self.world.nodes[host.0].gate.attach(machine);
     }
 
     /// Writes a line for each packet, each symbol of note and each change of a link.
@@ -116,7 +116,8 @@ impl Fabric {
             .is_some()
     }
 
-    pub(crate) fn step_before(&mut self, limit: Time) -> bool {
+    /// Runs the next event, if it is due by `limit`.
+    pub fn step_before(&mut self, limit: Time) -> bool {
         self.next_deadline().is_some_and(|next| next <= limit) && self.step()
     }
 
@@ -209,7 +210,8 @@ impl Fabric {
         self.settle();
     }
 
-    pub(crate) fn reset(&mut self, id: DeviceId) {
+    /// A power-on reset of one device.
+    pub fn reset(&mut self, id: DeviceId) {
         let node = &mut self.world.nodes[id.0];
         node.resets += 1;
         for ticket in node.commands.drain(..) {
@@ -218,6 +220,7 @@ impl Fabric {
                 .push((ticket, Err(format!("{} was reset", node.name))));
         }
         self.power_on(id);
+        self.settle();
     }
 
     fn power_on(&mut self, id: DeviceId) {

@@ -33,7 +33,7 @@ pub use fabric::Fabric;
 pub use machine::{BusError, Machine, Ram};
 pub use packet::{Body, Frame, Packet, ReadKind, Status, WriteKind, span};
 pub use port::{Notice, Port};
-pub use queue::Time;
+pub use queue::{Alarm, Time};
 pub use random::Random;
 pub use standard::{Standard, maintain};
 pub use symbol::{Answer, Order, Symbol};

@@ -2,7 +2,7 @@
 
 //! The wire between two ports: training, and the faults that happen on it.
 
-use crate::port::{Item, Training, control};
+use crate::port::{Item, Serdes, Training, control};
 use crate::world::End;
 use crate::{Answer, Port, Random, Symbol, Time};
 
@@ -75,9 +75,19 @@ impl Link {
         {
             return None;
         }
+        let mut width = self.width;
+        for port in ports {
+            match port.serdes {
+                Serdes::Automatic => {}
+                Serdes::On { lanes, megabaud } if megabaud == self.megabaud => {
+                    width = width.min(lanes)
+                }
+                Serdes::On { .. } | Serdes::Off => return None,
+            }
+        }
         let forced = ports.iter().find_map(|port| port.forced_lane());
         let narrow = count_down(&mut self.narrow_trainings) || self.lane_lost || forced.is_some();
-        let lanes = if narrow { 1 } else { self.width };
+        let lanes = if narrow { 1 } else { width };
         // 8b/10b coding spends ten baud on a byte.
         let byte_time = 10_000_000 / (self.megabaud * u64::from(lanes));
         Some(Training {

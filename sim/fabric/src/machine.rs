@@ -72,7 +72,7 @@ impl Machine for Ram {
 
 /// A host's machine, behind a fault that can keep its interrupts from it.
 pub(crate) struct Gate {
-    pub machine: Box<dyn Machine>,
+    machine: Box<dyn Machine>,
     raised: BTreeSet<u32>,
     holding: bool,
 }
@@ -84,6 +84,12 @@ impl Gate {
             raised: BTreeSet::new(),
             holding: false,
         }
+    }
+
+    /// The new machine learns of the lines that are already high.
+    pub fn attach(&mut self, machine: Box<dyn Machine>) {
+        self.machine = machine;
+        self.hold_interrupts(self.holding);
     }
 
     pub fn hold_interrupts(&mut self, holding: bool) {

@@ -55,7 +55,7 @@ impl<E> Queue<E> {
 
 /// Keeps a deadline that moves with every packet from leaving a stale event behind each time.
 #[derive(Default)]
-pub(crate) struct Alarm(Option<Time>);
+pub struct Alarm(Option<Time>);
 
 impl Alarm {
     /// Whether an event must be queued for `time`, because none is due by then.

@@ -104,6 +104,7 @@ impl Endpoint {
             "atomic" => atomic,
             "maint-read" => maintenance_read,
             "maint-write" => maintenance_write,
+            "flow-control" => flow_control,
             "unsolicited" => unsolicited,
             "hostile" => hostile,
             _ => return Err(cx.unknown_command(verb)),
@@ -314,6 +315,15 @@ fn maintenance_write(args: &mut Args) -> Parsed {
         hop,
         offset,
         data,
+    }))
+}
+
+fn flow_control(args: &mut Args) -> Parsed {
+    let xon = args.choice("xoff or xon", &[("xoff", false), ("xon", true)])?;
+    Ok(Operation::Single(Body::FlowControl {
+        xon,
+        flow: 0,
+        from_endpoint: true,
     }))
 }
 

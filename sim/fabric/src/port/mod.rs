@@ -73,6 +73,19 @@ pub(crate) enum Action {
     Retrain,
 }
 
+/// How a port's lanes are set up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Serdes {
+    /// Strapped to suit the link.
+    Automatic,
+    Off,
+    /// The link trains only if this is its rate.
+    On {
+        lanes: u8,
+        megabaud: u64,
+    },
+}
+
 /// The outcome of training.
 #[derive(Clone, Copy)]
 pub(crate) struct Training {
@@ -108,6 +121,7 @@ pub struct Port {
     pub(crate) stalled: bool,
     /// Lanes that are wired.
     pub(crate) width: u8,
+    pub(crate) serdes: Serdes,
     training: Option<Training>,
     control: u32,
     /// The write-one-to-clear bits of the status register.
@@ -134,6 +148,7 @@ impl Port {
             counters: Counters::default(),
             stalled: false,
             width: 4,
+            serdes: Serdes::Automatic,
             training: None,
             control: if profile.ports_enabled { enables } else { 0 },
             sticky: 0,
@@ -177,6 +192,12 @@ impl Port {
 
     pub fn retrain(&mut self) {
         self.actions.push_back(Action::Retrain);
+    }
+
+    pub fn set_serdes(&mut self, serdes: Serdes) {
+        if std::mem::replace(&mut self.serdes, serdes) != serdes {
+            self.retrain();
+        }
     }
 
     pub fn is_up(&self) -> bool {

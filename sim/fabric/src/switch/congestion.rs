@@ -3,11 +3,13 @@
 //! Xoff and Xon, from the depth of the output queues.
 
 use crate::link::count_down;
-use crate::{Body, Context, Packet};
+use crate::{Body, Context, Packet, Time};
 
 /// An output this deep is congested, until it is back down to [`XON_DEPTH`].
-const XOFF_DEPTH: usize = 16;
-const XON_DEPTH: usize = 4;
+const XOFF_DEPTH: usize = 8;
+const XON_DEPTH: usize = 2;
+/// A source that still sends this long after an Xoff has forgotten it, and gets another.
+const REMINDER: Time = 10_000;
 
 /// Requests of one priority from one source to one destination.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,8 +28,8 @@ pub(super) struct Congestion {
     pub xons_to_lose: u64,
     pub xoffs_sent: u64,
     pub xons_sent: u64,
-    /// For each output, the flows that have had an Xoff and are owed an Xon.
-    stopped: Vec<Vec<Flow>>,
+    /// For each output, the Xoffs that are each owed an Xon, and when they were sent.
+    stopped: Vec<Vec<(Flow, Time)>>,
 }
 
 impl Congestion {
@@ -63,8 +65,13 @@ impl Congestion {
             dest,
             priority,
         };
-        if !self.stopped[egress].contains(&flow) {
-            self.stopped[egress].push(flow);
+        let now = cx.now();
+        let mut recent = self.stopped[egress]
+            .iter()
+            .rev()
+            .take_while(|(_, time)| now - time < REMINDER);
+        if !recent.any(|&(stopped, _)| stopped == flow) {
+            self.stopped[egress].push((flow, now));
             self.xoffs_sent += 1;
             flow.tell_source(cx, false);
         }
@@ -74,7 +81,7 @@ impl Congestion {
         if cx.port(egress).backlog() > XON_DEPTH {
             return;
         }
-        for flow in self.stopped[egress].drain(..) {
+        for (flow, _) in self.stopped[egress].drain(..) {
             if !count_down(&mut self.xons_to_lose) {
                 self.xons_sent += 1;
                 flow.tell_source(cx, true);

@@ -3,10 +3,24 @@
 //! The simulator, tested through its registers and commands.
 
 mod endpoint;
+mod files;
+mod link;
+mod packets;
+mod switch;
 
+use proptest::test_runner::{Config, RngSeed};
 use sim_fabric::{Description, Fabric};
 
 const BACKPLANE: &str = include_str!("../../../fabrics/backplane.toml");
+
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
 
 /// A fabric with endpoints for hosts, driven by commands that must succeed.
 struct Rig(Fabric);
@@ -51,5 +65,11 @@ impl Rig {
     #[track_caller]
     fn number(&mut self, commands: &str, key: &str) -> u64 {
         sim_fabric::text::number(&self.get(commands, key)).unwrap()
+    }
+
+    /// The number that the last command prints.
+    #[track_caller]
+    fn value(&mut self, commands: &str) -> u32 {
+        sim_fabric::text::number(&self.run(commands)).unwrap()
     }
 }
