@@ -16,13 +16,15 @@ typedef struct SrioHost {
     /* Asks for one call of poll(); UINT64_MAX cancels it. */
     void (*set_timer)(uint64_t deadline);
     /* Asks for a call of poll() whenever the file is readable. */
-    void (*watch_file)(int fd, bool watch);
+    void (*watch_file)(int fd);
     void (*set_irq)(uint32_t source, bool level);
     /* These fail for anything that is not RAM. */
     bool (*read_ram)(uint64_t address, uint8_t *data, size_t length);
     bool (*write_ram)(uint64_t address, const uint8_t *data, size_t length);
     /* Sends accesses in this physical range to load() and store(). */
     void (*add_region)(uint64_t base, uint64_t size);
+    /* Backs this physical range with RAM of the controller's own. */
+    void (*add_ram)(uint64_t base, uint64_t size);
     /* A new node goes before its siblings. */
     void (*add_node)(void *fdt, const char *path);
     void (*set_property)(void *fdt, const char *path, const char *name,

@@ -111,9 +111,9 @@ static void host_set_timer(uint64_t deadline)
     }
 }
 
-static void host_watch_file(int fd, bool watch)
+static void host_watch_file(int fd)
 {
-    qemu_set_fd_handler(fd, watch ? board_poll : NULL, NULL, NULL);
+    qemu_set_fd_handler(fd, board_poll, NULL, NULL);
 }
 
 static void host_set_irq(uint32_t source, bool level)
@@ -125,8 +125,13 @@ static void host_set_irq(uint32_t source, bool level)
 
 static bool is_ram(uint64_t address, size_t length)
 {
-    return address <= current_machine->ram_size &&
-           length <= current_machine->ram_size - address;
+    hwaddr offset, mapped = length;
+    MemoryRegion *region;
+
+    RCU_READ_LOCK_GUARD();
+    region = address_space_translate(&address_space_memory, address, &offset,
+                                     &mapped, false, MEMTXATTRS_UNSPECIFIED);
+    return memory_region_is_ram(region) && mapped == length;
 }
 
 static bool host_read_ram(uint64_t address, uint8_t *data, size_t length)
@@ -153,6 +158,15 @@ static void host_add_region(uint64_t base, uint64_t size)
     memory_region_add_subregion_overlap(get_system_memory(), base, region, 1);
 }
 
+static void host_add_ram(uint64_t base, uint64_t size)
+{
+    g_autofree char *name = g_strdup_printf("srio-ram@%" PRIx64, base);
+    MemoryRegion *region = g_new0(MemoryRegion, 1);
+
+    memory_region_init_ram(region, OBJECT(board), name, size, &error_fatal);
+    memory_region_add_subregion(get_system_memory(), base, region);
+}
+
 static void host_add_node(void *fdt, const char *path)
 {
     qemu_fdt_add_subnode(fdt, path);
@@ -174,6 +188,7 @@ static const SrioHost host = {
     .read_ram = host_read_ram,
     .write_ram = host_write_ram,
     .add_region = host_add_region,
+    .add_ram = host_add_ram,
     .add_node = host_add_node,
     .set_property = host_set_property,
 };

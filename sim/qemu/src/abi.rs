@@ -17,11 +17,12 @@ pub struct Host {
     pub stall: extern "C" fn(ns: Time),
     pub idle_time: extern "C" fn() -> Time,
     pub set_timer: extern "C" fn(deadline: Time),
-    pub watch_file: extern "C" fn(fd: RawFd, watch: bool),
+    pub watch_file: extern "C" fn(fd: RawFd),
     pub set_irq: extern "C" fn(source: u32, level: bool),
     read_ram: unsafe extern "C" fn(u64, *mut u8, usize) -> bool,
     write_ram: unsafe extern "C" fn(u64, *const u8, usize) -> bool,
     pub add_region: extern "C" fn(base: u64, size: u64),
+    pub add_ram: extern "C" fn(base: u64, size: u64),
     add_node: unsafe extern "C" fn(*mut c_void, *const c_char),
     set_property: unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char, *const u8, usize),
 }

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-//! One guest's board: sends each access to the controller or to `simctl`'s channel, and keeps the
-//! fabric in step with QEMU's clock.
+//! One guest's board: sends each access to the controller or to `simctl`'s channel.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::error::Error;
-use std::fs::File;
-use std::io::BufWriter;
 use std::path::Path;
-use std::rc::Rc;
 
-use sim_fabric::{Access, BusError, Description, DeviceId, Fabric, Ticket, Time};
+use sim_fabric::{Access, BusError, Description, Ticket, Time};
 
 use crate::abi::{Fdt, Host};
+use crate::backplane::{Backplane, Local, Remote};
 use crate::channel::{self, Channel};
-use crate::layout::{self, Layout};
-use crate::lines::{Guest, Lines};
+use crate::guest::Guest;
+use crate::hostile::{self, Hostile};
+use crate::layout::Layout;
 
 /// The properties of the QEMU device.
 pub struct Settings<'a> {
@@ -23,6 +21,12 @@ pub struct Settings<'a> {
     pub node: Cow<'a, str>,
     pub hub: Option<&'a Path>,
     pub trace: Option<&'a Path>,
+}
+
+enum Target {
+    Register(Access),
+    Window(Access),
+    Channel(u64),
 }
 
 #[derive(Default)]
@@ -42,14 +46,13 @@ pub struct Board {
     pub host: &'static Host,
     name: String,
     layout: Layout,
-    fabric: Fabric,
-    device: DeviceId,
-    lines: Rc<Lines>,
+    backplane: Box<dyn Backplane>,
+    guest: Guest,
+    hostile: Hostile,
     channel: Channel,
     calls: HashMap<Ticket, Call>,
     registers: Accesses,
     windows: Accesses,
-    violations_printed: usize,
     timer: Option<Time>,
 }
 
@@ -57,40 +60,34 @@ impl Board {
     pub fn new(host: &'static Host, settings: &Settings) -> Result<Self, Box<dyn Error>> {
         let (file, name) = (settings.fabric.display(), settings.node.to_string());
         let description = Description::load(settings.fabric)?;
-        let mut fabric = Fabric::new(&description, &mut layout::controller)?;
+        let guest = Guest::new(host);
+        let backplane: Box<dyn Backplane> = match settings.hub {
+            Some(socket) => Box::new(Remote::new(host, guest.clone(), socket, &name)?),
+            None => Box::new(Local::new(host, guest.clone(), &description, settings)?),
+        };
         let spec = description.devices.iter().find(|spec| spec.name == name);
         let spec = spec.ok_or_else(|| format!("{file}: no device is named {name:?}"))?;
-        let layout =
-            Layout::of(&description, spec).map_err(|cause| format!("{file}: {name}: {cause}"))?;
+        let layout = Layout::of(&description, spec);
+        let layout = layout.map_err(|cause| format!("{file}: {name}: {cause}"))?;
 
-        let lines = Rc::new(Lines::new(host));
-        let device = fabric.find(&name)?;
-        fabric.attach(device, Box::new(Guest(lines.clone())));
-        if let Some(path) = settings.trace {
-            let trace =
-                File::create(path).map_err(|error| format!("{}: {error}", path.display()))?;
-            fabric.trace_to(Box::new(BufWriter::new(trace)));
-        }
-        for range in layout
-            .regions
-            .iter()
-            .map(|region| &region.addresses)
-            .chain([&channel::PAGE])
-        {
+        let ranges = layout.regions.iter().map(|region| &region.addresses);
+        for range in ranges.chain([&channel::PAGE]) {
             (host.add_region)(range.start, range.end - range.start);
+        }
+        if let Some(range) = &layout.ram {
+            (host.add_ram)(range.start, range.end - range.start);
         }
         let mut board = Self {
             host,
             name,
+            hostile: Hostile::new(guest.clone(), layout.interrupts.clone()),
             layout,
-            fabric,
-            device,
-            lines,
+            backplane,
+            guest,
             channel: Channel::new(),
             calls: HashMap::new(),
             registers: Accesses::default(),
             windows: Accesses::default(),
-            violations_printed: 0,
             timer: None,
         };
         board.settle();
@@ -102,86 +99,103 @@ impl Board {
     }
 
     pub fn load(&mut self, address: u64, size: u8) -> Result<u64, BusError> {
-        self.fabric.advance_to((self.host.now)());
         let value = match self.decode(address, size) {
-            Some((access, counts)) => {
-                counts.reads += 1;
-                self.fabric.load(self.device, access)
+            Target::Register(access) => {
+                self.registers.reads += 1;
+                let value = self.backplane.load(access);
+                value.map(|value| self.hostile.register_read(access, value))
             }
-            None => Ok(self.channel.read(address - channel::PAGE.start).into()),
+            Target::Window(access) => {
+                self.windows.reads += 1;
+                if self.hostile.is_dead() {
+                    Ok(!0)
+                } else {
+                    self.backplane.load(access)
+                }
+            }
+            Target::Channel(offset) => Ok(self.channel.read(offset).into()),
         };
         self.settle();
         value
     }
 
     pub fn store(&mut self, address: u64, size: u8, value: u64) {
-        self.fabric.advance_to((self.host.now)());
-        if let Some((access, counts)) = self.decode(address, size) {
-            counts.writes += 1;
-            self.fabric.store(self.device, access, value);
-        } else if let Some((slot, line)) = self
-            .channel
-            .write(address - channel::PAGE.start, value as u32)
-        {
-            self.call(slot, &line);
+        match self.decode(address, size) {
+            Target::Register(_) | Target::Window(_) if self.hostile.is_dead() => {}
+            Target::Register(access) => {
+                self.registers.writes += 1;
+                self.backplane.store(access, value);
+            }
+            Target::Window(access) => {
+                self.windows.writes += 1;
+                self.backplane.store(access, value);
+            }
+            Target::Channel(offset) => {
+                if let Some((slot, line)) = self.channel.write(offset, value as u32) {
+                    self.call(slot, &line);
+                }
+            }
         }
         self.settle();
     }
 
     pub fn poll(&mut self) {
+        // QEMU's timer is spent if it caused this call. If not, setting it again does no harm.
         self.timer = None;
-        let (now, rises) = ((self.host.now)(), self.lines.rises());
-        self.fabric.advance_to(now);
-        // While the guest sleeps, a round trip through QEMU's timers for each event gains nothing.
+        let now = (self.host.now)();
+        self.hostile.run(now);
         let wakes_at = now + (self.host.idle_time)();
-        while self.lines.rises() == rises
-            && let Some(next) = self.fabric.next_deadline().filter(|&next| next < wakes_at)
-        {
-            self.fabric.advance_to(next);
-        }
+        self.backplane.poll(
+            self.hostile
+                .deadline()
+                .map_or(wakes_at, |due| due.min(wakes_at)),
+        );
         self.settle();
     }
 
-    /// The controller's view of an address, and where to count the access.
-    fn decode(&mut self, address: u64, size: u8) -> Option<(Access, &mut Accesses)> {
-        let region = self
-            .layout
-            .regions
-            .iter()
-            .find(|region| region.addresses.contains(&address))?;
+    fn decode(&self, address: u64, size: u8) -> Target {
+        let mut regions = self.layout.regions.iter();
+        let Some(region) = regions.find(|region| region.addresses.contains(&address)) else {
+            return Target::Channel(address - channel::PAGE.start);
+        };
         let access = Access {
             region: region.number,
             offset: address - region.addresses.start,
             size,
         };
-        Some((
-            access,
-            if region.registers {
-                &mut self.registers
-            } else {
-                &mut self.windows
-            },
-        ))
+        if region.registers {
+            Target::Register(access)
+        } else {
+            Target::Window(access)
+        }
     }
 
     fn call(&mut self, slot: usize, line: &str) {
-        let own_stats = line.split_whitespace().eq(["stats", &self.name]);
-        let suffix = if own_stats {
-            self.stats()
-        } else {
-            String::new()
+        let words = line.to_ascii_lowercase();
+        let suffix = match *words.split_whitespace().collect::<Vec<_>>() {
+            ["hardware", ref words @ ..] => {
+                let reply = self.hostile.command(words, (self.host.now)());
+                return self.channel.finish(slot, reply);
+            }
+            ["help"] => format!("\nThis guest's controller, broken:\n{}", hostile::USAGE),
+            ["stats", node] if node.eq_ignore_ascii_case(&self.name) => self.stats(),
+            _ => String::new(),
         };
         self.calls
-            .insert(self.fabric.submit(line), Call { slot, suffix });
+            .insert(self.backplane.submit(line), Call { slot, suffix });
     }
 
     fn stats(&self) -> String {
+        let guest = self.guest.counts();
         let counts = [
             ("register_reads", self.registers.reads),
             ("register_writes", self.registers.writes),
             ("window_reads", self.windows.reads),
             ("window_writes", self.windows.writes),
-            ("interrupts", self.lines.rises()),
+            ("ram_reads", guest.ram_reads),
+            ("ram_writes", guest.ram_writes),
+            ("interrupts", guest.interrupts),
+            ("false_reads", self.hostile.lies()),
             ("time_ns", (self.host.now)()),
         ];
         counts
@@ -189,23 +203,24 @@ impl Board {
             .concat()
     }
 
-    /// Ends every call from QEMU: passes on what the fabric has to say, and sets the clock.
+    /// Ends every call from QEMU: passes on what the fabric has to say, and sets the timer.
     fn settle(&mut self) {
-        for (ticket, reply) in self.fabric.take_replies() {
+        for (ticket, reply) in self.backplane.take_replies() {
             if let Some(Call { slot, suffix }) = self.calls.remove(&ticket) {
                 self.channel.finish(slot, reply.map(|text| text + &suffix));
             }
         }
-        for violation in &self.fabric.violations()[self.violations_printed..] {
-            eprintln!("violation: {violation}");
+        for violation in self.backplane.take_violations() {
+            if !self.hostile.excuses(&violation) {
+                eprintln!("violation: {violation}");
+            }
         }
-        self.violations_printed = self.fabric.violations().len();
-
-        let ahead = self.fabric.now().saturating_sub((self.host.now)());
-        if ahead > 0 {
-            (self.host.stall)(ahead);
-        }
-        let deadline = self.fabric.next_deadline();
+        let deadline = self
+            .backplane
+            .deadline()
+            .into_iter()
+            .chain(self.hostile.deadline())
+            .min();
         if std::mem::replace(&mut self.timer, deadline) != deadline {
             (self.host.set_timer)(deadline.unwrap_or(Time::MAX));
         }

@@ -2,8 +2,10 @@
 //! The simulator as a library for QEMU's `srio-board` device, whose source is in `device/`.
 
 mod abi;
+mod backplane;
 mod board;
 mod channel;
+mod guest;
+mod hostile;
 mod layout;
-mod lines;
 mod tree;

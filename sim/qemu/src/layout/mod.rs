@@ -5,7 +5,7 @@ mod mpc8548;
 
 use std::ops::Range;
 
-use sim_fabric::{Description, Device, DeviceSpec, Model};
+use sim_fabric::{Description, DeviceSpec, Model};
 
 use crate::tree::Node;
 
@@ -19,6 +19,8 @@ pub struct Region {
 
 pub struct Layout {
     pub regions: Vec<Region>,
+    /// The controller's own memory, which its model reaches at these addresses of the machine.
+    pub ram: Option<Range<u64>>,
     /// Every interrupt source that the controller drives.
     pub interrupts: Vec<u32>,
     /// What the controller adds under the root of the device tree.
@@ -32,9 +34,4 @@ impl Layout {
             _ => Err("no guest can run on it".into()),
         }
     }
-}
-
-/// The model of a host.
-pub fn controller(_: &DeviceSpec) -> Box<dyn Device> {
-    Box::new(sim_mpc8548::Mpc8548::default())
 }

@@ -53,6 +53,7 @@ pub fn layout(description: &Description, spec: &DeviceSpec) -> Result<Layout, St
     let single = [irq::ERROR, irq::DOORBELL_OUT, irq::DOORBELL_IN];
     Ok(Layout {
         regions: registers.into_iter().chain(windows).collect(),
+        ram: None,
         interrupts: [&single[..], &irq::MESSAGE_OUT, &irq::MESSAGE_IN, &irq::DMA].concat(),
         tree,
     })
