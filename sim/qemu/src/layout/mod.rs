@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 //! How each kind of controller appears to the guest.
 
+mod c645x;
 mod mpc8548;
 
 use std::ops::Range;
@@ -31,6 +32,7 @@ impl Layout {
     pub fn of(description: &Description, spec: &DeviceSpec) -> Result<Self, String> {
         match spec.model {
             Model::Mpc8548e => mpc8548::layout(description, spec),
+            Model::C6455 => c645x::layout(description, spec),
             _ => Err("no guest can run on it".into()),
         }
     }
