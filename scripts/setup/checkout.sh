@@ -45,7 +45,7 @@ quietly() {
 		exec 8>&-
 		for ((seconds = 0; ; seconds += 5)); do
 			sleep 5 >/dev/null 2>&1
-			((seconds % 30)) || echo "srio: building $name: $(tail -n 1 "$log" | cut -c1-70)"
+			((seconds % 30)) || echo "srio: building $name, $((seconds + 5)) s (log: $log)"
 		done
 	) >&2 &
 	ticker=$!

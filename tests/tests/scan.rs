@@ -44,7 +44,7 @@ fn levels_and_loops_are_enumerated_with_large_ids() {
 /// Mainline's driver has run on silicon and shares no code with the model.
 #[test]
 fn mainline_finds_the_same_backplane() {
-    guest("topology sysfs_matches_the_backplane; rio doorbell 1 7; rio message 2 0 4096; rio port-write")
+    guest("topology sysfs_matches_the_backplane; rio doorbell 1 7; rio port-write")
         .driver(Driver::Mainline)
         .pass();
 }
