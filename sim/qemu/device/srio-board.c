@@ -20,6 +20,7 @@
 #include "system/runstate.h"
 #include "system/system.h"
 #include "abi.h"
+#include "meter.h"
 
 #define TYPE_SRIO_BOARD "srio-board"
 OBJECT_DECLARE_SIMPLE_TYPE(SrioBoard, SRIO_BOARD)
@@ -229,6 +230,10 @@ static void board_realize(DeviceState *dev, Error **errp)
     board->sim = board->ops->start(&host, &board->options);
     if (!board->sim) {
         exit(EXIT_FAILURE);
+    }
+
+    if (icount_enabled()) {
+        meter_add(OBJECT(board));
     }
 
     board->describe.notify = board_describe;

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One driver's result for one row, and the lines in which a guest prints it.
+//!
+//! ```text
+//! figure ROW VALUE [instructions=N reads=N writes=N interrupts=N]
+//! figure ROW none WHY
+//! note ROW TEXT
+//! sample ROW HITS FUNCTION
+//! ```
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+/// By the name of the row.
+pub type Figures = BTreeMap<String, Figure>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Figure {
+    pub value: Option<f64>,
+    pub cost: Option<Cost>,
+    pub notes: Vec<String>,
+    /// Samples, and the function that they fell in.
+    pub profile: Vec<(u64, String)>,
+    /// The guest hung, crashed or failed a check.
+    pub failed: bool,
+}
+
+/// For each operation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Cost {
+    pub instructions: f64,
+    pub reads: f64,
+    pub writes: f64,
+    pub interrupts: f64,
+}
+
+/// Further digits would mean nothing.
+pub fn rounded(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}
+
+fn number(text: &str) -> Result<f64> {
+    let value: f64 = text.parse()?;
+    ensure!(value.is_finite(), "{text} is not finite");
+    Ok(rounded(value))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(' ').unwrap_or((text, ""))
+}
+
+impl Cost {
+    fn parse(text: &str) -> Result<Self> {
+        let pairs = || text.split(' ').filter_map(|word| word.split_once('='));
+        let field = |key| {
+            let pair = pairs().find(|&(name, _)| name == key);
+            number(pair.with_context(|| format!("it has no {key}"))?.1)
+        };
+        Ok(Self {
+            instructions: field("instructions")?,
+            reads: field("reads")?,
+            writes: field("writes")?,
+            interrupts: field("interrupts")?,
+        })
+    }
+}
+
+impl Figure {
+    pub fn of(value: f64) -> Self {
+        Self {
+            value: Some(rounded(value)),
+            ..Self::default()
+        }
+    }
+
+    fn take(&mut self, kind: &str, text: &str) -> Result<()> {
+        match (kind, first_word(text)) {
+            ("note", _) => self.notes.push(text.into()),
+            ("sample", (hits, function)) => self.profile.push((hits.parse()?, function.into())),
+            (_, ("none", why)) => self.notes.push(why.into()),
+            (_, (value, cost)) => {
+                self.value = Some(number(value)?);
+                self.cost = (!cost.is_empty()).then(|| Cost::parse(cost)).transpose()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Ignores lines of any other kind.
+pub fn parse(output: &str) -> Result<Figures> {
+    let mut figures = Figures::new();
+    for line in output.lines() {
+        if let (kind @ ("figure" | "note" | "sample"), rest) = first_word(line) {
+            let (row, text) = first_word(rest);
+            let taken = figures.entry(row.into()).or_default().take(kind, text);
+            taken.with_context(|| format!("the guest printed a bad line: {line}"))?;
+        }
+    }
+    Ok(figures)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_collects_its_lines() {
+        let output = "noise\nfigure a 1.23456 instructions=4 reads=3 writes=2 interrupts=0.5\n\
+                      note a two words\nsample a 7 memcpy\nfigure b none it hung\n";
+        let figures = parse(output).unwrap();
+        let (a, b) = (&figures["a"], &figures["b"]);
+        assert_eq!((a.value, a.cost.unwrap().writes), (Some(1.235), 2.0));
+        assert_eq!(a.notes, ["two words"]);
+        assert_eq!(a.profile, [(7, "memcpy".into())]);
+        assert_eq!((b.value, &b.notes[0][..]), (None, "it hung"));
+    }
+
+    #[test]
+    fn a_broken_figure_is_refused() {
+        for line in ["figure a", "figure a inf", "figure a 1 reads=2"] {
+            assert!(parse(line).is_err(), "{line}");
+        }
+    }
+}

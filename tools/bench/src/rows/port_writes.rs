@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Bursts of port-writes.
+
+use super::{FLAT, Row, Run, Target::*};
+
+/// Room for a whole burst, and a gap record after each port-write.
+const LOG: &str = "event_records=131072";
+
+pub const RUNS: &[Run] = &[
+    Run {
+        rows: &[
+            Row::new("port-write-kept-at-1000", "percent", AtLeast(99.0)),
+            Row::new("port-write-lossless-spacing", "ns", TimesMainline(1.0)),
+            Row::new("tenfold-port-writes", "percent", FLAT),
+        ],
+        measure: |rig| {
+            rig.param(LOG)
+                .run("measure port_writes_unknown port_write_cost")
+        },
+    },
+    Run {
+        rows: &[
+            Row::new("real-tag-kept-at-1000", "percent", Reported),
+            Row::new("real-tag-lossless-spacing", "ns", Reported),
+        ],
+        measure: |rig| rig.param(LOG).run("measure port_writes_known"),
+    },
+];

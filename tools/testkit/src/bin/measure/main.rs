@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The guest's side of the benchmark. Each argument names a group of figures to print for
+//! `tools/bench`, and the same code measures both drivers.
+
+mod calls;
+mod latency;
+mod meter;
+mod port_writes;
+mod streams;
+mod system;
+
+use calls::{calls, send_calls};
+use latency::{interrupts_off, round_trip};
+use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
+use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
+use system::{enumeration, footprint, rionet_open, rionet_throughput};
+
+testkit::checks!(
+    calls,
+    doorbell_burst,
+    enumeration,
+    footprint,
+    goodput,
+    interrupts_off,
+    more_load,
+    port_write_cost,
+    port_writes_known,
+    port_writes_unknown,
+    receive_stream,
+    rionet_open,
+    rionet_throughput,
+    round_trip,
+    send_calls,
+    send_streams,
+);
