@@ -47,6 +47,11 @@ pub fn layout(description: &Description, spec: &DeviceSpec) -> Result<Layout, St
         node = node.cells("interrupts", &[map::IRQ, RISING_EDGE]);
     }
 
+    // Linux makes platform devices only for the children of a bus that it knows.
+    let bus = Node::new("dsp")
+        .compatible("simple-bus")
+        .bus(2)
+        .cells("ranges", &[]);
     Ok(Layout {
         regions: vec![
             Region {
@@ -62,6 +67,6 @@ pub fn layout(description: &Description, spec: &DeviceSpec) -> Result<Layout, St
         ],
         ram: Some(buffers),
         interrupts: vec![map::IRQ],
-        tree: Node::existing("").children([node]),
+        tree: Node::existing("").children([bus.children([node])]),
     })
 }
