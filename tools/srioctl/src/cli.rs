@@ -2,42 +2,124 @@
 
 //! The command line.
 
-use crate::{commands::*, number, output::Output};
+use crate::{commands::*, number, output::Output, watch};
 use anyhow::Result;
+use srioctl::port_write::Profile;
+
+const NOTES: &str = "\
+Numbers are decimal, or hexadecimal after 0x.
+
+Examples:
+  srioctl status                          Is the link working?
+  srioctl fabric --dot > fabric.dot       Draw the fabric
+  srioctl read 0xff 0 --hops 0            Identify the link partner
+  srioctl arm && srioctl selftest         Enable switch reports, and prove them
+  srioctl events --follow --class port    Follow the switches' port errors
+  srioctl watch --heal                    Bring reset cards back into service
+  srioctl dma write 2 0x800000 dsp.bin --verify --doorbell 1
+
+Exit status:
+  0  success
+  1  the fabric failed or the check did not pass
+  2  bad command line or input
+  3  the driver, a permission or a scan is missing";
 
 #[derive(clap::Parser)]
-#[command(version, about)]
+#[command(name = "srioctl", version, about, after_help = NOTES)]
 pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Options {
     /// The local port: N of /dev/srioN and /dev/rio_mportN [default: the lowest]
     #[arg(short, long, global = true, value_name = "N", value_parser = number::parse::<u8>)]
     port: Option<u8>,
     /// Report as JSON, one object a line
     #[arg(long, global = true)]
     json: bool,
-    #[command(subcommand)]
-    command: Command,
+    /// What the switches of unknown identity are
+    #[arg(long, global = true, ignore_case = true)]
+    profile: Option<Profile>,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Show the link and the counters; succeed only if the link carries traffic
+    Status,
+    /// Show the scanned devices as a tree, with the health of each port
+    Fabric(fabric::Fabric),
+    /// Show the event log
+    Events(events::Events),
+    /// Decode a CPS-1848's port-write from its words; needs no driver
+    Decode(decode::Decode),
+    /// Make the switches report every class of event to this host
+    Arm(arm::Arm),
+    /// Raise harmless events in the switches
+    Inject(inject::Inject),
+    /// Prove that each class of event gets from the switches to the log
+    Selftest(selftest::Selftest),
+    /// Follow and acknowledge events, throttle floods, and poll for lost reports
+    Watch(watch::Options),
     /// Read a device's registers
     Read(register::Read),
     /// Write a device's register
     Write(register::Write),
     /// Send a doorbell
     Doorbell(doorbell::Doorbell),
+    /// Copy between a file and a device's memory
+    #[command(subcommand)]
+    Dma(dma::Dma),
+    /// Change a device's memory atomically, and print the old value
+    Atomic(atomic::Atomic),
+    /// Reset the link partner, which can be a whole switch
+    ResetPartner,
+    /// Print a support bundle, without clearing anything
+    Dump,
+    /// Print the manual page
+    Man,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Cli {
     pub fn run(self) -> Result<()> {
+        let Options {
+            port,
+            json,
+            profile,
+        } = self.options;
         let context = &mut Context {
-            port: self.port,
-            output: Output::new(self.json),
+            port,
+            profile,
+            output: Output::new(json),
         };
         match self.command {
+            Command::Status => status::run(context),
+            Command::Fabric(command) => command.run(context),
+            Command::Events(command) => command.run(context),
+            Command::Decode(command) => command.run(context),
+            Command::Arm(command) => command.run(context),
+            Command::Inject(command) => command.run(context),
+            Command::Selftest(command) => command.run(context),
+            Command::Watch(options) => watch::run(&options, context),
             Command::Read(command) => command.run(context),
             Command::Write(command) => command.run(context),
             Command::Doorbell(command) => command.run(context),
+            Command::Dma(command) => command.run(context),
+            Command::Atomic(command) => command.run(context),
+            Command::ResetPartner => reset_partner::run(context),
+            Command::Dump => dump::run(context),
+            Command::Man => manual::man(context),
+            Command::Completions { shell } => manual::completions(shell, context),
         }?;
         context.output.flush()
     }

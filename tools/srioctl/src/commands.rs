@@ -2,21 +2,36 @@
 
 //! One module for each command or pair of commands.
 
+pub mod arm;
+pub mod atomic;
+pub mod decode;
+pub mod dma;
 pub mod doorbell;
+pub mod dump;
+pub mod events;
+pub mod fabric;
+pub mod inject;
+pub mod manual;
 pub mod register;
+pub mod reset_partner;
+pub mod selftest;
+pub mod status;
+mod switches;
 
 use crate::{device, output::Output};
 use anyhow::Result;
+use srioctl::port_write::Profile;
 
 /// What the global options select.
 pub struct Context {
     pub port: Option<u8>,
+    pub profile: Option<Profile>,
     pub output: Output,
 }
 
 impl Context {
     /// The mport id to work on.
-    fn port(&self) -> Result<u8> {
+    pub fn port(&self) -> Result<u8> {
         self.port.map_or_else(device::first_port, Ok)
     }
 }

@@ -3,6 +3,7 @@
 //! The kernel's interfaces to one local port.
 
 mod ioctl;
+pub mod log;
 pub mod mport;
 
 use crate::{failure::unavailable, number};
@@ -14,7 +15,7 @@ use rustix::{
 use std::{
     fs::{self, File},
     io::{self, ErrorKind},
-    path::Path,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -38,6 +39,17 @@ pub fn first_port() -> Result<u8> {
         })
         .min()
         .ok_or_else(|| unavailable("there is no RapidIO port; load the driver: modprobe srio"))
+}
+
+/// The port's folder in sysfs.
+pub fn folder(port: u8) -> Result<PathBuf> {
+    let folder = Path::new(PORTS).join(format!("rapidio{port}"));
+    if !folder.exists() {
+        return Err(unavailable(format!(
+            "there is no port {port}; {PORTS} lists them"
+        )));
+    }
+    Ok(folder)
 }
 
 fn open(path: &str, access: Access, module: &str) -> Result<File> {

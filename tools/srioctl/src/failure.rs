@@ -34,6 +34,14 @@ pub fn unavailable(message: impl Into<String>) -> anyhow::Error {
     Failure::Unavailable(message.into()).into()
 }
 
+/// Separates a failure of the fabric, which a monitor outlives, from the loss of the driver.
+pub fn tolerate<T>(result: anyhow::Result<T>) -> anyhow::Result<Result<T, String>> {
+    match result {
+        Err(error) if error.is::<Failure>() => Err(error),
+        result => Ok(result.map_err(|error| format!("{error:#}"))),
+    }
+}
+
 /// Prints `error` and returns its exit code. A closed pipe is the reader's choice, not an error.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);

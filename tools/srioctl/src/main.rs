@@ -7,11 +7,12 @@
 mod cli;
 mod commands;
 mod device;
+mod fabric;
 mod failure;
 mod number;
 mod output;
 mod stop;
-mod topology;
+mod watch;
 
 use clap::Parser;
 use std::process::ExitCode;

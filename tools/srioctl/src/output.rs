@@ -3,11 +3,32 @@
 //! Standard output, as text or JSON.
 
 use anyhow::Result;
+use clap::builder::styling::AnsiColor;
 use serde::Serialize;
 use std::{
-    fmt::Display,
-    io::{self, BufWriter, StdoutLock, Write},
+    fmt::{self, Display},
+    io::{self, BufWriter, IsTerminal, StdoutLock, Write},
 };
+
+/// Text that is green if all is well and red if not, on a terminal.
+pub struct Verdict<T>(pub bool, pub T);
+
+impl<T: Display> Display for Verdict<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(good, text) = self;
+        let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        if plain || !io::stdout().is_terminal() {
+            return text.fmt(f);
+        }
+        let style = if *good {
+            AnsiColor::Green
+        } else {
+            AnsiColor::Red
+        }
+        .on_default();
+        write!(f, "{style}{text}{style:#}")
+    }
+}
 
 pub struct Output {
     json: bool,

@@ -8,6 +8,7 @@ use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering},
 };
+use std::time::Duration;
 
 pub struct Stop(Arc<AtomicBool>);
 
@@ -22,6 +23,14 @@ impl Stop {
 
     pub fn requested(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+
+    /// Sleeps, and fails as soon as a signal has come.
+    pub fn sleep(&self, duration: Duration) -> Result<()> {
+        self.check()?;
+        // Unlike `thread::sleep`, this does not resume after a signal.
+        let _ = rustix::event::poll(&mut [], Some(&duration.try_into()?));
+        self.check()
     }
 
     pub fn check(&self) -> Result<()> {

@@ -8,9 +8,9 @@ use crate::{
         Access,
         mport::{Mport, Target},
     },
+    fabric::topology::{TO_ENDPOINT, Topology},
     failure::usage,
     number,
-    topology::{self, TO_ENDPOINT},
 };
 use anyhow::Result;
 use serde::Serialize;
@@ -43,7 +43,7 @@ fn parse_offset(text: &str) -> Result<u32, String> {
 
 #[derive(clap::Args)]
 struct Address {
-    /// A device id, a device's name such as 00:s:0001, or "local"
+    /// A device id, a device's name such as 00:s:0002, or "local"
     #[arg(value_parser = parse_device)]
     device: Device,
     /// The register's offset
@@ -66,7 +66,7 @@ impl Address {
             }
             (_, Some(_)) => return Err(usage("--hops goes only with a device id")),
             (Device::Local, None) => Target::Local,
-            (Device::Name(name), None) => topology::target_of(name)?,
+            (Device::Name(name), None) => Topology::load(port, None)?.named(name)?.target(),
         };
         Ok((mport, target))
     }
@@ -107,9 +107,7 @@ impl Read {
         let (mport, target) = self.address.open(context, Access::Read)?;
         // One at a time, because the kernel does not let a signal interrupt a block.
         for offset in (start..end).step_by(4) {
-            let mut value = [0];
-            mport.read_block(target, offset, &mut value)?;
-            let [value] = value;
+            let value = mport.read(target, offset)?;
             context.output.report(&Register { offset, value })?;
         }
         Ok(())

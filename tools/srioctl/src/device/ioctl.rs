@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The ioctls of `<linux/rio_mport_cdev.h>`, behind safe functions.
+//! The ioctls of `<linux/rio_mport_cdev.h>` and `<linux/srio.h>`, behind safe functions.
 
 #![expect(unsafe_code)]
 
 use rustix::ioctl::{Opcode, Updater, opcode};
+use srioctl::abi;
 use std::{fs::File, io};
 
 const MPORT: u8 = b'm';
@@ -27,7 +28,7 @@ pub struct Properties {
     pub large_ids: u32,
     _link: [u8; 4],
     _dma_limits: [u32; 3],
-    _transfer_mode: u32,
+    pub transfer_mode: u32,
     _capabilities: [u32; 4],
 }
 
@@ -117,4 +118,85 @@ pub fn receive_doorbell(mport: &File, info: u16, enable: bool) -> io::Result<()>
         rustix::ioctl::ioctl(mport, mask)?;
         call::<ENABLE, _>(mport, filter)
     }
+}
+
+/// The local side of a transfer.
+pub enum Buffer<'a> {
+    ReadInto(&'a mut [u8]),
+    WriteFrom(&'a [u8]),
+}
+
+#[repr(C)]
+struct Transfer {
+    address: u64,
+    buffer: u64,
+    _kernel_buffer: [u64; 2],
+    length: u64,
+    id: u16,
+    method: u16,
+    _completion_code: u32,
+}
+
+#[repr(C)]
+struct Transaction {
+    transfers: u64,
+    count: u32,
+    mode: u32,
+    sync: u16,
+    direction: u16,
+    _pad: u32,
+}
+
+/// Moves `buffer` and waits. A write's last packet is acknowledged by the target.
+///
+/// After a time-out the kernel may still be reading into `buffer`, so exit rather than reuse it.
+pub fn transfer(mport: &File, mode: u32, id: u16, address: u64, buffer: Buffer) -> io::Result<()> {
+    const TRANSFER: Opcode = opcode::read_write::<Transaction>(MPORT, 21);
+    const SYNCHRONOUS: u16 = 0;
+    const LAST_WITH_RESPONSE: u16 = 3;
+    let (direction, method, bytes) = match buffer {
+        Buffer::ReadInto(bytes) => (0, 0, (&raw mut *bytes).cast_const()),
+        Buffer::WriteFrom(bytes) => (1, LAST_WITH_RESPONSE, &raw const *bytes),
+    };
+    let mut transfer = Transfer {
+        address,
+        buffer: bytes.expose_provenance() as u64,
+        _kernel_buffer: [0; 2],
+        length: bytes.len() as u64,
+        id,
+        method,
+        _completion_code: 0,
+    };
+    let mut transaction = Transaction {
+        transfers: (&raw mut transfer).expose_provenance() as u64,
+        count: 1,
+        mode,
+        sync: SYNCHRONOUS,
+        direction,
+        _pad: 0,
+    };
+    // SAFETY: The types are `struct rio_transaction` and `struct rio_transfer_io`. The kernel
+    // writes only `transfer` and a `ReadInto` buffer, both borrowed mutably.
+    unsafe { call::<TRANSFER, _>(mport, &mut transaction) }
+}
+
+pub fn info(log: &File) -> io::Result<abi::Info> {
+    const INFO: Opcode = opcode::read::<abi::Info>(abi::IOC_MAGIC, abi::IOC_INFO);
+    let mut info = abi::Info::default();
+    // SAFETY: `Info` is `struct srio_info`, which holds no address.
+    unsafe { call::<INFO, _>(log, &mut info) }?;
+    Ok(info)
+}
+
+pub fn seek(log: &File, mut seq: u64) -> io::Result<()> {
+    const SEEK: Opcode = opcode::write::<u64>(abi::IOC_MAGIC, abi::IOC_SEEK);
+    // SAFETY: The argument is a plain `u64`.
+    unsafe { call::<SEEK, _>(log, &mut seq) }
+}
+
+pub fn atomic(log: &File, mut request: abi::Atomic) -> io::Result<u32> {
+    const ATOMIC: Opcode = opcode::read_write::<abi::Atomic>(abi::IOC_MAGIC, abi::IOC_ATOMIC);
+    // SAFETY: `Atomic` is `struct srio_atomic`, which holds no local address.
+    unsafe { call::<ATOMIC, _>(log, &mut request) }?;
+    Ok(request.value)
 }

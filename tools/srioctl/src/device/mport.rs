@@ -2,10 +2,11 @@
 
 //! `/dev/rio_mportN`, the stock interface to a master port.
 
-pub use super::ioctl::Target;
+pub use super::ioctl::{Buffer, Target};
 use super::{Access, explain, ioctl};
-use crate::failure::usage;
+use crate::failure::{unavailable, usage};
 use anyhow::{Context, Result};
+use rustix::io::Errno;
 use std::{
     fmt,
     fs::File,
@@ -43,6 +44,15 @@ impl Mport {
         self.properties.large_ids != 0
     }
 
+    pub fn host_id(&self) -> u16 {
+        self.properties.host_id
+    }
+
+    /// The id of a device that has not been given one.
+    pub fn unassigned_id(&self) -> u16 {
+        if self.large_ids() { 0xffff } else { 0xff }
+    }
+
     pub fn check_id(&self, id: u16) -> Result<()> {
         if id > 0xff && !self.large_ids() {
             return Err(usage(format!(
@@ -52,16 +62,36 @@ impl Mport {
         Ok(())
     }
 
-    pub fn read_block(&self, target: Target, offset: u32, words: &mut [u32]) -> Result<()> {
-        ioctl::read(&self.file, target, offset, words)
+    pub fn read(&self, target: Target, offset: u32) -> Result<u32> {
+        self.read_block(target, offset).map(|[value]| value)
+    }
+
+    pub fn read_block<const N: usize>(&self, target: Target, offset: u32) -> Result<[u32; N]> {
+        let mut words = [0; N];
+        ioctl::read(&self.file, target, offset, &mut words)
             .map_err(explain)
-            .with_context(|| format!("reading {offset:#x} of {target}"))
+            .with_context(|| format!("reading {offset:#x} of {target}"))?;
+        Ok(words)
     }
 
     pub fn write(&self, target: Target, offset: u32, value: u32) -> Result<()> {
         ioctl::write(&self.file, target, offset, &[value])
             .map_err(explain)
             .with_context(|| format!("writing {offset:#x} of {target}"))
+    }
+
+    pub fn transfer(&self, id: u16, address: u64, buffer: Buffer) -> Result<()> {
+        // The mode depends on how the kernel was built, and it refuses any other.
+        let mode = self.properties.transfer_mode;
+        ioctl::transfer(&self.file, mode, id, address, buffer).map_err(|error| {
+            if Errno::from_io_error(&error) == Some(Errno::NODEV) {
+                return unavailable(
+                    "the port has no DMA; it needs CONFIG_RAPIDIO_DMA_ENGINE, and DMA channels \
+                     in the device tree",
+                );
+            }
+            explain(error).context(format!("transferring at {address:#x} of id {id}"))
+        })
     }
 
     pub fn send_doorbell(&self, id: u16, info: u16) -> Result<()> {

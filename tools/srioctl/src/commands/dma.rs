@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `dma read` and `dma write`.
+
+use super::Context;
+use crate::{
+    device::{
+        Access,
+        mport::{Buffer, Mport},
+    },
+    failure::usage,
+    number,
+};
+use anyhow::{Context as _, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use std::{
+    fmt,
+    fs::{self, File},
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    time::Instant,
+};
+
+/// Small enough to finish well within the 3 s that the kernel waits for a transfer.
+const CHUNK: u64 = 256 * 1024;
+
+/// Both controllers have 34-bit addresses.
+const ADDRESS_SPACE: u64 = 1 << 34;
+
+#[derive(clap::Args)]
+struct Remote {
+    /// The device id
+    #[arg(value_parser = number::parse::<u16>)]
+    id: u16,
+    /// The RapidIO address
+    #[arg(value_parser = number::parse::<u64>)]
+    address: u64,
+    /// Read the memory again and compare
+    #[arg(long)]
+    verify: bool,
+    /// Send the device this doorbell once all data has landed
+    #[arg(long, value_name = "INFO", value_parser = number::parse::<u16>)]
+    doorbell: Option<u16>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Dma {
+    /// Copy a device's memory to a file
+    Read(DmaRead),
+    /// Copy a file to a device's memory
+    Write(DmaWrite),
+}
+
+#[derive(clap::Args)]
+pub struct DmaRead {
+    #[command(flatten)]
+    remote: Remote,
+    /// How many bytes
+    #[arg(value_parser = number::parse::<u64>)]
+    length: u64,
+    /// The file, which is replaced only if the whole read succeeds
+    file: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct DmaWrite {
+    #[command(flatten)]
+    remote: Remote,
+    /// The file or pipe
+    file: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Moved {
+    bytes: u64,
+    elapsed_ns: u64,
+    bytes_per_second: u64,
+    verified: bool,
+}
+
+impl fmt::Display for Moved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (milliseconds, rate) = (
+            self.elapsed_ns as f64 / 1e6,
+            self.bytes_per_second as f64 / 1e6,
+        );
+        write!(
+            f,
+            "{} bytes in {milliseconds:.3} ms, {rate:.1} MB/s",
+            self.bytes
+        )?;
+        f.write_str(if self.verified { ", verified" } else { "" })
+    }
+}
+
+struct Transfer<'a> {
+    mport: &'a Mport,
+    remote: &'a Remote,
+    done: u64,
+    started: Instant,
+    progress: ProgressBar,
+}
+
+impl<'a> Transfer<'a> {
+    /// `length` is only for the progress bar and an early range check; a pipe's is 0.
+    fn start(mport: &'a Mport, remote: &'a Remote, length: u64) -> Result<Self> {
+        mport.check_id(remote.id)?;
+        let style = "{wide_bar} {bytes}/{total_bytes} {decimal_bytes_per_sec}";
+        let progress = ProgressBar::new(length).with_style(ProgressStyle::with_template(style)?);
+        let transfer = Self {
+            mport,
+            remote,
+            done: 0,
+            started: Instant::now(),
+            progress,
+        };
+        transfer.next_address(length)?;
+        Ok(transfer)
+    }
+
+    fn next_address(&self, length: u64) -> Result<u64> {
+        let address = self.remote.address + self.done;
+        if address
+            .checked_add(length)
+            .is_none_or(|end| end > ADDRESS_SPACE)
+        {
+            return Err(usage(format!(
+                "RapidIO addresses end at {ADDRESS_SPACE:#x}"
+            )));
+        }
+        Ok(address)
+    }
+
+    fn read(&self, length: usize) -> Result<Vec<u8>> {
+        let mut data = vec![0; length];
+        let address = self.next_address(length as u64)?;
+        self.mport
+            .transfer(self.remote.id, address, Buffer::ReadInto(&mut data))?;
+        Ok(data)
+    }
+
+    /// Verifies that the memory holds `data`, if asked to, and moves past it.
+    fn advance(&mut self, data: &[u8]) -> Result<()> {
+        if self.remote.verify {
+            let found = self.read(data.len())?;
+            if found != data {
+                let same = data.iter().zip(&found).take_while(|(a, b)| a == b).count();
+                let address = self.remote.address + self.done + same as u64;
+                bail!(
+                    "verification failed at {address:#x}: {:#04x} reads back as {:#04x}",
+                    data[same],
+                    found[same]
+                );
+            }
+        }
+        self.done += data.len() as u64;
+        self.progress.set_position(self.done);
+        Ok(())
+    }
+
+    fn read_to(&mut self, file: &mut File, length: u64) -> Result<()> {
+        while self.done < length {
+            let data = self.read(CHUNK.min(length - self.done) as usize)?;
+            self.advance(&data)?;
+            file.write_all(&data).context("writing the file")?;
+        }
+        Ok(())
+    }
+
+    fn write_from(&mut self, file: &File) -> Result<()> {
+        let mut data = Vec::with_capacity(CHUNK as usize);
+        while file
+            .take(CHUNK)
+            .read_to_end(&mut data)
+            .context("reading the file")?
+            > 0
+        {
+            let address = self.next_address(data.len() as u64)?;
+            self.mport
+                .transfer(self.remote.id, address, Buffer::WriteFrom(&data))?;
+            self.advance(&data)?;
+            data.clear();
+        }
+        Ok(())
+    }
+
+    fn finish(self, context: &mut Context) -> Result<()> {
+        let elapsed = self.started.elapsed().as_nanos().max(1);
+        self.progress.finish_and_clear();
+        if self.done == 0 {
+            return Err(usage("there is nothing to transfer: the length is 0"));
+        }
+        if let Some(info) = self.remote.doorbell {
+            let rung = self.mport.send_doorbell(self.remote.id, info);
+            rung.context("the data was transferred")?;
+        }
+        context.output.report(&Moved {
+            bytes: self.done,
+            elapsed_ns: elapsed as u64,
+            bytes_per_second: (u128::from(self.done) * 1_000_000_000 / elapsed) as u64,
+            verified: self.remote.verify,
+        })
+    }
+}
+
+fn cannot_open(path: &Path) -> impl FnOnce(std::io::Error) -> anyhow::Error {
+    move |error| usage(format!("cannot open {}: {error}", path.display()))
+}
+
+impl DmaRead {
+    fn run(self, context: &mut Context) -> Result<()> {
+        if self.length == 0 {
+            return Err(usage("there is nothing to transfer: the length is 0"));
+        }
+        let access = if self.remote.doorbell.is_some() {
+            Access::Write
+        } else {
+            Access::Read
+        };
+        let mport = Mport::open(context.port()?, access)?;
+        let mut transfer = Transfer::start(&mport, &self.remote, self.length)?;
+        let path = &fs::canonicalize(&self.file).unwrap_or(self.file.clone());
+        if path.exists() && !path.is_file() {
+            // A pipe or a device cannot be replaced.
+            let mut file = File::create(path).map_err(cannot_open(path))?;
+            transfer.read_to(&mut file, self.length)?;
+        } else {
+            let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
+            let mut file = File::create_new(&partial).map_err(cannot_open(path))?;
+            let read = transfer.read_to(&mut file, self.length);
+            read.and_then(|()| Ok(fs::rename(&partial, path)?))
+                .inspect_err(|_| drop(fs::remove_file(&partial)))?;
+        }
+        transfer.finish(context)
+    }
+}
+
+impl DmaWrite {
+    fn run(self, context: &mut Context) -> Result<()> {
+        let file = File::open(&self.file).map_err(cannot_open(&self.file))?;
+        let mport = Mport::open(context.port()?, Access::Write)?;
+        let mut transfer = Transfer::start(&mport, &self.remote, file.metadata()?.len())?;
+        transfer.write_from(&file)?;
+        transfer.finish(context)
+    }
+}
+
+impl Dma {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        match self {
+            Self::Read(command) => command.run(context),
+            Self::Write(command) => command.run(context),
+        }
+    }
+}

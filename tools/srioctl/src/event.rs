@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a record of the log says.
+
+use crate::{abi, port_write::PortWrite};
+use serde::Serialize;
+use srio_link::{Capture, Change, errors::ErrorKind};
+use std::{collections::HashMap, fmt};
+
+/// The bits of a component tag that name a device; the others are free for any use.
+pub const TAG_DEVICE: u32 = 0x1_ffff;
+
+/// A device that may send port-writes.
+pub struct Sender {
+    pub name: String,
+    /// Whether it is a switch with a [`Profile`](crate::port_write::Profile).
+    pub has_profile: bool,
+}
+
+#[derive(Default)]
+pub struct Decoder {
+    /// By component tag.
+    pub senders: HashMap<u32, Sender>,
+    /// The local controller's own bits of the logical/transport error detect register.
+    pub controller_errors: &'static [ErrorKind],
+}
+
+#[derive(Serialize)]
+pub struct Event<'a> {
+    pub seq: u64,
+    pub time_ns: u64,
+    #[serde(flatten)]
+    pub body: Body<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Body<'a> {
+    PortWrite {
+        polled: bool,
+        #[serde(flatten)]
+        report: PortWrite<'a>,
+    },
+    /// `missed` is known only where the log overwrote records.
+    Gap {
+        cause: &'static str,
+        missed: Option<u64>,
+    },
+    Link {
+        state: &'static str,
+        cause: &'static str,
+        failure: &'static str,
+        width: Option<&'static str>,
+        duration_us: u32,
+        text: String,
+    },
+    Error {
+        severity: &'static str,
+        errors: Vec<&'static str>,
+        words: abi::Words,
+        text: String,
+    },
+    /// From a newer driver.
+    Unknown { number: u32, words: abi::Words },
+}
+
+fn first<const N: usize>(words: abi::Words) -> [u32; N] {
+    std::array::from_fn(|index| words[index])
+}
+
+impl Decoder {
+    pub fn decode(&self, record: &abi::Event) -> Event<'_> {
+        let words = record.words;
+        let body = match record.kind {
+            abi::EVENT_PORT_WRITE => Some(Body::PortWrite {
+                polled: record.flags & abi::EVENT_POLLED != 0,
+                report: self.port_write(words),
+            }),
+            abi::EVENT_GAP => gap(zerocopy::transmute!(words)),
+            abi::EVENT_LINK => Change::from_words(first(words)).map(link),
+            abi::EVENT_ERROR => Some(self.error(words)),
+            _ => None,
+        };
+        let number = record.kind;
+        Event {
+            seq: record.seq,
+            time_ns: record.time_ns,
+            body: body.unwrap_or(Body::Unknown { number, words }),
+        }
+    }
+
+    fn port_write(&self, words: abi::Words) -> PortWrite<'_> {
+        match self.senders.get(&(words[0] & TAG_DEVICE)) {
+            Some(sender) if sender.has_profile => PortWrite::decode(words, Some(&sender.name)),
+            sender => PortWrite::raw(words, sender.map(|sender| &*sender.name)),
+        }
+    }
+
+    fn error(&self, words: abi::Words) -> Body<'static> {
+        let (capture, vendor) = (Capture::from_words(first(words)), self.controller_errors);
+        Body::Error {
+            severity: capture.severity(vendor).name(),
+            errors: capture.kinds(vendor).map(|kind| kind.name).collect(),
+            words,
+            text: capture.describe(vendor).to_string(),
+        }
+    }
+}
+
+fn gap(gap: abi::Gap) -> Option<Body<'static>> {
+    let (cause, missed) = match gap.cause {
+        abi::GAP_DISCARDED => ("discarded", None),
+        abi::GAP_OVERWRITTEN => ("overwritten", Some(gap.missed)),
+        _ => return None,
+    };
+    Some(Body::Gap { cause, missed })
+}
+
+fn link(change: Change) -> Body<'static> {
+    Body::Link {
+        state: change.state.name(),
+        cause: change.cause.name(),
+        failure: change.failure.name(),
+        width: change.width.map(|width| width.name()),
+        duration_us: change.duration_us,
+        text: change.to_string(),
+    }
+}
+
+/// A time since boot, in seconds.
+pub struct Timestamp(pub u64);
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SECOND: u64 = 1_000_000_000;
+        write!(f, "{:5}.{:09}", self.0 / SECOND, self.0 % SECOND)
+    }
+}
+
+impl fmt::Display for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:6} {} ", self.seq, Timestamp(self.time_ns))?;
+        match &self.body {
+            Body::PortWrite { report, .. } => write!(f, "port-write {report}"),
+            Body::Gap {
+                missed: Some(missed),
+                ..
+            } => {
+                write!(f, "gap        {missed} records were overwritten")
+            }
+            Body::Gap { .. } => f.write_str("gap        the controller discarded port-writes"),
+            Body::Link { text, .. } => write!(f, "link       {text}"),
+            Body::Error { text, .. } => write!(f, "error      {text}"),
+            Body::Unknown { number, words } => write!(f, "unknown    {number}: {words:08x?}"),
+        }
+    }
+}

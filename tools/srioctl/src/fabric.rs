@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The devices beyond the local port.
+
+pub mod changes;
+pub mod cps;
+pub mod node;
+pub mod port_state;
+pub mod topology;

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Settings that are changed for a while and then put back.
+
+use super::node::Node;
+use anyhow::{Context, Result};
+
+/// Some bits of a register, and the value that they should have.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub offset: u32,
+    pub mask: u32,
+    pub bits: u32,
+}
+
+impl Setting {
+    pub fn on(offset: u32, mask: u32) -> Self {
+        Self {
+            offset,
+            mask,
+            bits: mask,
+        }
+    }
+
+    pub fn cleared(self) -> Self {
+        Self { bits: 0, ..self }
+    }
+
+    /// Returns the setting that undoes this one, if it changed anything.
+    pub fn apply(self, node: &Node) -> Result<Option<Self>> {
+        let bits = node.modify(self.offset, self.mask, self.bits)? & self.mask;
+        Ok((bits != self.bits).then_some(Self { bits, ..self }))
+    }
+}
+
+/// Runs `work` with `settings` applied, and puts back the old values whatever happens.
+pub fn temporarily<T>(
+    node: &Node,
+    settings: &[Setting],
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let mut undo = Vec::new();
+    let applied = settings.iter().try_for_each(|setting| {
+        undo.extend(setting.apply(node)?);
+        Ok(())
+    });
+    let result = applied.and_then(|()| work());
+    let undone = undo
+        .iter()
+        .rev()
+        .try_for_each(|old| old.apply(node).map(drop));
+    let value = result?;
+    undone.context("the switch's settings could not be put back")?;
+    Ok(value)
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The standard registers of one device.
+
+use super::port_state::PortState;
+use crate::device::mport::{Mport, Target};
+use anyhow::{Result, bail};
+use srio_link::{
+    Layout,
+    regs::{self, Register},
+};
+
+pub const IDENTITY: u32 = 0x00;
+const FIRST_BLOCK: u32 = 0x0c;
+const PORT_INFO: u32 = 0x14;
+pub const BASE_ID: u32 = 0x60;
+pub const TAG: u32 = 0x6c;
+const ROUTE_ID: u32 = 0x70;
+const ROUTE_PORT: u32 = 0x74;
+pub const DEFAULT_PORT: u32 = 0x78;
+pub const GENERAL_CONTROL: Register = Register::Serial(0x3c);
+pub const PORT_WRITE_TARGET: Register = Register::Errors(0x28);
+
+/// Stops the walk of a circular list of extended-features blocks.
+const MOST_BLOCKS: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub mport: &'a Mport,
+    pub target: Target,
+    /// The port by which requests from the host arrive.
+    pub ingress: u8,
+    pub ports: u8,
+    serial_block: u32,
+    error_block: Option<u32>,
+}
+
+impl<'a> Node<'a> {
+    /// Finds the device's register blocks.
+    pub fn open(mport: &'a Mport, target: Target) -> Result<Self> {
+        let (mut serial_block, mut error_block) = (None, None);
+        let mut offset = mport.read(target, FIRST_BLOCK)? & 0xfffc;
+        for _ in 0..MOST_BLOCKS {
+            if offset == 0 {
+                break;
+            }
+            let header = mport.read(target, offset)?;
+            match header & 0xffff {
+                1..=6 | 9 => serial_block = Some(offset),
+                7 => error_block = Some(offset),
+                _ => {}
+            }
+            offset = (header >> 16) & 0xfffc;
+        }
+        let Some(serial_block) = serial_block else {
+            bail!("{target} has no LP-Serial registers in map 1, the only map that is supported");
+        };
+        let [_, _, ports, ingress] = mport.read(target, PORT_INFO)?.to_be_bytes();
+        // An endpoint with one port need not have that register.
+        let ports = ports.max(1);
+        let ingress = if ingress < ports { ingress } else { 0 };
+        Ok(Self {
+            mport,
+            target,
+            ingress,
+            ports,
+            serial_block,
+            error_block,
+        })
+    }
+
+    /// The same device, addressed differently.
+    pub fn at(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
+    pub fn has_error_management(&self) -> bool {
+        self.error_block.is_some()
+    }
+
+    /// Where `register` is for `port`.
+    pub fn offset(&self, register: Register, port: u8) -> Result<u32> {
+        let error_block = match (register, self.error_block) {
+            (Register::Errors(_) | Register::ErrorsPort(_), None) => {
+                bail!("{} has no Error Management registers", self.target)
+            }
+            (_, block) => block.unwrap_or_default(),
+        };
+        let serial_block = self.serial_block;
+        Ok(Layout {
+            serial_block,
+            error_block,
+            index: port,
+        }
+        .offset(register))
+    }
+
+    pub fn read(&self, offset: u32) -> Result<u32> {
+        self.mport.read(self.target, offset)
+    }
+
+    pub fn write(&self, offset: u32, value: u32) -> Result<()> {
+        self.mport.write(self.target, offset, value)
+    }
+
+    pub fn get(&self, register: Register, port: u8) -> Result<u32> {
+        self.read(self.offset(register, port)?)
+    }
+
+    pub fn set(&self, register: Register, port: u8, value: u32) -> Result<()> {
+        self.write(self.offset(register, port)?, value)
+    }
+
+    /// Sets the bits of `mask` to those of `bits`, and returns the register's old value.
+    pub fn modify(&self, offset: u32, mask: u32, bits: u32) -> Result<u32> {
+        let old = self.read(offset)?;
+        if old & mask != bits {
+            self.write(offset, (old & !mask) | bits)?;
+        }
+        Ok(old)
+    }
+
+    /// Clears the write-one-to-clear `bits` of a port's status.
+    pub fn clear_status(&self, port: u8, bits: u32) -> Result<()> {
+        let status = self.get(regs::STATUS, port)?;
+        if status & bits != 0 {
+            self.set(
+                regs::STATUS,
+                port,
+                status & (bits | regs::status::IDLE2_ENABLE),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn port_state(&self, port: u8) -> Result<PortState> {
+        let offset = self.offset(regs::STATUS, port)?;
+        let [status, control] = self.mport.read_block(self.target, offset)?;
+        Ok(PortState { status, control })
+    }
+
+    /// A switch's route table entry for `id`.
+    pub fn route(&self, id: u16) -> Result<u8> {
+        self.write(ROUTE_ID, id.into())?;
+        Ok(self.read(ROUTE_PORT)? as u8)
+    }
+
+    pub fn set_route(&self, id: u16, port: u8) -> Result<()> {
+        self.write(ROUTE_ID, id.into())?;
+        self.write(ROUTE_PORT, port.into())
+    }
+}

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Decodes the records of `/dev/srioN`. Nothing here touches a device.
+
+#![forbid(unsafe_code)]
+
+#[path = "../../../rust/driver/events/abi.rs"]
+pub mod abi;
+mod codes;
+pub mod event;
+pub mod pasted;
+pub mod port_write;

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a device loses in a reset, read while it works so that an operator's changes are kept.
+
+use crate::fabric::{
+    changes::Setting,
+    cps,
+    node::{self, Node},
+    topology::{Device, Topology},
+};
+use anyhow::{Result, ensure};
+use srio_link::regs::{self, control};
+
+const MASTER_ENABLE: u32 = 0x4000_0000;
+const DISCOVERED: u32 = 0x2000_0000;
+const PORT_ENABLES: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
+
+pub struct Card<'a> {
+    pub node: Node<'a>,
+    identity: u32,
+    tag: u32,
+    registers: Vec<Setting>,
+    /// For a switch, the port for each id in use.
+    routes: Vec<(u16, u8)>,
+}
+
+impl<'a> Card<'a> {
+    pub fn learn(node: Node<'a>, device: &Device, topology: &Topology) -> Result<Self> {
+        let whole = |offset| Setting::on(offset, u32::MAX);
+        let mut registers = vec![
+            whole(node.offset(regs::LINK_TIMEOUT, 0)?),
+            whole(node.offset(node::GENERAL_CONTROL, 0)?),
+        ];
+        for port in 0..node.ports {
+            registers.push(whole(node.offset(regs::CONTROL, port)?));
+        }
+        let mut routes = Vec::new();
+        if device.is_switch() {
+            registers.push(whole(node::DEFAULT_PORT));
+            let ids = topology.devices.iter().map(|device| device.id);
+            for id in ids.chain([node.mport.host_id()]) {
+                routes.push((id, node.route(id)?));
+            }
+        } else {
+            registers.push(whole(node.offset(regs::RESPONSE_TIMEOUT, 0)?));
+            registers.push(whole(node::BASE_ID));
+        }
+        if device.profile.is_some() {
+            registers.extend(cps::report_settings(&node, device.id)?);
+            registers.push(cps::RESET_ONLY_THE_PORT);
+        }
+        for register in &mut registers {
+            register.bits = node.read(register.offset)? & register.mask;
+        }
+        // Last: if it is still there, no reset came between the other reads.
+        let (identity, tag) = (node.read(node::IDENTITY)?, node.read(node::TAG)?);
+        ensure!(tag != 0, "it was reset while its settings were being read");
+        Ok(Self {
+            node,
+            identity,
+            tag,
+            registers,
+            routes,
+        })
+    }
+
+    /// What the scan gave to an endpoint that has not been seen working since.
+    pub fn as_scanned(node: Node<'a>, device: &Device) -> Result<Self> {
+        let (false, Some(tag)) = (device.is_switch(), device.tag) else {
+            anyhow::bail!(
+                "it was reset before its settings could be read; reload the driver and scan"
+            );
+        };
+        let id = u32::from(device.id);
+        let registers = vec![
+            Setting::on(
+                node.offset(node::GENERAL_CONTROL, 0)?,
+                MASTER_ENABLE | DISCOVERED,
+            ),
+            Setting::on(node.offset(regs::CONTROL, node.ingress)?, PORT_ENABLES),
+            Setting {
+                offset: node::BASE_ID,
+                mask: u32::MAX,
+                bits: if node.mport.large_ids() { id } else { id << 16 },
+            },
+        ];
+        Ok(Self {
+            node,
+            identity: device.identity,
+            tag,
+            registers,
+            routes: Vec::new(),
+        })
+    }
+
+    /// Writes everything to `fresh`, and returns the names of what that was.
+    pub fn restore(&self, fresh: &Node) -> Result<Vec<&'static str>> {
+        let identity = fresh.read(node::IDENTITY)?;
+        ensure!(
+            identity == self.identity,
+            "another kind of device, {identity:#010x}, is in its place; reload the driver and scan"
+        );
+        for &(id, port) in &self.routes {
+            fresh.set_route(id, port)?;
+        }
+        for register in &self.registers {
+            register.apply(fresh)?;
+        }
+        // Last, so that a device that is only partly restored still looks reset.
+        fresh.write(node::TAG, self.tag)?;
+        Ok(vec![
+            if self.routes.is_empty() {
+                "id"
+            } else {
+                "routes"
+            },
+            "settings",
+            "tag",
+        ])
+    }
+}

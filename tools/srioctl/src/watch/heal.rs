@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Notices a card that has been reset or reinserted, and puts it back into service.
+//!
+//! Only a device whose component tag reads 0, its reset value, is given settings, so whatever an
+//! operator has done to a running device stays.
+
+use super::{card::Card, finding::What, resync::resync, switch::Switch};
+use crate::{
+    device::mport::{Mport, Target},
+    fabric::{
+        changes::temporarily,
+        cps::{self, Origin},
+        node::{Node, TAG},
+        topology::{Device, SwitchPort, Topology},
+    },
+    failure::tolerate,
+};
+use anyhow::{Context, Result};
+use srio_link::regs::{self, control};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+/// How often a card is asked for its tag, in case its reset left no other trace.
+const PROBE_PERIOD: Duration = Duration::from_millis(400);
+const RELEARN_PERIOD: Duration = Duration::from_secs(5);
+
+/// The kernel may be repairing the same port, so the first retries come quickly.
+const FIRST_RETRY: Duration = Duration::from_millis(20);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+const QUIET_FAILURES: u32 = 3;
+
+/// Who has locked out the switch port in front of a card.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Lockout {
+    #[default]
+    None,
+    /// It came while the link was down. The kernel lifts it only if the next report arrives.
+    Kernel,
+    Operator,
+}
+
+#[derive(Default)]
+struct Slot<'a> {
+    card: Option<(Card<'a>, Instant)>,
+    lockout: Lockout,
+    /// When to ask the card next; `None` is at once.
+    due: Option<Instant>,
+    failures: u32,
+    /// Whether its link has been down since it last answered.
+    bounced: bool,
+}
+
+pub struct Healer<'a> {
+    mport: &'a Mport,
+    topology: &'a Topology,
+    slots: Vec<Slot<'a>>,
+}
+
+/// A switch, and its port that leads to a card.
+type Hop<'a> = (Node<'a>, u8);
+
+/// Runs `work` with the id of unconfigured devices routed along `path`, nearest switch first.
+fn with_route<T>(path: &[Hop], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Some(((switch, port), rest)) = path.split_first() else {
+        return work();
+    };
+    let id = switch.mport.unassigned_id();
+    let old = switch.route(id)?;
+    switch.set_route(id, *port)?;
+    let result = with_route(rest, work);
+    switch.set_route(id, old).and(result)
+}
+
+/// Runs `work` with a port's reports off. Linux answers each with a repair of its own, which
+/// upsets this one and causes the next report.
+fn unreported<T>((switch, port): &Hop, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    temporarily(switch, &[cps::port_reports(*port).cleared()], || {
+        let result = work();
+        Origin::Port(*port).acknowledge(switch).and(result)
+    })
+}
+
+impl<'a> Healer<'a> {
+    pub fn new(mport: &'a Mport, topology: &'a Topology) -> Self {
+        let slots = topology.devices.iter().map(|_| Slot::default()).collect();
+        Self {
+            mport,
+            topology,
+            slots,
+        }
+    }
+
+    /// Returns the way to device `index`, if it is open and the device is due for a look.
+    fn due_path(
+        &mut self,
+        index: usize,
+        switches: &mut BTreeMap<usize, Switch<'a>>,
+    ) -> Option<Vec<Hop<'a>>> {
+        let (device, slot) = (&self.topology.devices[index], &mut self.slots[index]);
+        if let Some(at) = device.upstream {
+            let switch = switches.get_mut(&at.switch)?;
+            let (port, bounced) = (switch.port(at.port)?, switch.take_bounce(at.port));
+            slot.lockout = match (port.is_locked_out(), slot.lockout) {
+                (false, _) => Lockout::None,
+                (true, Lockout::None) if bounced => Lockout::Kernel,
+                (true, Lockout::None) => Lockout::Operator,
+                (true, known) => known,
+            };
+            if bounced {
+                (slot.due, slot.failures, slot.bounced) = (None, 0, true);
+            } else if port.is_stopped() && slot.failures == 0 {
+                slot.due = None;
+            }
+            if !port.is_up() || slot.lockout == Lockout::Operator {
+                return None;
+            }
+        }
+        if slot.due.is_some_and(|due| Instant::now() < due) {
+            return None;
+        }
+        let hop = |at: SwitchPort| Some((switches[&at.switch].node()?, at.port));
+        let mut path: Vec<_> = self
+            .topology
+            .path_to(device)
+            .map(hop)
+            .collect::<Option<_>>()?;
+        path.reverse();
+        Some(path)
+    }
+
+    /// Looks after device `index`, and returns what there is to tell.
+    pub fn tend(
+        &mut self,
+        index: usize,
+        switches: &mut BTreeMap<usize, Switch<'a>>,
+    ) -> Result<Option<What>> {
+        let Some(path) = self.due_path(index, switches) else {
+            return Ok(None);
+        };
+        let (device, slot) = (&self.topology.devices[index], &mut self.slots[index]);
+        let (wait, what) = match tolerate(slot.check(self.mport, self.topology, device, &path))? {
+            Ok(restored) => {
+                (slot.failures, slot.bounced) = (0, false);
+                let id = device.id;
+                (
+                    PROBE_PERIOD,
+                    (!restored.is_empty()).then_some(What::Healed { id, restored }),
+                )
+            }
+            Err(error) => {
+                let wait = FIRST_RETRY.saturating_mul(2u32.saturating_pow(slot.failures));
+                slot.failures = slot.failures.saturating_add(1);
+                let is_lasting = slot.failures == QUIET_FAILURES + 1;
+                (
+                    wait.min(LONGEST_RETRY),
+                    is_lasting.then_some(What::NotHealed { error }),
+                )
+            }
+        };
+        slot.due = Some(Instant::now() + wait);
+        Ok(what)
+    }
+}
+
+impl<'a> Slot<'a> {
+    /// Returns what had to be restored.
+    fn check(
+        &mut self,
+        mport: &'a Mport,
+        topology: &Topology,
+        device: &Device,
+        path: &[Hop],
+    ) -> Result<Vec<&'static str>> {
+        let mut restored = Vec::new();
+        let mut is_open = true;
+        if let Some((switch, port)) = path.last() {
+            if self.lockout == Lockout::Kernel {
+                switch.modify(switch.offset(regs::CONTROL, *port)?, control::LOCKOUT, 0)?;
+                self.lockout = Lockout::None;
+                restored.push("port unlocked");
+            }
+            is_open = !switch.port_state(*port)?.is_stopped();
+        }
+        let probe = || mport.read(device.target(), TAG).is_ok_and(|tag| tag != 0);
+        if !is_open || self.bounced || !probe() {
+            let repair = || with_route(path, || self.repair(mport, device, path.last()));
+            let has_profile = |at: SwitchPort| topology.devices[at.switch].profile.is_some();
+            restored.extend(match path.last() {
+                Some(hop) if device.upstream.is_some_and(has_profile) => unreported(hop, repair)?,
+                _ => repair()?,
+            });
+        } else if self
+            .card
+            .as_ref()
+            .is_none_or(|(_, learned)| learned.elapsed() >= RELEARN_PERIOD)
+        {
+            let card = Card::learn(Node::open(mport, device.target())?, device, topology)?;
+            self.card = Some((card, Instant::now()));
+        }
+        Ok(restored)
+    }
+
+    fn repair(
+        &self,
+        mport: &Mport,
+        device: &Device,
+        upstream: Option<&Hop>,
+    ) -> Result<Vec<&'static str>> {
+        let target = Target::Remote {
+            id: mport.unassigned_id(),
+            hops: device.hops,
+        };
+        let card = self.card.as_ref().map(|(card, _)| card);
+        let mut restored = Vec::new();
+        // The local port's own link is the driver's to repair. A resynchronisation discards
+        // packets, so a card that is merely slow or silent gets none.
+        if let Some((switch, port)) = upstream
+            && (switch.port_state(*port)?.is_stopped()
+                || (self.bounced && mport.read(target, TAG).is_err()))
+        {
+            resync(
+                switch,
+                *port,
+                card.map(|card| card.node.at(target)).as_ref(),
+            )?;
+            restored.push("ackIDs");
+        }
+        if mport
+            .read(target, TAG)
+            .context("its link is up, but it does not answer")?
+            == 0
+        {
+            let fresh = Node::open(mport, target)?;
+            restored.extend(match card {
+                Some(card) => card.restore(&fresh)?,
+                None => Card::as_scanned(fresh, device)?.restore(&fresh)?,
+            });
+        }
+        Ok(restored)
+    }
+}
