@@ -161,17 +161,18 @@ impl Controller {
         }
         if causes.mu() {
             for (unit, mailbox) in self.units.iter().zip(&hub.mailboxes) {
-                if unit.outbound.read(regs::OMSR).has_error() {
-                    found = true;
-                    mailbox.outbox.service();
+                // An error that will not clear is no progress, so that the line gets masked.
+                let halted = || unit.outbound.read(regs::OMSR).has_error();
+                if halted() {
+                    found |= mailbox.outbox.service() || !halted();
                 }
-                if unit.inbound.read(regs::IMSR).has_error() {
-                    found = true;
-                    mailbox.inbox.service();
+                let halted = || unit.inbound.read(regs::IMSR).has_error();
+                if halted() {
+                    found |= mailbox.inbox.service() || !halted();
                 }
             }
             if self.doorbells.take_error() {
-                found = true;
+                found |= !self.doorbells.take_error();
                 hub.doorbells.interrupt();
             }
         }
