@@ -216,6 +216,10 @@ impl Outbox {
             reaped = true;
             open.advance()
         });
+        // While the mailbox closes it has no client, but an error still holds the interrupt line.
+        if !reaped {
+            progress = Option::as_mut(&mut self.open.lock()).is_some_and(|open| self.reap(open));
+        }
         progress
     }
 
