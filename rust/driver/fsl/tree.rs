@@ -168,7 +168,9 @@ fn message_units(dev: &Device, rmu: &Node) -> Result<KVec<MessageUnit>> {
 }
 
 fn map<const SIZE: usize>(dev: &Device, node: &Node) -> Result<BigEndian<SIZE>> {
-    let span = node.reg(0).ok_or_else(|| missing(dev, node, c"reg"))?;
+    let mut span = node.reg(0).ok_or_else(|| missing(dev, node, c"reg"))?;
+    // Some boards give the controller a `reg` that covers the RMU too.
+    span.size = span.size.min((SIZE as u32).into());
     BigEndian::map(span).inspect_err(|error| {
         dev_err!(
             dev,
