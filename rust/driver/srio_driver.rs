@@ -36,7 +36,7 @@ kernel::module_platform_driver! {
             description: "Records in each port's event log, from 16 to 1048576",
         },
         cpu_read_max: u16 {
-            default: 8,
+            default: 28,
             description: "Freescale: the CPU makes reads of up to this many bytes; at most 256",
         },
         cpu_write_max: u16 {

@@ -101,12 +101,7 @@ impl Transfers {
         if engines.is_empty() {
             return Ok(None);
         }
-        let scheduler = Scheduler::new(
-            self.channels.clone(),
-            engines,
-            &port.link,
-            &port.hub.statistics,
-        )?;
+        let scheduler = Scheduler::new(self.channels.clone(), engines, port)?;
         let scheduler = KBox::pin_init(new_mutex!(scheduler), GFP_KERNEL)?;
         let work = self.work.clone();
         let attached = self.work.attach(move || scheduler.lock().run(&work))?;

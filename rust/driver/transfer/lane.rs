@@ -16,6 +16,7 @@ use rapidio::dma::{
     Method,
     Part, //
 };
+use srio_link::Registers;
 use srio_support::dev_warn_ratelimited;
 
 use super::{
@@ -24,7 +25,8 @@ use super::{
     QUEUE_DEPTH, //
 };
 use crate::{
-    link::Link,
+    hal,
+    port::Port,
     statistics::{
         Counter,
         Statistics, //
@@ -37,8 +39,8 @@ const QUEUE_BYTES: usize = SZ_1M;
 /// How long one part may take. `rio_mport_cdev` waits 3 s for a transfer.
 const PART_LIMIT: Delta = Delta::from_secs(1);
 
-/// How long past its own time-outs an engine has to stop.
-const STOP_MARGIN: Delta = Delta::from_secs(1);
+/// How long an engine has to stop: more than the longest response time-out, which is 6 s.
+const STOP_LIMIT: Delta = Delta::from_secs(8);
 const STOP_POLL: Delta = Delta::from_micros(200);
 
 /// When a lane needs another look. The sooner compares as less.
@@ -59,24 +61,20 @@ pub(super) struct Lane {
     stopping: bool,
     /// When the oldest part got its turn, or when the engine was told to stop.
     since: Instant<Monotonic>,
-    link: Arc<Link>,
+    port: Arc<dyn hal::Port>,
     statistics: Arc<Statistics>,
 }
 
 impl Lane {
-    pub(super) fn new(
-        engine: KBox<dyn Engine>,
-        link: Arc<Link>,
-        statistics: Arc<Statistics>,
-    ) -> Result<Self> {
+    pub(super) fn new(engine: KBox<dyn Engine>, port: &Port) -> Result<Self> {
         Ok(Self {
             engine,
             parts: KVec::with_capacity(QUEUE_DEPTH, GFP_KERNEL)?,
             started: 0,
             stopping: false,
             since: Instant::now(),
-            link,
-            statistics,
+            port: port.hardware.clone(),
+            statistics: port.hub.statistics.clone(),
         })
     }
 
@@ -125,6 +123,8 @@ impl Lane {
         let waited = self.since.elapsed();
         let left = Delta::from_nanos(PART_LIMIT.as_nanos().saturating_sub(waited.as_nanos()));
         let error = match self.engine.poll(oldest) {
+            // A port that has lost its link swallows packets, and recovery may not know yet.
+            Progress::Ended(Ok(())) if ends_unanswered(oldest) && !self.port_sends() => ENOLINK,
             Progress::Ended(Ok(())) => {
                 self.started -= 1;
                 self.since = Instant::now();
@@ -137,6 +137,10 @@ impl Lane {
         };
         fail(&self.statistics, oldest, error);
         self.stop()
+    }
+
+    fn port_sends(&self) -> bool {
+        self.port.width().is_some() && !self.port.is_draining()
     }
 
     fn start_parts(&mut self) {
@@ -170,8 +174,7 @@ impl Lane {
     fn await_stop(&mut self) -> Outlook {
         let waited = self.since.elapsed();
         if !self.engine.stop() {
-            let limit = self.link.request_timeout().as_nanos();
-            if waited.as_nanos() < limit.saturating_add(STOP_MARGIN.as_nanos()) {
+            if waited < STOP_LIMIT {
                 return Outlook::Wait(STOP_POLL);
             }
             let symptom = "does not stop; the memory of these parts will never be released";
@@ -187,6 +190,10 @@ impl Lane {
     }
 }
 
+fn ends_unanswered(part: &Part) -> bool {
+    part.is_last() && part.method() == Method::Write
+}
+
 /// Fails the transfer of `part`, and logs why if it had not failed before.
 pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
     if part.is_wanted() {
@@ -196,9 +203,15 @@ pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
         } else {
             "write"
         };
+        let cause = match error {
+            ETIMEDOUT => "no answer in time",
+            ENOLINK => "the link is not up",
+            EIO => "an error, or no response",
+            _ => "the controller did not take it",
+        };
         dev_warn_ratelimited!(
             statistics.dev(),
-            "id {id}: {verb} failed in the {size} bytes at {address:#x}: {error:?}\n"
+            "id {id}: {verb} failed in the {size} bytes at {address:#x}: {cause}\n"
         );
     }
     part.fail();

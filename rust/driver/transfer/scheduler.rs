@@ -23,6 +23,7 @@ use super::{
 };
 use crate::{
     link::Link,
+    port::Port,
     statistics::Statistics, //
 };
 
@@ -49,20 +50,18 @@ impl Scheduler {
     pub(super) fn new(
         channels: Arc<Channels>,
         engines: KVec<KBox<dyn Engine>>,
-        link: &Arc<Link>,
-        statistics: &Arc<Statistics>,
+        port: &Port,
     ) -> Result<Self> {
         let mut lanes = KVec::new();
         for engine in engines {
-            let lane = Lane::new(engine, link.clone(), statistics.clone())?;
-            lanes.push(lane, GFP_KERNEL)?;
+            lanes.push(Lane::new(engine, port)?, GFP_KERNEL)?;
         }
         Ok(Self {
             channels,
             lanes,
             contenders: KVec::with_capacity(CHANNELS, GFP_KERNEL)?,
-            link: link.clone(),
-            statistics: statistics.clone(),
+            link: port.link.clone(),
+            statistics: port.hub.statistics.clone(),
         })
     }
 
