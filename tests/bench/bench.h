@@ -50,6 +50,10 @@ int bench_ring(unsigned int peer, unsigned int unused);
 int bench_receive_doorbells(unsigned int count, unsigned int unused);
 int bench_count_port_writes(unsigned int unused, unsigned int unused2);
 
+int bench_dma_read(unsigned int size, unsigned int unused);
+int bench_dma_write(unsigned int size, unsigned int unacknowledged);
+int bench_dma_chain(unsigned int count, unsigned int interrupt_each);
+
 /* Sleeps until @condition holds, or until @progress has stood still for PATIENCE. */
 #define bench_wait(queue, condition, progress)					\
 ({										\

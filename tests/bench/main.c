@@ -53,6 +53,9 @@ static const struct command {
 	{ "ring", bench_ring },
 	{ "receive-doorbells", bench_receive_doorbells },
 	{ "count-port-writes", bench_count_port_writes },
+	{ "dma-read", bench_dma_read },
+	{ "dma-write", bench_dma_write },
+	{ "dma-chain", bench_dma_chain },
 };
 
 static int add_peer(struct device *dev, void *unused)

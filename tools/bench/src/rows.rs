@@ -5,6 +5,7 @@
 mod messages;
 mod port_writes;
 mod system;
+mod transfers;
 
 use std::fmt;
 
@@ -13,7 +14,12 @@ use anyhow::Result;
 use crate::figure::Figures;
 use crate::rig::Rig;
 
-const AREAS: &[&[Run]] = &[messages::RUNS, port_writes::RUNS, system::RUNS];
+const AREAS: &[&[Run]] = &[
+    messages::RUNS,
+    port_writes::RUNS,
+    system::RUNS,
+    transfers::RUNS,
+];
 
 pub fn runs() -> impl Iterator<Item = &'static Run> {
     AREAS.iter().copied().flatten()

@@ -11,6 +11,7 @@ pub mod mport;
 pub mod sim;
 pub mod system;
 pub mod traffic;
+pub mod transfer;
 
 pub use client::Client;
 pub use device::errno;

@@ -9,12 +9,14 @@ mod meter;
 mod port_writes;
 mod streams;
 mod system;
+mod transfers;
 
 use calls::{calls, send_calls};
 use latency::{interrupts_off, round_trip};
 use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
 use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
 use system::{enumeration, footprint, rionet_open, rionet_throughput};
+use transfers::{long_transfers, short_transfers};
 
 testkit::checks!(
     calls,
@@ -23,6 +25,7 @@ testkit::checks!(
     footprint,
     goodput,
     interrupts_off,
+    long_transfers,
     more_load,
     port_write_cost,
     port_writes_known,
@@ -33,4 +36,5 @@ testkit::checks!(
     round_trip,
     send_calls,
     send_streams,
+    short_transfers,
 );
