@@ -203,19 +203,7 @@ impl Description {
                 "this is not UTF-8 text",
             )
         })?;
-        let toml_error = |error: toml::de::Error| {
-            // A bare word that starts like `nan`, `inf`, `true` or `false` is taken for one.
-            let bare_word = ["invalid float", "invalid boolean"]
-                .iter()
-                .any(|start| error.message().starts_with(start));
-            let hint = if bare_word {
-                "; a string needs quotes"
-            } else {
-                ""
-            };
-            let line = error.span().map(|span| lines.at(span.start));
-            DescriptionError::new(line, format!("{}{hint}", error.message()))
-        };
+        let toml_error = |error| lines.toml_error(text, &error);
         let Versioned { version } = toml::from_str(text).map_err(toml_error)?;
         lines.check(&version, |&version| match version {
             VERSION => Ok(()),
@@ -274,6 +262,25 @@ impl Lines {
 
     fn of<T>(&self, value: &Spanned<T>) -> usize {
         self.at(value.span().start)
+    }
+
+    /// Quotes the line with escapes, which shows a character that only looks like a space.
+    fn toml_error(&self, text: &str, error: &toml::de::Error) -> DescriptionError {
+        let mut cause = error.message().to_string();
+        // A bare word that starts like `nan`, `inf`, `true` or `false` is taken for one.
+        if cause.starts_with("invalid float") || cause.starts_with("invalid boolean") {
+            cause += "; a string needs quotes";
+        }
+        let line = error.span().map(|span| self.at(span.start));
+        if let Some(quoted) = line.and_then(|line| text.lines().nth(line - 1))
+            && !cause.starts_with("missing field")
+        {
+            cause += &format!(
+                ", in `{:.100}`",
+                quoted.escape_debug().to_string().replace("\\\"", "\"")
+            );
+        }
+        DescriptionError::new(line, cause)
     }
 
     /// Converts a value, and blames its line if that fails.

@@ -18,6 +18,8 @@ const HELP: &str = include_str!("help.txt");
 
 /// The longest wait that a command may ask for: a day.
 pub(crate) const MAX_WAIT: Time = 86_400_000_000_000;
+/// The most repetitions that a command may ask for.
+pub(crate) const MAX_COUNT: u32 = 10_000_000;
 
 impl Fabric {
     /// Starts a command. Its reply comes from [`Fabric::take_replies`], at once or later.
@@ -201,7 +203,7 @@ impl Fabric {
             ticket: args.ticket,
             tag: args.named_number("tag")?,
             port: args.named_number("port")?.unwrap_or(egress as u8),
-            count: args.number("COUNT")?,
+            count: within("COUNT", args.number("COUNT")?, 0, MAX_COUNT)?,
             spacing: within("SPACING_NS", args.number("SPACING_NS")?, 0, MAX_WAIT)?,
             dest: self.world.nodes[host.0].standard.id(self.world.large_ids),
             egress,

@@ -7,13 +7,12 @@ use super::initiator::Pace;
 use super::memory::{self, CRC32, pattern};
 use super::operation::{Operation, Payload};
 use super::target::Refusal;
-use crate::command::{MAX_WAIT, register_offset};
+use crate::command::{MAX_COUNT, MAX_WAIT, register_offset};
 use crate::span::MAX_PAYLOAD;
 use crate::text::{choice, from_hex, number, to_hex, within};
 use crate::{Args, Body, Context, Frame, Random, ReadKind, Reply, Status, Time, WriteKind};
 
 const ADDRESSES: u64 = 1 << 34;
-const MAX_COUNT: u32 = 10_000_000;
 /// The most that `memory` prints.
 const MAX_DUMP: usize = 1 << 16;
 

@@ -97,6 +97,7 @@ fn a_mistake_is_reported_with_its_line_and_cause() {
         ),
         (", \"switch:2\"]", "] # one", "a link has two ends"),
         ("width = 4", "width = 2", "width \"2\" is not one of: 4, 1"),
+        ("width = 4", "width\u{a0}= 4", "in `width\\u{a0}= 4`"),
         ("width = 4", "lanes = 4", "unknown field `lanes`"),
         (
             "gbaud = 3.125",
