@@ -63,6 +63,7 @@ use crate::{
         OpenRequest, //
     },
     hub::Hub,
+    mailbox::Mailbox,
     statistics::Statistics, //
 };
 
@@ -195,7 +196,7 @@ impl hal::Controller for Controller {
         let mailbox = |number: usize| hub.mailboxes.get(number);
         match self.lines.get(n).map(|&(_, _, source)| source) {
             Some(Source::Summary) => self.serve_summary(hub),
-            Some(Source::Sent(unit)) => mailbox(unit).is_some_and(|m| m.outbox.service()),
+            Some(Source::Sent(unit)) => mailbox(unit).is_some_and(Mailbox::service_sent),
             Some(Source::Received(unit)) => mailbox(unit).is_some_and(|m| m.inbox.service()),
             Some(Source::Doorbells) => {
                 let waiting = self.doorbells.has_doorbell();

@@ -180,6 +180,11 @@ pub(crate) trait Receiver: Send {
     /// Returns whether a message is waiting, and restarts a halted unit.
     fn has_message(&mut self) -> bool;
 
+    /// Guesses whether a message is waiting or arriving, without reading a register.
+    fn message_is_near(&self) -> bool {
+        false
+    }
+
     /// Moves the waiting message to `buffer`, and zeroes the rest of it.
     fn take(&mut self, buffer: &mut [u8; MESSAGE_MAX]) -> Result;
 

@@ -20,10 +20,7 @@ use kernel::{
     prelude::*,
     sync::{
         aref::ARef,
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
+        atomic::Atomic,
         Arc,
         Mutex,
         SpinLockIrq, //
@@ -111,7 +108,7 @@ impl Link {
     /// Whether clients may use the link.
     #[inline]
     pub(crate) fn is_up(&self) -> bool {
-        self.up.load(Relaxed)
+        srio_support::lock::read_once(&self.up)
     }
 
     /// The width of the link, if it has trained.

@@ -47,6 +47,15 @@ impl Mailbox {
         })
     }
 
+    /// Serves the interrupt for sent messages, and returns whether any had finished.
+    ///
+    /// A quick answer arrives while that interrupt is being taken, and need not wait for its own.
+    pub(crate) fn service_sent(&self) -> bool {
+        let finished = self.outbox.service();
+        self.inbox.service_early();
+        finished
+    }
+
     /// Runs `open` for one side, unless another port has the mailbox.
     pub(crate) fn claim<R>(
         &self,

@@ -85,7 +85,14 @@ impl Port {
     #[inline]
     fn maintenance<R>(&self, request: impl FnOnce() -> Result<R>) -> Result<R> {
         self.when_up(request)
-            .inspect_err(|_| self.hub.statistics.count(Counter::MaintenanceFailed))
+            .map_err(|error| self.count_failed_maintenance(error))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn count_failed_maintenance(&self, error: Error) -> Error {
+        self.hub.statistics.count(Counter::MaintenanceFailed);
+        error
     }
 
     #[inline]
@@ -189,7 +196,7 @@ impl Operations for Port {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&self, number: usize, message: Result<(u16, &[u8])>) -> Result {
         self.mailbox(number)?.outbox.send(self.index, message)
     }

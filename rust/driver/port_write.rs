@@ -7,12 +7,8 @@
 //! fed from a queue of its own.
 
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::Arc,
     time::{
         ClockSource,
         Delta,
@@ -25,6 +21,8 @@ use rapidio::{
     Mport, //
 };
 use srio_support::{
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave,
     new_work,
     timer::Timer,
     work::Work,
@@ -48,6 +46,8 @@ use crate::{
 const BURST_GAP_NS: i64 = 4_000;
 /// The longest that one interrupt polls.
 const SLICE_NS: i64 = 1_500_000;
+/// A slice that took this many was cut short by a burst, and not by the CPU being taken away.
+const BUSY_SLICE: u32 = 256;
 /// The most time that the handler can save up. Time outside it earns three times as much, so a
 /// flood without end leaves the rest of the system at least a quarter of a CPU.
 const CREDIT_MAX_NS: i64 = 300_000_000;
@@ -103,6 +103,21 @@ struct State {
     resting: bool,
 }
 
+impl State {
+    /// Accounts for one run of the handler, and returns whether the credit covered it.
+    fn charge(&mut self, entered_ns: i64, now_ns: i64) -> bool {
+        // Entering and leaving an interrupt is not seen from inside it.
+        let entered_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
+        let away_ns = entered_ns
+            .wrapping_sub(self.last_exit_ns)
+            .clamp(0, CREDIT_MAX_NS);
+        let credit_ns = (self.credit_ns + 3 * away_ns).min(CREDIT_MAX_NS);
+        let left_ns = credit_ns - now_ns.wrapping_sub(entered_ns).clamp(0, CREDIT_MAX_NS);
+        (self.credit_ns, self.last_exit_ns) = (left_ns.max(0), now_ns);
+        left_ns >= 0
+    }
+}
+
 #[pin_data]
 pub(crate) struct PortWrites {
     controller: Arc<dyn Controller>,
@@ -111,7 +126,7 @@ pub(crate) struct PortWrites {
     rest: Arc<Timer>,
     feed: Arc<Work>,
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
 }
 
 impl PortWrites {
@@ -138,7 +153,7 @@ impl PortWrites {
             log,
             rest: Timer::new()?,
             feed: new_work!(workqueue::system_dfl(), "srio::port_writes")?,
-            state <- new_spinlock_irq!(state),
+            state <- new_spinlock_irqsave!(state),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -179,7 +194,7 @@ impl PortWrites {
         let mut report = PortWrite::default();
         let mut taken = Taken::Interrupt;
         let mut entered_ns = None;
-        let (mut found, mut in_burst) = (false, false);
+        let (mut found, mut in_burst, mut count) = (false, false, 0u32);
         let now_ns = loop {
             let arrival = self.controller.take_port_write(&mut report);
             // A loss that shows beside a port-write came after it, and perhaps before it too,
@@ -189,7 +204,7 @@ impl PortWrites {
             }
             if arrival.taken {
                 self.log.port_write(&report.0, taken);
-                taken = Taken::Polling;
+                (taken, count) = (Taken::Polling, count.wrapping_add(1));
                 if state.queue.push(&report).is_err() {
                     self.log.count_core_dropped();
                 }
@@ -211,7 +226,15 @@ impl PortWrites {
             }
         };
 
-        self.charge(&mut state, entered_ns.unwrap_or(now_ns), now_ns);
+        let entered_ns = entered_ns.unwrap_or(now_ns);
+        if !state.charge(entered_ns, now_ns) {
+            self.statistics.count(Counter::PortWriteThrottles);
+            self.pause(&mut state, REST);
+        } else if count >= BUSY_SLICE && now_ns.wrapping_sub(entered_ns) >= SLICE_NS {
+            // This interrupt outranks the timer's and would be taken again at once, so returning
+            // is not enough to let the others in.
+            self.pause(&mut state, Delta::ZERO);
+        }
         if !state.feeding && !state.queue.reports.is_empty() {
             state.feeding = true;
             self.feed.kick();
@@ -219,24 +242,12 @@ impl PortWrites {
         found
     }
 
-    /// Accounts for one run of the handler, and rests the interrupt if that spends the credit.
-    fn charge(&self, state: &mut State, entered_ns: i64, now_ns: i64) {
-        // Entering and leaving an interrupt is not seen from inside it.
-        let entered_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
-        let away_ns = entered_ns
-            .wrapping_sub(state.last_exit_ns)
-            .clamp(0, CREDIT_MAX_NS);
-        let credit_ns = (state.credit_ns + 3 * away_ns).min(CREDIT_MAX_NS);
-        state.credit_ns = credit_ns - now_ns.wrapping_sub(entered_ns).clamp(0, CREDIT_MAX_NS);
-        state.last_exit_ns = now_ns;
-
-        if state.credit_ns < 0 {
-            (state.credit_ns, state.resting) = (0, true);
-            self.controller.listen_for_port_writes(false);
-            self.log.discard();
-            self.statistics.count(Counter::PortWriteThrottles);
-            self.rest.start(REST);
-        }
+    /// Turns reception off until a timer has expired.
+    fn pause(&self, state: &mut State, delay: Delta) {
+        state.resting = true;
+        self.controller.listen_for_port_writes(false);
+        self.log.discard();
+        self.rest.start(delay);
     }
 
     fn feed_core(&self, mport: &Mport) {

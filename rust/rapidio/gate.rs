@@ -10,13 +10,14 @@ use kernel::{
     sync::{
         atomic::{
             Atomic,
-            Relaxed,
             Release, //
         },
         rcu,
         Mutex, //
     }, //
 };
+
+use crate::bindings;
 
 /// Lets callbacks in until it is closed, and gives `ENODEV` from then on.
 ///
@@ -60,10 +61,21 @@ impl Gate {
     /// `T` must be the type that the gate was opened with.
     #[inline]
     pub(crate) unsafe fn enter<T, R>(&self, call: impl FnOnce(&T) -> Result<R>) -> Result<R> {
-        let _reader = rcu::read_lock();
+        // SAFETY: The section ends below, and nothing in between sleeps.
+        unsafe { bindings::srio_rcu_read_lock() };
         // SAFETY: The pointer is null or a `T`, and `close` waits for RCU readers. As with
         // `rcu_dereference`, the address dependency orders the accesses through it.
-        call(unsafe { self.data.load(Relaxed).cast::<T>().as_ref() }.ok_or(ENODEV)?)
+        let result = unsafe { self.data().cast::<T>().as_ref() }.map_or(Err(ENODEV), call);
+        // SAFETY: The section began above.
+        unsafe { bindings::srio_rcu_read_unlock() };
+        result
+    }
+
+    /// A relaxed load, without the call into C that [`Atomic::load`] makes.
+    #[inline]
+    fn data(&self) -> *mut c_void {
+        // SAFETY: The pointer is valid, and this is `READ_ONCE`, which is atomic for one word.
+        unsafe { self.data.as_ptr().read_volatile() }
     }
 
     /// Runs `call`, which may sleep. Such calls run one at a time.
@@ -77,6 +89,6 @@ impl Gate {
     ) -> Result<R> {
         let _sleepers = self.sleepers.lock();
         // SAFETY: The pointer is null or a `T`, and `close` needs the mutex to clear it.
-        call(unsafe { self.data.load(Relaxed).cast::<T>().as_ref() }.ok_or(ENODEV)?)
+        call(unsafe { self.data().cast::<T>().as_ref() }.ok_or(ENODEV)?)
     }
 }

@@ -197,8 +197,44 @@ impl<T: Operations> Trampolines<T> {
         length: c_int,
         data: *mut u32,
     ) -> c_int {
+        // SAFETY: By the table's contract.
+        let at = Lanes::new(offset, 4)
+            .and_then(|word| word.remote(unsafe { Mport::from_raw(raw) }, id, hops));
+        let (4, Ok(at)) = (length, at) else {
+            // SAFETY: By the table's contract.
+            return unsafe { Self::cread_unusual(raw, id, hops, offset, length, data) };
+        };
         let read = |mport: &Mport, driver: &T| {
             mport.guard_against_rescan();
+            let value = driver.read_remote(at)?;
+            // SAFETY: By the table's contract `data` is writable.
+            unsafe { *data = value };
+            Ok(())
+        };
+        // SAFETY: By the table's contract.
+        match unsafe { Self::enter(raw, read) } {
+            Ok(()) => 0,
+            // SAFETY: As above.
+            Err(error) => finish_read(Err(error), offset, unsafe { &mut *data }),
+        }
+    }
+
+    /// Reads part of a word, which only sysfs does, or refuses bad arguments.
+    ///
+    /// # Safety
+    ///
+    /// The table's contract.
+    #[cold]
+    #[inline(never)]
+    unsafe fn cread_unusual(
+        raw: *mut rio_mport,
+        id: u16,
+        hops: u8,
+        offset: u32,
+        length: c_int,
+        data: *mut u32,
+    ) -> c_int {
+        let read = |mport: &Mport, driver: &T| {
             let lanes = Lanes::new(offset, length)?;
             Ok(lanes.extract(driver.read_remote(lanes.remote(mport, id, hops)?)?))
         };

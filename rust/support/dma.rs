@@ -10,10 +10,15 @@ use kernel::{
         Device, //
     },
     dma::Coherent,
-    prelude::*, //
+    prelude::*,
+    sizes::SZ_4K, //
 };
 
 use crate::bindings;
+
+/// Up to this size a loop over chunks is done before `memcpy` has gained from its preparations.
+const SHORT: usize = 128;
+type Chunk = [u32; 8];
 
 /// Zeroed coherent memory, aligned to its size rounded up to a power of two.
 ///
@@ -73,6 +78,36 @@ impl Buffer {
         Ok(())
     }
 
+    /// Fills the first `size` bytes with `data` and then zeroes.
+    #[inline]
+    pub fn write_padded(&mut self, data: &[u8], size: usize) -> Result {
+        if size != data.len() {
+            return self.copy_and_pad(data, size);
+        }
+        if size > SHORT || size % size_of::<Chunk>() != 0 {
+            return self.write(0, data);
+        }
+        let to = self.pointer(0, size)?.cast::<Chunk>();
+        for (index, chunk) in data.chunks_exact(size_of::<Chunk>()).enumerate() {
+            let (from, to) = (
+                chunk.as_ptr().cast::<u32>(),
+                to.wrapping_add(index).cast::<u32>(),
+            );
+            for word in 0..size_of::<Chunk>() / size_of::<u32>() {
+                // SAFETY: Both words are in bounds, and the start of this buffer is aligned. The
+                // store is volatile, or the loop would be turned back into a call.
+                unsafe { to.add(word).write_volatile(from.add(word).read_unaligned()) };
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn copy_and_pad(&mut self, data: &[u8], size: usize) -> Result {
+        self.write(0, data)?;
+        self.clear(data.len(), size.wrapping_sub(data.len()))
+    }
+
     /// Fills `data` from `offset`.
     #[inline]
     pub fn read(&self, offset: usize, data: &mut [u8]) -> Result {
@@ -88,6 +123,18 @@ impl Buffer {
         let to = self.pointer(offset, size)?;
         // SAFETY: `to` is in bounds.
         unsafe { bindings::memset(to.cast(), 0, size) };
+        Ok(())
+    }
+
+    /// Zeroes the 4 KiB at `offset`, which is a multiple of that.
+    #[inline]
+    pub fn clear_4k(&mut self, offset: usize) -> Result {
+        let to = self.pointer(offset, SZ_4K)?;
+        if to as usize % SZ_4K != 0 {
+            return Err(EINVAL);
+        }
+        // SAFETY: `to` is in bounds, aligned and coherent.
+        unsafe { bindings::srio_clear_4k(to.cast()) };
         Ok(())
     }
 

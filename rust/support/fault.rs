@@ -5,7 +5,6 @@
 use kernel::{
     error::to_result,
     prelude::*,
-    sync::SpinLockIrqGuard,
     types::Opaque, //
 };
 
@@ -14,7 +13,8 @@ use crate::{
     io::{
         BigEndian,
         Span, //
-    }, //
+    },
+    lock::InterruptsOff, //
 };
 
 /// A span in which a failed load is survived: [`Aperture::load`] returns an error, and a process
@@ -49,12 +49,12 @@ impl Aperture {
     /// The guard proves that interrupts are off. Were they on, the controller's error interrupt
     /// could come first, and the machine check would land in its handler.
     #[inline]
-    pub fn load<const SIZE: usize, T>(
+    pub fn load<const SIZE: usize>(
         &self,
         window: &BigEndian<SIZE>,
         offset: usize,
         bytes: usize,
-        _interrupts_off: &SpinLockIrqGuard<'_, T>,
+        _interrupts_off: &impl InterruptsOff,
     ) -> Result<u32> {
         let load = match bytes {
             1 => bindings::srio_checked_load8,

@@ -204,4 +204,19 @@ macro_rules! big_endian_access {
     )*};
 }
 
-big_endian_access!(u8, u16, u32);
+big_endian_access!(u8, u16);
+
+// Registers, which fast paths use, are spared the two swaps.
+impl IoCapable<u32> for BigEndianBackend {
+    #[inline]
+    fn io_read(view: BigEndianView<'_, u32>) -> u32 {
+        // SAFETY: A view is of mapped and aligned I/O memory.
+        unsafe { bindings::srio_ioread32be(Self::as_ptr(view).cast()) }
+    }
+
+    #[inline]
+    fn io_write(view: BigEndianView<'_, u32>, value: u32) {
+        // SAFETY: A view is of mapped and aligned I/O memory.
+        unsafe { bindings::srio_iowrite32be(value, Self::as_ptr(view).cast()) }
+    }
+}

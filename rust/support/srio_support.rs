@@ -7,6 +7,7 @@ pub mod dma;
 pub mod fault;
 pub mod io;
 pub mod irq;
+pub mod lock;
 pub mod of;
 pub mod print;
 pub mod sysfs;

@@ -151,6 +151,7 @@ int bench_receive_stream(unsigned int count, unsigned int unused)
 /* From the call that sends a message until its echo has been fetched. */
 int bench_round_trip(unsigned int length, unsigned int unused)
 {
+	unsigned long deadline = jiffies + PATIENCE;
 	int err;
 
 	scoped_guard(irqsave) {
@@ -160,7 +161,10 @@ int bench_round_trip(unsigned int length, unsigned int unused)
 		meter_start();
 		err = send(bench_peers[0], length);
 	}
-	err = err ?: bench_wait(receiver, READ_ONCE(received) == awaited, received);
+	/* Going to sleep would keep interrupts off just when the echo comes. */
+	while (!err && READ_ONCE(received) != awaited)
+		if (time_after(jiffies, deadline))
+			err = -ETIMEDOUT;
 	stop_at_arrival = false;
 	return err;
 }

@@ -8,15 +8,15 @@ use kernel::{
         Device, //
     },
     io::Io,
-    new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    }, //
+    sync::Arc, //
 };
 use rapidio::doorbell::Doorbell;
-use srio_support::irq::Line;
+use srio_support::{
+    irq::Line,
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave, //
+};
 
 use super::{
     inbound::{
@@ -45,7 +45,7 @@ const RETRIES: u32 = 32;
 #[pin_data]
 pub(super) struct DoorbellSender {
     #[pin]
-    regs: SpinLockIrq<regs::OutboundDoorbell>,
+    regs: SpinLockIrqSave<regs::OutboundDoorbell>,
     statistics: Arc<Statistics>,
 }
 
@@ -55,7 +55,7 @@ impl DoorbellSender {
         statistics: Arc<Statistics>,
     ) -> Result<Arc<Self>> {
         let init = pin_init!(Self {
-            regs <- new_spinlock_irq!(regs),
+            regs <- new_spinlock_irqsave!(regs),
             statistics,
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -94,7 +94,7 @@ impl DoorbellSender {
 #[pin_data]
 pub(super) struct DoorbellReceiver {
     #[pin]
-    ring: SpinLockIrq<Ring>,
+    ring: SpinLockIrqSave<Ring>,
 }
 
 impl DoorbellReceiver {
@@ -112,7 +112,7 @@ impl DoorbellReceiver {
         };
         let ring = Ring::new(dev, regs, line, statistics.clone(), shape)?;
         KBox::pin_init(
-            pin_init!(Self { ring <- new_spinlock_irq!(ring) }),
+            pin_init!(Self { ring <- new_spinlock_irqsave!(ring) }),
             GFP_KERNEL,
         )
     }

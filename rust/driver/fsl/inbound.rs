@@ -140,6 +140,14 @@ impl Ring {
         self.filled != 0 || self.refresh()
     }
 
+    /// Returns whether the controller has begun to fill the next entry, if that was zeroed. One that
+    /// starts with zeroes goes unnoticed.
+    pub(super) fn next_entry_is_begun(&self) -> bool {
+        self.memory
+            .read_words(self.next)
+            .is_ok_and(|[first, second]| first | second != 0)
+    }
+
     fn refresh(&mut self) -> bool {
         let status = self.note_error();
         if self.state != State::Broken && !status.qe() {

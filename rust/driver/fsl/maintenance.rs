@@ -5,15 +5,10 @@
 use kernel::{
     device::Device,
     io::Io,
-    new_spinlock_irq,
     prelude::*,
     sizes::{
         SZ_16M,
         SZ_4M, //
-    },
-    sync::{
-        SpinLockIrq,
-        SpinLockIrqGuard, //
     }, //
 };
 use rapidio::Remote;
@@ -22,7 +17,9 @@ use srio_support::{
     io::{
         BigEndian,
         Span, //
-    }, //
+    },
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave, //
 };
 
 use super::{
@@ -43,14 +40,28 @@ const WINDOW: usize = 1;
 /// The packet type of maintenance.
 const FTYPE: u32 = 8;
 
-/// What the window points at: an id, and the hop count above the first offset.
+/// What the window points at.
 #[derive(Clone, Copy, PartialEq)]
 struct Target {
-    id: u16,
+    id: u32,
+    /// The hop count, above the first offset.
     address: u32,
 }
 
-type Guard<'a> = SpinLockIrqGuard<'a, Option<Target>>;
+impl Target {
+    /// No request has this id.
+    const NONE: Self = Self {
+        id: u32::MAX,
+        address: 0,
+    };
+}
+
+/// Returns the failure that the controller captured, which says more than the load's own.
+#[cold]
+#[inline(never)]
+fn cause(link: &Link, error: Error) -> Error {
+    link.take_failure(FTYPE).unwrap_or(error)
+}
 
 /// The window's registers. Dropping them closes it.
 struct WindowRegisters(regs::OutboundWindow);
@@ -71,7 +82,7 @@ pub(super) struct Maintenance {
     aperture: Aperture,
     /// Kept between requests, most of which go to the same device as the last.
     #[pin]
-    target: SpinLockIrq<Option<Target>>,
+    target: SpinLockIrqSave<Target>,
 }
 
 impl Maintenance {
@@ -105,7 +116,7 @@ impl Maintenance {
                 aperture: Aperture::new(node.aperture).inspect_err(|error| {
                     dev_err!(dev, "cannot hook this CPU's machine checks: {error:?}\n");
                 })?,
-                target <- new_spinlock_irq!(None),
+                target <- new_spinlock_irqsave!(Target::NONE),
             }))
         })
     }
@@ -113,7 +124,7 @@ impl Maintenance {
     /// Opens the window.
     pub(super) fn program(&self) {
         let mut target = self.target.lock();
-        *target = None;
+        *target = Target::NONE;
         let attributes = ROWAR::zeroed()
             .with_en(true)
             .with_const_rdtyp::<{ regs::MAINTENANCE }>()
@@ -130,22 +141,25 @@ impl Maintenance {
 
     /// Points the window at `at`, and returns the offset of `at` in it.
     #[inline]
-    fn aim(&self, current: &mut Guard<'_>, at: Remote) -> usize {
+    fn aim(&self, current: &mut Target, at: Remote) -> usize {
         let target = Target {
-            id: at.id,
+            id: at.id.into(),
             address: u32::from(at.hops) << 24 | (at.offset & !self.offset_mask),
         };
-        if **current != Some(target) {
-            **current = Some(target);
-            let id = u32::from(at.id);
-            self.regs.0.write_reg(ROWTEAR::from_raw(id >> 10));
-            self.regs.0.write_reg(ROWTAR::from_raw(
-                id << ROWTAR::ID_LOW_SHIFT | target.address >> 12,
-            ));
-            // The window is on another path than its registers, so a load could overtake these.
-            self.regs.0.read(ROWTAR);
+        if *current != target {
+            *current = target;
+            self.retarget(target);
         }
         (at.offset & self.offset_mask) as usize
+    }
+
+    #[inline(never)]
+    fn retarget(&self, Target { id, address }: Target) {
+        let regs = &self.regs.0;
+        regs.write_reg(ROWTEAR::from_raw(id >> 10));
+        regs.write_reg(ROWTAR::from_raw(id << ROWTAR::ID_LOW_SHIFT | address >> 12));
+        // The window is on another path than its registers, so a load could overtake these.
+        regs.read(ROWTAR);
     }
 
     #[inline]
@@ -153,7 +167,7 @@ impl Maintenance {
         let mut target = self.target.lock();
         let offset = self.aim(&mut target, at);
         let value = self.aperture.load(&self.window, offset, 4, &target);
-        value.map_err(|error| link.take_failure(FTYPE).unwrap_or(error))
+        value.map_err(|error| cause(link, error))
     }
 
     /// Writes, and then reads the device's first register.

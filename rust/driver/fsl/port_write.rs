@@ -11,16 +11,16 @@ use kernel::{
         poll::read_poll_timeout_atomic,
         Io, //
     },
-    new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::Arc,
     time::Delta, //
 };
 use rapidio::port_write::PortWrite;
-use srio_support::dma::Buffer;
+use srio_support::{
+    dma::Buffer,
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave, //
+};
 
 use super::regs::{
     self,
@@ -126,7 +126,7 @@ impl Drop for Unit {
 #[pin_data]
 pub(super) struct PortWriteUnit {
     #[pin]
-    unit: SpinLockIrq<Unit>,
+    unit: SpinLockIrqSave<Unit>,
 }
 
 impl PortWriteUnit {
@@ -144,7 +144,7 @@ impl PortWriteUnit {
         };
         unit.reset();
         KBox::pin_init(
-            pin_init!(Self { unit <- new_spinlock_irq!(unit) }),
+            pin_init!(Self { unit <- new_spinlock_irqsave!(unit) }),
             GFP_KERNEL,
         )
     }

@@ -58,11 +58,15 @@ impl hal::Receiver for Receiver {
         self.0.has_entry()
     }
 
+    fn message_is_near(&self) -> bool {
+        self.0.next_entry_is_begun()
+    }
+
     fn take(&mut self, buffer: &mut [u8; MESSAGE_MAX]) -> Result {
         let (memory, frame) = self.0.pop()?;
         memory.read(frame, buffer)?;
         // The hardware gives no length, so a shorter message would show the end of this one.
-        memory.clear(frame, MESSAGE_MAX)?;
+        memory.clear_4k(frame)?;
         self.0.release_batch(BATCH * MESSAGE_MAX);
         Ok(())
     }

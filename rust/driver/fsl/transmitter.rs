@@ -6,6 +6,8 @@
 //! messages that are left, less those for a peer that has just cost a whole time-out. A dead peer
 //! thus delays a message to another by one time-out, however many were queued for it.
 
+mod queue;
+
 use kernel::{
     io::Io,
     prelude::*,
@@ -19,6 +21,10 @@ use kernel::{
 use rapidio::mailbox::MESSAGE_MAX;
 use srio_support::dma::Buffer;
 
+use self::queue::{
+    Message,
+    Queue, //
+};
 use super::{
     regs::{
         self,
@@ -29,7 +35,6 @@ use super::{
 };
 use crate::{
     deadline::wait_for_stop,
-    fifo::Fifo,
     hal::{
         self,
         Failure,
@@ -52,6 +57,10 @@ const PORT_SHIFT: u32 = 20;
 /// A busy unit's dequeue pointer may be past the message that it is sending and one more.
 const LOOKAHEAD: usize = 2;
 
+/// In a stream, a message asks for an interrupt after this many bytes. A socket's default send
+/// buffer holds more, so it is refilled before the unit runs dry.
+const BATCH_BYTES: i32 = 96 * 1024;
+
 /// How soon to look again at messages that will raise no interrupt.
 const TAIL_POLL: Delta = Delta::from_micros(100);
 /// The same, while the unit is making no progress.
@@ -67,13 +76,6 @@ pub(super) fn stop(regs: &regs::OutboundUnit) {
     regs.write_reg(OMSR::EVENTS);
 }
 
-#[derive(Clone, Copy)]
-struct Message {
-    slot: u16,
-    destination: u16,
-    size: u16,
-}
-
 type Finished<'a> = &'a mut dyn FnMut(u16, Result<(), Failure>);
 
 pub(super) struct Transmitter {
@@ -84,16 +86,15 @@ pub(super) struct Transmitter {
     attributes: u32,
     /// Twice as many descriptors as slots, so that equal pointers always mean empty.
     ring: Buffer,
-    ring_mask: usize,
     /// One for each slot.
     payloads: KVec<Buffer>,
-    queue: Fifo<Message>,
-    /// The descriptor of the oldest message in `queue`.
-    oldest: usize,
+    queue: Queue,
     /// Why the unit is stopped, if it is.
     halt: Option<Failure>,
-    /// How many more messages may go without an interrupt.
-    quiet_messages: usize,
+    /// How many more bytes may go without an interrupt. While any may, a reap is sure to come.
+    quiet_bytes: i32,
+    /// Counts as part of every message, so that a batch leaves a quarter of the ring to be sent.
+    overhead: i32,
     /// Since when the oldest message has been seen to stay the oldest.
     stuck_since: Option<Instant<Monotonic>>,
     /// Since when the oldest message has been refused.
@@ -111,6 +112,7 @@ impl Transmitter {
         for _ in 0..request.entries {
             payloads.push(Buffer::new(request.dev, MESSAGE_MAX)?, GFP_KERNEL)?;
         }
+        let batch = (request.entries / 4 * 3).saturating_sub(LOOKAHEAD).max(1);
         let mode = OMMR::zeroed().with_snoop(true).with_eie(true);
         let mut transmitter = Self {
             regs: unit.outbound.clone(),
@@ -119,12 +121,11 @@ impl Transmitter {
             mailbox: request.mailbox as u32,
             attributes: PRIORITY_2 | u32::from(request.port) << PORT_SHIFT,
             ring: Buffer::new(request.dev, descriptors * DESCRIPTOR_SIZE)?,
-            ring_mask: descriptors - 1,
             payloads,
-            queue: Fifo::new(request.entries)?,
-            oldest: 0,
+            queue: Queue::new(descriptors)?,
             halt: Some(Failure::Hardware),
-            quiet_messages: 0,
+            quiet_bytes: 0,
+            overhead: (BATCH_BYTES as usize / batch) as i32,
             stuck_since: None,
             refused_since: None,
         };
@@ -146,70 +147,59 @@ impl Transmitter {
             .write_reg(regs::OMRETCR::from_raw(regs::RETRIES_MAX));
         self.regs.write_reg(self.mode);
         self.regs.write_reg(self.mode.with_mus(true));
-        (
-            self.oldest,
-            self.halt,
-            self.quiet_messages,
-            self.stuck_since,
-        ) = (0, None, 0, None);
+        (self.halt, self.quiet_bytes, self.stuck_since) = (None, 0, None);
+        self.queue.rewind();
 
         for n in 0..self.queue.len() {
-            if let Some(&message) = self.queue.get(n) {
+            if let Some(message) = self.queue.get(n) {
                 // The message was described once before.
                 let _ = self.describe(n, message);
             }
         }
         if !self.queue.is_empty() {
-            self.submit();
+            self.regs.write_reg(self.end());
         }
     }
 
-    /// Writes the descriptor for the message that has `n` older ones before it.
-    #[inline]
-    fn describe(&mut self, n: usize, message: Message) -> Result {
-        // The first message asks for an interrupt, and then four in each ring's worth.
-        let interrupt = if self.quiet_messages == 0 {
-            self.quiet_messages = self.payloads.len() / 4;
-            INTERRUPT_AT_END
-        } else {
-            self.quiet_messages = self.quiet_messages.wrapping_sub(1);
-            0
-        };
+    /// Writes descriptor number `index`.
+    #[inline(always)]
+    fn describe(&mut self, index: usize, message: Message) -> Result {
+        // The first message after a pause asks for an interrupt, and then one in each batch.
+        let mut attributes = self.attributes;
+        if self.quiet_bytes <= 0 {
+            attributes |= INTERRUPT_AT_END;
+            self.quiet_bytes = BATCH_BYTES;
+        }
+        self.quiet_bytes -= message.size as i32 + self.overhead;
         let payload = self.payloads.get(usize::from(message.slot)).ok_or(EINVAL)?;
         let (high, low) = regs::split(payload.bus_address());
         let descriptor = [
             high,
             low | SNOOP_SOURCE,
             u32::from(message.destination) << 16 | self.mailbox,
-            self.attributes | interrupt,
+            attributes,
             0,
             0,
-            message.size.into(),
+            message.size,
         ];
-        self.ring.write_words(self.offset(n), descriptor)
+        self.ring
+            .write_words(index.wrapping_mul(DESCRIPTOR_SIZE), descriptor)
     }
 
-    /// Returns the offset of the descriptor that is `n` past the oldest.
+    /// Returns the enqueue pointer that hands the unit every queued message.
     #[inline]
-    fn offset(&self, n: usize) -> usize {
-        (self.oldest.wrapping_add(n) & self.ring_mask).wrapping_mul(DESCRIPTOR_SIZE)
-    }
-
-    #[inline]
-    fn submit(&self) {
-        let end = self.offset(self.queue.len()) as u32;
-        self.regs.write_reg(regs::OMDQEPAR::from_raw(
-            self.ring.bus_address() as u32 | end,
-        ));
+    fn end(&self) -> regs::OMDQEPAR {
+        let end = self.queue.end().wrapping_mul(DESCRIPTOR_SIZE) as u32;
+        regs::OMDQEPAR::from_raw(self.ring.bus_address() as u32 | end)
     }
 
     /// Returns how many of the queued messages the unit has fetched, if its pointer makes sense.
     fn fetched(&self) -> Option<usize> {
         let pointer = self.regs.read(regs::OMDQDPAR).into_raw();
         let offset = pointer.wrapping_sub(self.ring.bus_address() as u32) as usize;
-        let fetched = (offset / DESCRIPTOR_SIZE).wrapping_sub(self.oldest) & self.ring_mask;
-        if offset == self.offset(fetched) && fetched <= self.queue.len() {
-            return Some(fetched);
+        let fetched = self.queue.place_of(offset / DESCRIPTOR_SIZE);
+        if offset % DESCRIPTOR_SIZE == 0 && fetched.is_some_and(|n| n <= self.queue.len()) {
+            return fetched;
         }
         self.statistics
             .hardware_fault(NAME, "impossible dequeue pointer", pointer);
@@ -217,13 +207,9 @@ impl Transmitter {
     }
 
     fn finish(&mut self, count: usize, result: Result<(), Failure>, finished: Finished<'_>) {
-        for _ in 0..count {
-            if let Some(message) = self.queue.pop() {
-                finished(message.slot, result);
-            }
-        }
+        self.queue
+            .remove(count, |message| finished(message.slot, result));
         if count != 0 {
-            self.oldest = self.oldest.wrapping_add(count) & self.ring_mask;
             (self.stuck_since, self.refused_since) = (None, None);
         }
     }
@@ -244,8 +230,9 @@ impl Transmitter {
 
         let sent = fetched.saturating_sub(if status.mub() { LOOKAHEAD } else { 0 });
         self.finish(sent, Ok(()), finished);
-        if self.queue.is_empty() {
-            self.quiet_messages = 0;
+        // Several at once show a stream, which may only have paused for this interrupt.
+        if self.queue.is_empty() && sent < 2 {
+            self.quiet_bytes = 0;
             Ok(None)
         } else if sent != 0 || self.stuck_since.is_none() {
             if sent == 0 {
@@ -325,24 +312,24 @@ impl Transmitter {
 
 impl hal::Transmitter for Transmitter {
     fn send(&mut self, slot: u16, destination: u16, bytes: &[u8]) -> Result {
-        let size = bytes.len().checked_next_power_of_two().ok_or(EINVAL)?;
-        let payload = self.payloads.get_mut(usize::from(slot)).ok_or(EINVAL)?;
-        payload.write(0, bytes)?;
-        if size != bytes.len() {
-            payload.clear(bytes.len(), size.wrapping_sub(bytes.len()))?;
+        if !(2..=MESSAGE_MAX).contains(&bytes.len()) {
+            return Err(EINVAL);
         }
-
+        let size = bytes.len().next_power_of_two();
         let message = Message {
             slot,
             destination,
-            size: size as u16,
+            size: size as u32,
         };
-        if self.halt.is_some() {
-            return self.queue.push(message);
-        }
-        self.describe(self.queue.len(), message)?;
+        // The unit sees nothing until its pointer moves, so the copy can come last, when little is
+        // left to keep across a call. With the length checked it cannot fail.
+        self.describe(self.queue.end(), message)?;
         self.queue.push(message)?;
-        self.submit();
+        let payload = self.payloads.get_mut(usize::from(slot)).ok_or(EINVAL)?;
+        payload.write_padded(bytes, size)?;
+        if self.halt.is_none() {
+            self.regs.write_reg(self.end());
+        }
         Ok(())
     }
 

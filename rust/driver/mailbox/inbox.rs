@@ -7,12 +7,8 @@
 //! and a timer reminds it instead.
 
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::Arc,
     time::Delta, //
 };
 use rapidio::mailbox::{
@@ -22,6 +18,8 @@ use rapidio::mailbox::{
     Upcall, //
 };
 use srio_support::{
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave,
     timer::Timer,
     Attached, //
 };
@@ -69,6 +67,8 @@ struct Open {
     uncounted: u32,
     /// Whether the last fetch found the ring empty.
     drained: bool,
+    /// Whether another interrupt has done this one's work since this one last found nothing.
+    served_early: bool,
     _timer: Attached,
 }
 
@@ -85,7 +85,7 @@ pub(crate) struct Inbox {
     upcall: Arc<Upcall>,
     timer: Arc<Timer>,
     #[pin]
-    open: SpinLockIrq<Option<Open>>,
+    open: SpinLockIrqSave<Option<Open>>,
 }
 
 impl Inbox {
@@ -94,7 +94,7 @@ impl Inbox {
             statistics,
             upcall: Upcall::new()?,
             timer: Timer::new()?,
-            open <- new_spinlock_irq!(None),
+            open <- new_spinlock_irqsave!(None),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -119,6 +119,7 @@ impl Inbox {
             streak: 0,
             uncounted: 0,
             drained: false,
+            served_early: false,
         };
         *self.open.lock() = Some(open);
         self.timer.start(WATCHDOG);
@@ -195,7 +196,7 @@ impl Inbox {
                     self.count(open);
                     let ready = open.ready;
                     open.listen(ready);
-                    return false;
+                    return core::mem::take(&mut open.served_early);
                 }
                 open.drained = false;
             }
@@ -216,6 +217,17 @@ impl Inbox {
             }
         }
         true
+    }
+
+    /// Serves this side from another interrupt, if a message seems to have come.
+    pub(super) fn service_early(&self) {
+        let is_due = |open: &Open| open.listening && open.receiver.message_is_near();
+        if !Option::as_ref(&self.open.lock()).is_some_and(is_due) || !self.service() {
+            return;
+        }
+        if let Some(open) = &mut *self.open.lock() {
+            open.served_early = true;
+        }
     }
 
     /// Notes that the controller was reset.

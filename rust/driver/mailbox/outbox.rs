@@ -6,12 +6,8 @@
 //! became of its message. Clients are told nothing else, so failures are counted and logged here.
 
 use kernel::{
-    new_spinlock_irq,
     prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
+    sync::Arc,
     time::{
         delay::fsleep,
         Delta, //
@@ -20,6 +16,8 @@ use kernel::{
 use rapidio::mailbox::Upcall;
 use srio_support::{
     dev_warn_ratelimited,
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave,
     timer::Timer,
     Attached, //
 };
@@ -43,6 +41,8 @@ const MESSAGE_MIN: usize = 8;
 /// The hardware is looked at this often even if it never interrupts.
 const WATCHDOG: Delta = Delta::from_millis(100);
 
+const NEVER: Delta = Delta::from_nanos(i64::MAX);
+
 /// Queued messages get this many milliseconds to leave when the mailbox is closed.
 const FLUSH_MS: usize = 50;
 
@@ -62,8 +62,8 @@ struct Open {
     oldest: usize,
     /// The slots from there on that are in use.
     used: usize,
-    /// The delay that the timer was last started with, until it expires.
-    timer_delay: Option<Delta>,
+    /// The delay that the timer was last started with, or `NEVER` once it has expired.
+    timer_delay: Delta,
     _timer: Attached,
 }
 
@@ -77,11 +77,18 @@ impl Open {
     fn advance(&mut self) -> Option<u16> {
         // To a client, a step of a whole ring looks like no step at all.
         let limit = self.used.min(self.slots.len() - 1);
-        let finished = |&n: &usize| {
-            let slot = self.slots.get(self.wrap(self.oldest.wrapping_add(n)));
-            slot.is_some_and(|slot| !slot.in_flight)
+        let (front, back) = self.slots.split_at_checked(self.oldest)?;
+        let finished = |slots: &[Slot], limit: usize| {
+            let slots = slots.get(..limit).unwrap_or(slots);
+            slots
+                .iter()
+                .position(|slot| slot.in_flight)
+                .unwrap_or(slots.len())
         };
-        let step = (0..limit).take_while(finished).count();
+        let mut step = finished(back, limit);
+        if step == back.len() {
+            step += finished(front, limit - step);
+        }
         self.oldest = self.wrap(self.oldest + step);
         self.used -= step;
         (step != 0).then_some(self.oldest as u16)
@@ -95,7 +102,7 @@ pub(crate) struct Outbox {
     upcall: Arc<Upcall>,
     timer: Arc<Timer>,
     #[pin]
-    open: SpinLockIrq<Option<Open>>,
+    open: SpinLockIrqSave<Option<Open>>,
 }
 
 impl Outbox {
@@ -105,7 +112,7 @@ impl Outbox {
             statistics,
             upcall: Upcall::new()?,
             timer: Timer::new()?,
-            open <- new_spinlock_irq!(None),
+            open <- new_spinlock_irqsave!(None),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -127,7 +134,7 @@ impl Outbox {
             port: request.port,
             oldest: 0,
             used: 0,
-            timer_delay: Some(WATCHDOG),
+            timer_delay: WATCHDOG,
         };
         *self.open.lock() = Some(open);
         self.timer.start(WATCHDOG);
@@ -159,43 +166,45 @@ impl Outbox {
         drop(guard);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send(&self, port: u8, message: Result<(u16, &[u8])>) -> Result {
         let mut guard = self.open.lock();
         let open = Option::as_mut(&mut guard)
             .filter(|open| open.port == port)
             .ok_or(EINVAL)?;
-        if open.used == open.slots.len() {
-            return Err(ENOBUFS);
-        }
-        let slot = open.wrap(open.oldest.wrapping_add(open.used));
+        let index = open.wrap(open.oldest.wrapping_add(open.used));
+        let has_room = open.used != open.slots.len();
+        let slot = open
+            .slots
+            .get_mut(index)
+            .filter(|_| has_room)
+            .ok_or(ENOBUFS)?;
         open.used = open.used.wrapping_add(1);
 
-        let (destination, bytes) = match message {
-            Ok((destination, bytes)) if bytes.len() >= MESSAGE_MIN => (destination, bytes),
-            Ok((destination, _)) => {
-                return self.refuse(open, destination, Failure::Invalid, EINVAL)
-            }
-            Err(error) => return self.refuse(open, u16::MAX, Failure::Invalid, error),
+        let (destination, bytes) = message.unwrap_or((u16::MAX, &[]));
+        (slot.destination, slot.in_flight) = (destination, true);
+        let (failure, error) = if bytes.len() < MESSAGE_MIN {
+            (Failure::Invalid, EINVAL)
+        } else if !open.link.is_up() {
+            (Failure::LinkDown, ENOLINK)
+        } else if let Err(error) = open.transmitter.send(index as u16, destination, bytes) {
+            (Failure::Hardware, error)
+        } else {
+            return Ok(());
         };
-        if !open.link.is_up() {
-            return self.refuse(open, destination, Failure::LinkDown, ENOLINK);
-        }
-        if let Err(error) = open.transmitter.send(slot as u16, destination, bytes) {
-            return self.refuse(open, destination, Failure::Hardware, error);
-        }
-        if let Some(slot) = open.slots.get_mut(slot) {
-            (slot.destination, slot.in_flight) = (destination, true);
-        }
-        Ok(())
+        self.refuse(open, failure);
+        Err(error)
     }
 
-    /// Fails a send whose slot has been taken. The timer completes that slot.
+    /// Fails the send that took the newest slot. The timer completes that slot.
     #[cold]
-    fn refuse(&self, open: &mut Open, destination: u16, failure: Failure, error: Error) -> Result {
-        self.record_failure(destination, failure);
+    fn refuse(&self, open: &mut Open, failure: Failure) {
+        let newest = open.wrap(open.oldest.wrapping_add(open.used).wrapping_sub(1));
+        if let Some(slot) = open.slots.get_mut(newest) {
+            slot.in_flight = false;
+            self.record_failure(slot.destination, failure);
+        }
         self.look_within(open, Delta::from_micros(50));
-        Err(error)
     }
 
     /// Completes what has finished, and returns whether anything had. Hard interrupt context only.
@@ -233,7 +242,7 @@ impl Outbox {
 
     fn timer_expired(&self) {
         if let Some(open) = &mut *self.open.lock() {
-            open.timer_delay = None;
+            open.timer_delay = NEVER;
         }
         self.service();
         if let Some(open) = &mut *self.open.lock() {
@@ -242,10 +251,14 @@ impl Outbox {
     }
 
     fn look_within(&self, open: &mut Open, delay: Delta) {
-        if open.timer_delay.is_none_or(|pending| delay < pending) {
-            open.timer_delay = Some(delay);
-            self.timer.start(delay);
+        if delay < open.timer_delay {
+            self.look_after(open, delay);
         }
+    }
+
+    fn look_after(&self, open: &mut Open, delay: Delta) {
+        open.timer_delay = delay;
+        self.timer.start(delay);
     }
 
     fn reap(&self, open: &mut Open) -> bool {
@@ -270,8 +283,9 @@ impl Outbox {
                 }
             });
         self.statistics.add(Counter::MessagesSent, sent);
+        // While interrupts keep coming, the timer is put off and never fires.
         if let Some(delay) = again {
-            self.look_within(open, delay);
+            self.look_after(open, delay);
         }
         sent != 0 || failed
     }

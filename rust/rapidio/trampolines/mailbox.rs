@@ -49,7 +49,8 @@ enum Direction {
 #[inline]
 fn opening(mport: &Mport, mailbox: c_int) -> Result<Opening> {
     let opening = mport.openings.get(mailbox as usize).ok_or(EINVAL)?;
-    Ok(Opening(opening.load(Relaxed)))
+    // SAFETY: The pointer is valid, and this is `READ_ONCE`, which is atomic for one word.
+    Ok(Opening(unsafe { opening.as_ptr().read_volatile() }))
 }
 
 /// Puts `upcall` in the table of open mailboxes, and returns what was there.
@@ -199,17 +200,37 @@ impl<T: Operations> Trampolines<T> {
         buffer: *mut c_void,
         length: usize,
     ) -> c_int {
-        let send = |mport: &Mport, driver: &T| {
-            let message = if peer.is_null() || buffer.is_null() || length > MESSAGE_MAX {
-                Err(EINVAL)
-            } else {
-                // SAFETY: By the table's contract the peer and `length` bytes are readable.
-                let (id, bytes) =
-                    unsafe { ((*peer).destid, slice::from_raw_parts(buffer.cast(), length)) };
-                mport.check_id(id).map(|id| (id, bytes))
-            };
-            driver.send(mailbox as usize, message)
+        // SAFETY: By the table's contract the mport is live, and the peer is null or readable.
+        let (mport, id) = unsafe {
+            (
+                Mport::from_raw(raw),
+                (!peer.is_null()).then(|| (*peer).destid),
+            )
         };
+        let is_good =
+            |&id: &u16| !buffer.is_null() && length <= MESSAGE_MAX && mport.check_id(id).is_ok();
+        let Some(id) = id.filter(is_good) else {
+            // SAFETY: By the table's contract.
+            return unsafe { Self::add_bad_message(raw, mailbox) };
+        };
+        let send = |_: &Mport, driver: &T| {
+            // SAFETY: By the table's contract `length` bytes are readable.
+            let bytes = unsafe { slice::from_raw_parts(buffer.cast(), length) };
+            driver.send(mailbox as usize, Ok((id, bytes)))
+        };
+        // SAFETY: By the table's contract.
+        status(unsafe { Self::enter(raw, send) })
+    }
+
+    /// Has the driver fail a message, which still takes a slot.
+    ///
+    /// # Safety
+    ///
+    /// The table's contract.
+    #[cold]
+    #[inline(never)]
+    unsafe fn add_bad_message(raw: *mut rio_mport, mailbox: c_int) -> c_int {
+        let send = |_: &Mport, driver: &T| driver.send(mailbox as usize, Err(EINVAL));
         // SAFETY: By the table's contract.
         status(unsafe { Self::enter(raw, send) })
     }

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the paths that run for each message use. The kernel's own helpers for Rust are missing, or
+ * are beyond a module's branch range and so cost a stub for every call.
+ */
+
+#include <linux/cache.h>
+#include <linux/io.h>
+#include <linux/rcupdate.h>
+#include <linux/sizes.h>
+#include <linux/string.h>
+
+#include "fast.h"
+
+unsigned long srio_spin_lock_irqsave(spinlock_t *lock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(lock, flags);
+	return flags;
+}
+
+bool srio_spin_trylock_irqsave(spinlock_t *lock, unsigned long *flags)
+{
+	return spin_trylock_irqsave(lock, *flags);
+}
+
+void srio_spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
+{
+	spin_unlock_irqrestore(lock, flags);
+}
+
+void srio_rcu_read_lock(void)
+{
+	rcu_read_lock();
+}
+
+void srio_rcu_read_unlock(void)
+{
+	rcu_read_unlock();
+}
+
+u32 srio_ioread32be(const void __iomem *address)
+{
+	return ioread32be(address);
+}
+
+void srio_iowrite32be(u32 value, void __iomem *address)
+{
+	iowrite32be(value, address);
+}
+
+#if defined(CONFIG_PPC32) && !defined(CONFIG_NOT_COHERENT_CACHE)
+
+#define ZERO_LINE(base, line) \
+	asm volatile("dcbz %0,%1" : : "b" (base), "r" ((line) * L1_CACHE_BYTES) : "memory")
+
+/* memset() uses the same instruction, but spends two more on its loop for each line. */
+void srio_clear_4k(void *memory)
+{
+	for (void *end = memory + SZ_4K; memory != end; memory += 8 * L1_CACHE_BYTES) {
+		ZERO_LINE(memory, 0);
+		ZERO_LINE(memory, 1);
+		ZERO_LINE(memory, 2);
+		ZERO_LINE(memory, 3);
+		ZERO_LINE(memory, 4);
+		ZERO_LINE(memory, 5);
+		ZERO_LINE(memory, 6);
+		ZERO_LINE(memory, 7);
+	}
+}
+
+#else
+
+void srio_clear_4k(void *memory)
+{
+	memset(memory, 0, SZ_4K);
+}
+
+#endif
