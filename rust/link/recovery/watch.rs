@@ -60,7 +60,7 @@ fn diagnose<P: Port + ?Sized>(
     let certain = || {
         if alarms.failed && stops {
             Some(Cause::FailedThreshold)
-        } else if mismatch {
+        } else if alarms.port_error && mismatch {
             Some(Cause::AckIdMismatch)
         } else if alarms.port_error {
             Some(Cause::PortError)
@@ -75,9 +75,12 @@ fn diagnose<P: Port + ?Sized>(
         }
     };
 
-    // Hardware usually gets over these by itself, and congestion causes retries. Recovery discards
-    // packets, so it begins only if a read fails.
-    let suspect = if status & status::OUTPUT_STOPPED != 0 {
+    // Hardware usually gets over these by itself, congestion causes retries, and a busy link looks
+    // quiet after a multiple of 32 packets. Recovery discards packets, so it begins only if a read
+    // fails.
+    let suspect = if mismatch {
+        Some(Cause::AckIdMismatch)
+    } else if status & status::OUTPUT_STOPPED != 0 {
         Some(Cause::OutputStopped)
     } else if status & status::INPUT_STOPPED != 0 {
         Some(Cause::InputStopped)
