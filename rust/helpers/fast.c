@@ -52,21 +52,23 @@ void srio_iowrite32be(u32 value, void __iomem *address)
 
 #if defined(CONFIG_PPC32) && !defined(CONFIG_NOT_COHERENT_CACHE)
 
-#define ZERO_LINE(base, line) \
-	asm volatile("dcbz %0,%1" : : "b" (base), "r" ((line) * L1_CACHE_BYTES) : "memory")
+static __always_inline void zero_line(void *base, unsigned int line)
+{
+	asm volatile("dcbz %0,%1" : : "b" (base), "r" (line * L1_CACHE_BYTES) : "memory");
+}
 
 /* memset() uses the same instruction, but spends two more on its loop for each line. */
 void srio_clear_4k(void *memory)
 {
 	for (void *end = memory + SZ_4K; memory != end; memory += 8 * L1_CACHE_BYTES) {
-		ZERO_LINE(memory, 0);
-		ZERO_LINE(memory, 1);
-		ZERO_LINE(memory, 2);
-		ZERO_LINE(memory, 3);
-		ZERO_LINE(memory, 4);
-		ZERO_LINE(memory, 5);
-		ZERO_LINE(memory, 6);
-		ZERO_LINE(memory, 7);
+		zero_line(memory, 0);
+		zero_line(memory, 1);
+		zero_line(memory, 2);
+		zero_line(memory, 3);
+		zero_line(memory, 4);
+		zero_line(memory, 5);
+		zero_line(memory, 6);
+		zero_line(memory, 7);
 	}
 }
 

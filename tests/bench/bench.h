@@ -59,10 +59,10 @@ int bench_dma_chain(unsigned int count, unsigned int interrupt_each);
 ({										\
 	unsigned int seen;							\
 										\
-	do									\
+	do {									\
 		seen = READ_ONCE(progress);					\
-	while (!wait_event_timeout(queue, condition, PATIENCE) &&		\
-	       seen != READ_ONCE(progress));					\
+		wait_event_timeout(queue, condition, PATIENCE);			\
+	} while (!(condition) && seen != READ_ONCE(progress));			\
 	(condition) ? 0 : -ETIMEDOUT;						\
 })
 

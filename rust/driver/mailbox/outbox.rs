@@ -291,6 +291,7 @@ impl Outbox {
     }
 
     #[cold]
+    #[inline(never)]
     fn record_failure(&self, destination: u16, failure: Failure) {
         self.statistics.count(Counter::MessagesFailed);
         if failure == Failure::TimedOut {

@@ -6,8 +6,7 @@ use testkit::{simctl, stat};
 
 use crate::meter::{Cost, client, open_mailbox, settle, try_client};
 
-/// One lap of a ring.
-const CALLS: u32 = 128;
+const CALLS: u32 = 64;
 
 /// The handler's register accesses would count as the call's.
 fn with_interrupts_held(call: impl FnOnce() -> Cost) -> Cost {

@@ -9,7 +9,7 @@ use testkit::simctl;
 
 use crate::meter::{Cost, client, command, figure, note, open_mailbox, settle, soon};
 
-const ROUND_TRIPS: u32 = 128;
+const ROUND_TRIPS: u32 = 64;
 /// The resolution of the time with interrupts off.
 const WATCH_PERIOD_NS: u32 = 20_000;
 

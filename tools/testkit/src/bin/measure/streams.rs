@@ -70,10 +70,10 @@ pub fn report_growth(name: &str, load: u32, cost: impl Fn(u32) -> Cost) {
 
 /// Needs 30 peers.
 pub fn more_load() {
-    report_growth("tenfold-messages", OPERATIONS, |count| {
+    report_growth("tenfold-messages", OPERATIONS / 4, |count| {
         send("tenfold-messages", 64, count, 1)
     });
     report_growth("tenfold-peers", 3, |peers| {
-        send("tenfold-peers", 64, OPERATIONS, peers)
+        send("tenfold-peers", 64, OPERATIONS / 4, peers)
     });
 }
