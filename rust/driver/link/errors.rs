@@ -95,7 +95,15 @@ impl Link {
         self.errors.lock().health.take_alarms()
     }
 
+    /// Whether the controller reads as all ones, which would pass for every error at once.
+    pub(super) fn is_dead(&self) -> bool {
+        self.port.get(regs::STATUS) == u32::MAX
+    }
+
     fn collect(&self, take: impl FnOnce(&mut Health) -> Option<Capture>) -> bool {
+        if self.is_dead() {
+            return false;
+        }
         let mut errors = self.errors.lock();
         let Some(capture) = take(&mut errors.health) else {
             return false;

@@ -206,6 +206,11 @@ impl Link {
         let (port, change) = (self.index(), format_args!("{change}"));
         match report.state {
             State::Recovering => {}
+            State::Down if self.is_dead() => dev_warn_ratelimited!(
+                self.dev,
+                "port {}: the controller does not answer (reads all ones)\n",
+                port
+            ),
             State::Failed => dev_warn_ratelimited!(self.dev, "port {}: link {}\n", port, change),
             _ if report.narrow => dev_warn_ratelimited!(
                 self.dev,
