@@ -83,6 +83,7 @@ fn settle(mport: &Mport) -> Result<(), String> {
 pub fn campaign() {
     let (seed, faults) = (variable("SEED", 1), variable("FAULTS", 200));
     scan();
+    let resets = stat("switch", "reset_requests_received");
     let (mport, mut ledger, mut random) = (Mport::open(), Ledger::open(), Random(seed));
 
     for round in 0..faults / 2 {
@@ -91,6 +92,10 @@ pub fn campaign() {
         for _ in 0..2 {
             let (fault, repair) = random_fault(&mut random);
             time += random.below(2_500_000);
+            if fault == "reset switch" {
+                // Or its default route would lead back to the host, which accepts any id.
+                commands.push((time + 1, "poke switch 0x78 0xdf".into()));
+            }
             commands.push((time, fault));
             commands.extend(repair.map(|repair| (time + 1 + random.below(3_000_000), repair)));
         }
@@ -127,7 +132,7 @@ pub fn campaign() {
         }
     }
 
-    assert_eq!(stat("switch", "reset_requests_received"), 0);
+    assert_eq!(stat("switch", "reset_requests_received"), resets);
     let [sent, delivered, failed] = ledger.totals;
     let recoveries = counter("recoveries");
     println!(

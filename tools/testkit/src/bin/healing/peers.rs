@@ -11,8 +11,8 @@ use testkit::{Client, Mport, PATIENCE, check_traffic, errno, pattern, scan, sh, 
 
 use crate::link::*;
 
-/// The longest that a request may keep interrupts off.
-const REQUEST_TIME: Duration = Duration::from_millis(2);
+/// The longest that a read may take, with room for the kernel to run something else meanwhile.
+const REQUEST_TIME: Duration = Duration::from_millis(5);
 
 pub fn dead_peer() {
     scan();
@@ -46,6 +46,7 @@ pub fn failing_reads() {
     scan();
     let (mport, recoveries) = (Mport::open(), counter("recoveries"));
     simctl("answer node2 error 100");
+    let started = Instant::now();
     for round in 0..10_000 {
         for (id, expected) in [(99, libc::ETIMEDOUT), (2, libc::EIO)] {
             let began = Instant::now();
@@ -62,6 +63,11 @@ pub fn failing_reads() {
         }
         assert_eq!(mport.read(3, 0xff, 0x60).unwrap() >> 16, 3);
     }
+    assert!(
+        started.elapsed() < 10_000 * Duration::from_micros(1200),
+        "{:?}",
+        started.elapsed()
+    );
     simctl("answer node2 error 0");
     assert_eq!(counter("recoveries"), recoveries);
 }
@@ -101,7 +107,8 @@ fn scan_with_silence(id: u16, node: &str, answers: u64) {
         simctl(&format!("reset {device}"));
     }
     pause(1000);
-    sh(&format!("modprobe srio host_id={id}"));
+    sh(&format!("modprobe srio hdid={id}"));
+    assert_eq!(Mport::open().properties().unwrap().host_id, id);
     simctl(&format!("mute {node} on after={answers}"));
     let began = Instant::now();
     let _ = try_scan(first_port_id());

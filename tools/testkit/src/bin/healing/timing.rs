@@ -63,7 +63,7 @@ fn virtual_time() -> u64 {
     testkit::system::number(simctl("time").trim())
 }
 
-/// Prints `FAULT=MICROSECONDS` or `FAULT=never` for each fault, or for `$FAULT` alone.
+/// Prints the benchmark's figure, in microseconds, for each fault or for `$FAULT` alone.
 pub fn recovery_times() {
     let (mport, wanted) = (Mport::open(), std::env::var("FAULT").ok());
     for (name, commands, micros, end) in FAULTS {
@@ -84,8 +84,8 @@ pub fn recovery_times() {
             pause(able.saturating_sub(virtual_time()) / 1000);
         }
         match time_to_heal(&mport, LIMIT) {
-            Some(_) => println!("{name}={}", (virtual_time() - able) / 1000),
-            None => println!("{name}=never"),
+            Some(_) => println!("figure recovery-{name} {}", (virtual_time() - able) / 1000),
+            None => println!("figure recovery-{name} none no good read within {LIMIT:?}"),
         }
     }
 }
