@@ -7,7 +7,7 @@
 //! says when it wants the next. Nothing here sleeps, allocates or reads a clock.
 
 // Kbuild passes `no_std` as well.
-#![allow(unused_attributes)]
+#![allow(unused_attributes, clippy::duplicated_attributes)]
 #![no_std]
 #![forbid(unsafe_code)]
 
