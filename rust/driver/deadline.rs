@@ -21,6 +21,16 @@ const STOP_LIMIT: Delta = Delta::from_secs(1);
 #[inline]
 pub(crate) fn spin_for_response<T>(
     link: &Link,
+    read: impl FnMut() -> T,
+    done: impl Fn(&T) -> bool,
+) -> T {
+    spin_past(|| link.request_timeout(), read, done)
+}
+
+/// The same, for hardware that should end a request within `timeout`.
+#[inline]
+pub(crate) fn spin_past<T>(
+    timeout: impl Fn() -> Delta,
     mut read: impl FnMut() -> T,
     done: impl Fn(&T) -> bool,
 ) -> T {
@@ -29,7 +39,7 @@ pub(crate) fn spin_for_response<T>(
         // The time comes first, so that a CPU that was held up still takes one more look.
         let waited = started.elapsed();
         let expired = waited > RESPONSE_MARGIN
-            && waited.as_nanos() - RESPONSE_MARGIN.as_nanos() > link.request_timeout().as_nanos();
+            && waited.as_nanos() - RESPONSE_MARGIN.as_nanos() > timeout().as_nanos();
         let value = read();
         if expired || done(&value) {
             return value;

@@ -27,6 +27,7 @@ use srio_support::{
 };
 
 use crate::{
+    c645x,
     events::{
         self,
         EventDevice,
@@ -55,7 +56,10 @@ pub(crate) struct SrioDriver;
 kernel::of_device_table!(
     OF_TABLE,
     <SrioDriver as platform::Driver>::IdInfo,
-    [(of::DeviceId::new(c"fsl,srio"), fsl::CHIP)]
+    [
+        (of::DeviceId::new(c"fsl,srio"), fsl::CHIP),
+        (of::DeviceId::new(c"ti,tms320c6455-srio"), c645x::CHIP),
+    ]
 );
 
 /// A controller in service. Its fields are in the order of teardown.
@@ -66,6 +70,7 @@ pub(crate) struct BoundController<'bound> {
     // Clients still send while a port is being removed, so the hardware outlasts the ports.
     _ports: KVec<KBox<BoundPort<'bound>>>,
     _port_write_logging: Attached,
+    _polling: Option<Attached>,
     _interrupts: KVec<Interrupt>,
 }
 
@@ -73,6 +78,7 @@ pub(crate) struct BoundController<'bound> {
 struct BoundPort<'bound> {
     // Users who hold both kinds of file learn from this one that they should close the other.
     _event_device: EventDevice,
+    _chip_files: Option<KBox<dyn Send + Sync>>,
     _statistics: Folder<Statistics>,
     _link_files: link::Files,
     _registration: Registration<'bound, Port>,
@@ -101,6 +107,7 @@ impl platform::Driver for SrioDriver {
 
         let (hub, logs) = new_hub(pdev, chip)?;
         let interrupts = interrupt::request_all(&hub)?;
+        let polling = hub.controller.start_polling(hub.clone())?;
         let port_write_logging = hub.port_writes.start()?;
 
         let (mut mports, mut ports) = (KVec::new(), KVec::new());
@@ -118,6 +125,7 @@ impl platform::Driver for SrioDriver {
             _port_write_delivery: port_write_delivery,
             _ports: ports,
             _port_write_logging: port_write_logging,
+            _polling: polling,
             _interrupts: interrupts,
         })
     }
@@ -192,6 +200,7 @@ impl<'bound> BoundPort<'bound> {
         let registration = unsafe { Registration::new(dev, port.mport.clone(), port.clone()) }?;
         let link_files = port.link.publish(registration.device())?;
         let statistics = port.hub.statistics.publish(registration.device())?;
+        let chip_files = port.hub.controller.publish(registration.device())?;
 
         let (id, index) = (port.mport.id(), port.index);
         let event_device = EventDevice::new(dev, id, log, port.clone())?;
@@ -201,6 +210,7 @@ impl<'bound> BoundPort<'bound> {
         }
         let bound = Self {
             _event_device: event_device,
+            _chip_files: chip_files,
             _statistics: statistics,
             _link_files: link_files,
             _registration: registration,

@@ -20,7 +20,10 @@ use rapidio::{
     window::Windows,
     Remote, //
 };
-use srio_support::irq::Line;
+use srio_support::{
+    irq::Line,
+    Attached, //
+};
 
 use crate::{
     events::AtomicRequest,
@@ -54,6 +57,16 @@ pub(crate) trait Controller: Send + Sync {
 
     /// Serves line `n` by calling into `hub`, and returns whether there was anything to do.
     fn interrupt(&self, n: usize, hub: &Hub) -> bool;
+
+    /// Starts to call into `hub`, in hard interrupt context, for what no line reports. May sleep.
+    fn start_polling(&self, _hub: Arc<Hub>) -> Result<Option<Attached>> {
+        Ok(None)
+    }
+
+    /// Adds the chip's own files to a port's directory, until the result is dropped. May sleep.
+    fn publish(&self, _port: &Device) -> Result<Option<KBox<dyn Send + Sync>>> {
+        Ok(None)
+    }
 
     /// Returns the number of mailboxes.
     fn mailboxes(&self) -> u8;
@@ -144,6 +157,8 @@ pub(crate) enum Failure {
     Rejected,
     /// The peer kept asking for a retry.
     Refused,
+    /// Its queue stood still for too long, as under an Xoff that is kept up.
+    Congested,
     /// The link was not up.
     LinkDown,
     /// The controller failed or was reset. It may have arrived.

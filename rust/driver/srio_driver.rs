@@ -6,10 +6,10 @@
 
 #![deny(unsafe_code)]
 
+mod c645x;
 mod deadline;
 mod doorbell;
 mod driver;
-#[expect(dead_code, reason = "no back end has test-and-swap yet")]
 mod events;
 mod fifo;
 mod fsl;
@@ -22,7 +22,6 @@ mod mailbox;
 mod port;
 mod port_write;
 mod statistics;
-#[expect(dead_code, reason = "no back end polls yet")]
 mod transfer;
 
 kernel::module_platform_driver! {

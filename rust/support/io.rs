@@ -97,6 +97,22 @@ impl<const SIZE: usize> Block<SIZE> {
         })
     }
 
+    /// Copies `bytes` to `offset`, in accesses of any size. For memory rather than registers.
+    pub fn copy_in(&self, offset: usize, bytes: &[u8]) -> Result {
+        let to = self.address(offset, bytes.len())? as *mut c_void;
+        // SAFETY: By the invariant that range is mapped, and `bytes` is as long.
+        unsafe { bindings::memcpy_toio(to, bytes.as_ptr().cast(), bytes.len()) };
+        Ok(())
+    }
+
+    /// Fills `bytes` from `offset`, likewise.
+    pub fn copy_out(&self, offset: usize, bytes: &mut [u8]) -> Result {
+        let from = self.address(offset, bytes.len())? as *const c_void;
+        // SAFETY: By the invariant that range is mapped, and `bytes` is as long.
+        unsafe { bindings::memcpy_fromio(bytes.as_mut_ptr().cast(), from, bytes.len()) };
+        Ok(())
+    }
+
     /// Returns the virtual address of the `size` bytes at `offset`, if they are all in the block.
     #[inline]
     pub(crate) fn address(&self, offset: usize, size: usize) -> Result<usize> {

@@ -301,6 +301,7 @@ impl Outbox {
             Failure::TimedOut => "response time-out",
             Failure::Rejected => "error response",
             Failure::Refused => "too many retries",
+            Failure::Congested => "its flow stayed stopped",
             Failure::LinkDown => "the link is not up",
             Failure::Hardware => "controller fault",
             Failure::Closed => "the mailbox was closed",

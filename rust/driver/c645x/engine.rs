@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Transfers by a load/store unit, a page at a time. The CPU copies each to or from the DSP.
+
+use kernel::{
+    prelude::*,
+    time::{
+        Delta,
+        Instant,
+        Monotonic, //
+    }, //
+};
+use rapidio::dma::{
+    Limits,
+    Method,
+    Part, //
+};
+
+use super::{
+    lsu::{
+        Kind,
+        Lsu,
+        Request, //
+    },
+    memory::PAGE, //
+};
+use crate::transfer::{
+    self,
+    Progress, //
+};
+
+/// A page takes less than this on the slowest link, unless its peer is slow.
+const SPIN: Delta = Delta::from_micros(50);
+/// The interval between later looks, and between attempts while the flow is stopped.
+const POLL: Delta = Delta::from_micros(100);
+
+pub(super) struct Engine {
+    lsu: Lsu,
+    /// A part's bytes in one piece.
+    page: KVec<u8>,
+    occupied: bool,
+}
+
+impl Engine {
+    pub(super) fn new(lsu: Lsu) -> Result<Self> {
+        Ok(Self {
+            lsu,
+            page: KVec::from_elem(0, PAGE, GFP_KERNEL)?,
+            occupied: false,
+        })
+    }
+
+    fn issue(&mut self, part: &Part) -> Result {
+        let kind = match part.method() {
+            Method::Read => Kind::Read,
+            Method::Write => Kind::Write,
+            Method::WriteAcknowledged | Method::WriteLastAcknowledged => Kind::WriteAcknowledged,
+        };
+        self.lsu
+            .start(&Request::new(kind, part.id(), part.address(), part.size()))
+    }
+
+    fn finish(&mut self, part: &Part) -> Result {
+        self.occupied = false;
+        if matches!(part.method(), Method::Read) {
+            let bytes = self.page.get_mut(..part.size()).ok_or(EINVAL)?;
+            self.lsu.unload(bytes)?;
+            part.copy_from(bytes)?;
+        }
+        Ok(())
+    }
+}
+
+impl transfer::Engine for Engine {
+    fn limits(&self, address: u64) -> Limits {
+        // Only the ends of a transfer then need short packets, and no request crosses 4 GiB.
+        Limits {
+            bytes: PAGE - address as usize % PAGE,
+            segments: usize::MAX,
+        }
+    }
+
+    fn start(&mut self, part: &Part) -> Result<bool> {
+        if self.occupied {
+            return Ok(false);
+        }
+        self.lsu.check_idle()?;
+        if !matches!(part.method(), Method::Read) {
+            let bytes = self.page.get_mut(..part.size()).ok_or(EINVAL)?;
+            part.copy_to(bytes)?;
+            self.lsu.load(bytes)?;
+        }
+        self.issue(part)?;
+        self.occupied = true;
+        Ok(true)
+    }
+
+    fn poll(&mut self, oldest: &Part) -> Progress {
+        let started = Instant::<Monotonic>::now();
+        let mut result = self.lsu.result();
+        while result.is_none() && started.elapsed() < SPIN {
+            result = self.lsu.result();
+        }
+        match result {
+            None => Progress::PollAfter(POLL),
+            Some(Err(error)) if error == EAGAIN => match self.issue(oldest) {
+                Ok(()) => Progress::PollAfter(POLL),
+                failure => Progress::Ended(failure),
+            },
+            Some(result) => Progress::Ended(result.and_then(|()| self.finish(oldest))),
+        }
+    }
+
+    // The request may run on, but it can touch only the unit's own page.
+    fn stop(&mut self) -> bool {
+        self.occupied = false;
+        !self.lsu.is_busy()
+    }
+}

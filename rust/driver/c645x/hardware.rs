@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The controller as a whole: what its units share, and how it is brought up.
+
+use core::ops::Range;
+
+use kernel::{
+    io::Io,
+    new_mutex,
+    prelude::*,
+    sync::{
+        Arc,
+        Mutex, //
+    },
+    time::Delta, //
+};
+
+use super::{
+    memory::{
+        Leases,
+        Memory, //
+    },
+    regs::{
+        self,
+        Indexed,
+        Registers, //
+    },
+    tree::Board, //
+};
+use crate::{
+    hal::OpenRequest,
+    statistics::Statistics, //
+};
+
+/// The blocks that can be turned off apart, other than the ports.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    LoadStore = 1,
+    Transmit = 3,
+    Receive = 4,
+}
+
+/// The capability registers and others that software fills in, by offset in configuration space.
+const CAPABILITIES: [(u32, u32); 8] = [
+    // Identity, which names TI, and revision.
+    (0x00, 0x0092_0030),
+    (0x04, 0),
+    // The assembly, and its first extended features block.
+    (0x08, 0x0000_0030),
+    (0x0c, regs::SERIAL_BLOCK),
+    // As a source: reads, writes, messages, doorbells, five atomics and port-writes.
+    (0x18, 0xfdf4),
+    // As a target, the same without the atomics.
+    (0x1c, 0xfc04),
+    // Addresses have 34 bits.
+    (0x4c, 1),
+    // An end point with software-assisted error recovery.
+    (regs::SERIAL_BLOCK, (regs::ERROR_BLOCK << 16) | 2),
+];
+
+const FEATURES: u32 = 0x10;
+/// A processor with four mailboxes, doorbells, flow control, extended features and 34-bit addresses.
+const FEATURES_FIXED: u32 = 0x20f8_0089;
+const FEATURES_LARGE_IDS: u32 = 1 << 4;
+
+/// Both device ids of an end point that has not been enumerated.
+const NO_IDS: u32 = 0x00ff_ffff;
+
+/// The fastest that the clock of the time-outs may run.
+const TIMEOUT_CLOCK_MAX_HZ: u32 = 89_500_000;
+/// The cycles of that clock in a tick. It may be 16, which makes every time-out 7% longer.
+const CYCLES_PER_TICK: u32 = 15;
+const PHYSICAL_CLOCK_HZ: u32 = 10_000_000;
+
+#[pin_data]
+pub(super) struct Hardware {
+    pub(super) regs: Registers,
+    pub(super) memory: Memory,
+    pub(super) board: Board,
+    pub(super) statistics: Arc<Statistics>,
+    #[pin]
+    leases: Mutex<Leases>,
+}
+
+impl Hardware {
+    pub(super) fn new(
+        regs: Registers,
+        memory: Memory,
+        board: Board,
+        statistics: Arc<Statistics>,
+    ) -> Result<Arc<Self>> {
+        let init = pin_init!(Self {
+            regs,
+            memory,
+            board,
+            statistics,
+            leases <- new_mutex!(Leases::default()),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Returns whether the controller has been brought up, and not reset since.
+    #[inline]
+    pub(super) fn is_running(&self) -> bool {
+        self.regs.read(regs::PCR).peren()
+    }
+
+    /// Programs all that does not change, and starts the port. One that runs keeps its id.
+    pub(super) fn bring_up(&self) {
+        let was_running = self.is_running();
+        self.regs.write_reg(regs::GBL_EN::zeroed().with_en(true));
+        for block in 0..9 {
+            self.regs.set(block, regs::BLK_EN::zeroed().with_en(true));
+        }
+
+        let settings = regs::PER_SET_CNTL::zeroed()
+            .with_sw_mem_sleep_override(true)
+            .with_const_tx_pri2_wm::<1>()
+            .with_const_tx_pri1_wm::<2>()
+            .with_const_tx_pri0_wm::<3>()
+            .with_const_cba_trans_pri::<4>()
+            .with_mode_1x(self.board.one_lane)
+            .with_const_enpll::<0xf>();
+        let prescaler = self.timeout_divisor() - 1;
+        let settings = settings
+            .try_with_prescaler_select(prescaler)
+            .unwrap_or(settings);
+        self.regs.write_reg(settings);
+        self.start_lanes();
+
+        let ids = if was_running {
+            self.read_config(regs::BASE_ID)
+        } else {
+            Ok(NO_IDS)
+        };
+        let large_ids = if self.board.large_ids {
+            FEATURES_LARGE_IDS
+        } else {
+            0
+        };
+        let variable = [
+            (regs::BASE_ID, ids.unwrap_or(NO_IDS)),
+            (FEATURES, FEATURES_FIXED | large_ids),
+        ];
+        for (offset, value) in Iterator::chain(CAPABILITIES.into_iter(), variable) {
+            // Every offset is a constant within the mapping.
+            let _ = self.write_config(offset, value);
+        }
+
+        let divisor = self.board.dma_hz / PHYSICAL_CLOCK_HZ;
+        self.regs.write_reg(regs::IP_PRESCAL::from_raw(divisor - 1));
+        self.regs
+            .write_reg(regs::SP_IP_DISCOVERY_TIMER::zeroed().with_const_discovery_timer::<9>());
+        self.regs
+            .write_reg(regs::SP0_SILENCE_TIMER::zeroed().with_const_silence_timer::<2>());
+        self.regs.write_reg(self.port_mode());
+        self.clear_port_error();
+
+        self.regs.write_reg(settings.with_boot_complete(true));
+        self.regs
+            .write_reg(regs::PCR::zeroed().with_peren(true).with_free(true));
+    }
+
+    fn start_lanes(&self) {
+        let serdes = self.board.serdes;
+        let pll = regs::SERDES_CFG::zeroed().with_enpll(true);
+        self.regs
+            .write_reg(pll.try_with_mpy(serdes.multiplier).unwrap_or(pll));
+
+        for lane in 0..4 {
+            let wired = lane == 0 || !self.board.one_lane;
+            // Adaptive equalisation, alignment on commas, and termination for AC coupling.
+            let receiver = regs::SERDES_CFGRX::zeroed()
+                .with_const_equaliser::<1>()
+                .with_const_align::<1>()
+                .with_const_term::<1>();
+            // 750 mV.
+            let transmitter = regs::SERDES_CFGTX::zeroed()
+                .with_const_swing::<4>()
+                .with_cm(true);
+            self.regs.set(
+                lane,
+                receiver.with_half_rate(serdes.half_rate).with_enrx(wired),
+            );
+            self.regs.set(
+                lane,
+                transmitter
+                    .with_half_rate(serdes.half_rate)
+                    .with_entx(wired),
+            );
+        }
+    }
+
+    /// Returns the value of `SP_IP_MODE`, which cannot be read back.
+    pub(super) fn port_mode(&self) -> regs::SP_IP_MODE {
+        // An agent has no id until it is enumerated, so packets for any are accepted.
+        regs::SP_IP_MODE::zeroed()
+            .with_separate_ports(self.board.one_lane)
+            .with_pw_dis(true)
+            .with_tgt_id_dis(true)
+            .with_f8_tgt_id_dis(true)
+            .with_pw_en(true)
+    }
+
+    /// Lets the next error of the port interrupt.
+    pub(super) fn clear_port_error(&self) {
+        self.regs.update(regs::SP0_CTL_INDEP, |control| {
+            control.with_irq_en(true).with_irq_err(true)
+        });
+    }
+
+    /// Makes `unit` abandon what it is doing, for which there is no other way.
+    pub(super) fn reset(&self, unit: Unit) {
+        for enable in [false, true] {
+            self.regs
+                .set(unit as usize, regs::BLK_EN::zeroed().with_en(enable));
+        }
+    }
+
+    pub(super) fn read_config(&self, offset: u32) -> Result<u32> {
+        self.regs
+            .try_read32(regs::CONFIGURATION.saturating_add(offset as usize))
+    }
+
+    pub(super) fn write_config(&self, offset: u32, value: u32) -> Result {
+        self.regs
+            .try_write32(value, regs::CONFIGURATION.saturating_add(offset as usize))?;
+        if offset == regs::BASE_ID {
+            self.adopt_ids(value);
+        }
+        Ok(())
+    }
+
+    /// Tells the logical layer the ids in the base device id register.
+    pub(super) fn adopt_ids(&self, ids: u32) {
+        self.regs
+            .write_reg(regs::DEVICEID_REG1::from_raw(ids & NO_IDS));
+    }
+
+    /// Returns the id that no end point is given.
+    pub(super) fn unassigned_id(&self) -> u16 {
+        if self.board.large_ids {
+            0xffff
+        } else {
+            0xff
+        }
+    }
+
+    fn timeout_divisor(&self) -> u32 {
+        self.board.dma_hz.div_ceil(TIMEOUT_CLOCK_MAX_HZ)
+    }
+
+    /// Converts microseconds to cycles of the DMA clock, rounding down.
+    pub(super) fn dma_clocks(&self, micros: u32) -> u32 {
+        micros.saturating_mul(self.board.dma_hz / 1_000_000)
+    }
+
+    /// Returns the time that the hardware allows for a response.
+    pub(super) fn response_timeout(&self) -> Delta {
+        let ticks = self.read_config(regs::RESPONSE_TIMEOUT).unwrap_or(0) >> 8;
+        // A controller that has been reset, or is dead, would claim several seconds.
+        let ticks = if ticks == 0xff_ffff { 0 } else { ticks };
+        let clocks = ticks * CYCLES_PER_TICK * self.timeout_divisor();
+        Delta::from_micros((clocks / self.dma_clocks(1)).into())
+    }
+
+    /// Converts microseconds to ticks of the time-outs.
+    pub(super) fn ticks(&self, micros: u32) -> u32 {
+        self.dma_clocks(micros)
+            .div_ceil(CYCLES_PER_TICK * self.timeout_divisor())
+    }
+}
+
+/// The frames of one side of an open mailbox. Dropping it may sleep.
+pub(super) struct Lease {
+    pub(super) hardware: Arc<Hardware>,
+    pub(super) frames: Range<u16>,
+}
+
+impl Lease {
+    pub(super) fn new(hardware: &Arc<Hardware>, request: &OpenRequest<'_>) -> Result<Self> {
+        let (entries, total) = (request.entries, hardware.memory.frames());
+        let frames = hardware
+            .leases
+            .lock()
+            .take(entries, total)
+            .inspect_err(|&error| {
+                if error == ENOSPC {
+                    dev_err!(
+                        request.dev,
+                        "no room for {entries} more entries: mailboxes share {total}\n"
+                    );
+                }
+            })?;
+        Ok(Self {
+            hardware: hardware.clone(),
+            frames,
+        })
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.hardware.leases.lock().give_back(&self.frames);
+    }
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The one interrupt line, its pacing, and the timer that stands in for it.
+//!
+//! There are no masks, so a source is silenced by routing it to a destination that is not wired.
+//! The line pulses once, and is armed again by a write of the pacing interval. It may not pulse for
+//! a source that is still set by then, so the timer follows up on those.
+
+use core::ops::RangeInclusive;
+
+use kernel::{
+    io::Io,
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::Delta, //
+};
+use srio_support::{
+    timer::Timer,
+    Attached, //
+};
+
+use super::{
+    hardware::Hardware,
+    regs::{
+        self,
+        Indexed, //
+    }, //
+};
+
+const PACING_US: RangeInclusive<u32> = 0..=10_000;
+
+/// How long after the pacing interval the timer looks at what was left over.
+const FOLLOW_UP_US: u32 = 20;
+/// The least time between two looks that find nothing.
+const IDLE_POLL_US: u32 = 1000;
+
+/// The routing of eight sources to the host, and to nowhere.
+const HOST: u32 = 0;
+const NOWHERE: u32 = 0x7777_7777;
+
+/// Returns a routing register that leads the sources with a bit in `wanted` to the host.
+fn routing(wanted: u32) -> u32 {
+    let nibbles = (0..8).filter(|source| wanted & (1 << source) != 0);
+    nibbles.fold(NOWHERE, |routing, source| routing & !(0xf << (4 * source)))
+}
+
+/// The sources that are not always wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Mailbox(usize),
+    Doorbells,
+    PortWrites,
+}
+
+/// A choice among the [`Source`]s.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Sources {
+    /// A bit for each.
+    pub(super) mailboxes: u32,
+    pub(super) doorbells: bool,
+    pub(super) port_writes: bool,
+}
+
+#[derive(Default)]
+struct State {
+    wanted: Sources,
+    /// Mailboxes with messages for which the hardware will not interrupt.
+    raised: u32,
+    pacing_us: u32,
+    /// The delay that the timer was started with, while there is a reason for it.
+    timer_us: Option<u32>,
+}
+
+#[pin_data]
+pub(super) struct Interrupts {
+    hardware: Arc<Hardware>,
+    wired: bool,
+    timer: Arc<Timer>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+impl Interrupts {
+    pub(super) fn new(hardware: Arc<Hardware>, wired: bool) -> Result<Arc<Self>> {
+        let init = try_pin_init!(Self {
+            hardware,
+            wired,
+            timer: Timer::new()?,
+            state <- new_spinlock_irq!(State::default()),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Routes every source, and arms the line.
+    pub(super) fn program(&self) {
+        let (regs, mut state) = (&self.hardware.regs, self.state.lock());
+        for lsu in 0..4 {
+            regs.set(lsu, regs::LSU_ICRR::from_raw(NOWHERE));
+        }
+        for half in 0..2 {
+            regs.set(half, regs::TX_CPPI_ICRR::from_raw(HOST));
+        }
+        regs.set(1, regs::RX_CPPI_ICRR::from_raw(NOWHERE));
+        // The errors of port 0, and requests to reset.
+        regs.set(1, regs::ERR_RST_EVNT_ICRR::from_raw(routing(1) & 0xffff));
+        regs.set(2, regs::ERR_RST_EVNT_ICRR::from_raw(NOWHERE & 0xf));
+        for source in [Source::Mailbox(0), Source::Doorbells, Source::PortWrites] {
+            self.route(source, state.wanted);
+        }
+        self.arm(&mut state, true);
+    }
+
+    fn route(&self, source: Source, wanted: Sources) {
+        let regs = &self.hardware.regs;
+        match source {
+            Source::Mailbox(_) => {
+                regs.set(0, regs::RX_CPPI_ICRR::from_raw(routing(wanted.mailboxes)));
+            }
+            Source::Doorbells => {
+                let routing = if wanted.doorbells { HOST } else { NOWHERE };
+                for bank in 0..4 {
+                    regs.set(bank, regs::DOORBELL_ICRR::from_raw(routing));
+                    regs.set(bank, regs::DOORBELL_ICRR2::from_raw(routing));
+                }
+            }
+            Source::PortWrites => {
+                let events = regs::ERR_RST_EVNT_ICSR::zeroed()
+                    .with_logical_error(true)
+                    .with_port_write(wanted.port_writes);
+                regs.set(
+                    0,
+                    regs::ERR_RST_EVNT_ICRR::from_raw(routing(events.into_raw()) & 0xfff),
+                );
+            }
+        }
+    }
+
+    /// Turns a source on or off. If it is set, turning it on interrupts.
+    pub(super) fn listen(&self, source: Source, listen: bool) {
+        let mut state = self.state.lock();
+        let mut wanted = state.wanted;
+        match source {
+            Source::Mailbox(number) if listen => wanted.mailboxes |= 1 << number,
+            Source::Mailbox(number) => wanted.mailboxes &= !(1 << number),
+            Source::Doorbells => wanted.doorbells = listen,
+            Source::PortWrites => wanted.port_writes = listen,
+        }
+        if core::mem::replace(&mut state.wanted, wanted) != wanted {
+            self.route(source, wanted);
+        }
+    }
+
+    /// Has a mailbox served although its source is not set.
+    pub(super) fn raise(&self, mailbox: usize) {
+        let mut state = self.state.lock();
+        state.raised |= 1 << mailbox;
+        self.look_after(&mut state, true);
+    }
+
+    /// Makes the timer call `handler`, in hard interrupt context, when the line will not.
+    pub(super) fn back_up(
+        self: &Arc<Self>,
+        handler: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Attached> {
+        let this = self.clone();
+        let attached = self.timer.attach(move || {
+            let due = this.state.lock().timer_us.is_some();
+            if due {
+                handler();
+            }
+        })?;
+        // The line may have pulsed, or the timer expired, before either had a handler.
+        let mut state = self.state.lock();
+        state.timer_us = None;
+        self.look_after(&mut state, true);
+        Ok(attached)
+    }
+
+    /// Runs `serve` with the sources that are on and the mailboxes that were raised, and then arms
+    /// the line. Both return whether there was anything to do.
+    pub(super) fn handle(&self, serve: impl FnOnce(Sources, u32) -> bool) -> bool {
+        let (wanted, raised) = {
+            let mut state = self.state.lock();
+            state.timer_us = None;
+            (state.wanted, core::mem::take(&mut state.raised))
+        };
+        let found = serve(wanted, raised);
+        self.arm(&mut self.state.lock(), found);
+        found
+    }
+
+    fn arm(&self, state: &mut State, busy: bool) {
+        let regs = &self.hardware.regs;
+        if self.wired {
+            let clocks = self.hardware.dma_clocks(state.pacing_us);
+            regs.write_reg(regs::INTDST0_RATE_CNTL::from_raw(clocks));
+        }
+        if !self.wired || regs.read(regs::INTDST0_DECODE).into_raw() != 0 {
+            self.look_after(state, busy);
+        }
+    }
+
+    fn look_after(&self, state: &mut State, busy: bool) {
+        let paced = state.pacing_us + FOLLOW_UP_US;
+        let delay = if busy { paced } else { paced.max(IDLE_POLL_US) };
+        if state.timer_us.is_none_or(|pending| delay < pending) {
+            state.timer_us = Some(delay);
+            self.timer.start(Delta::from_micros(delay.into()));
+        }
+    }
+
+    pub(super) fn pacing_us(&self) -> u32 {
+        self.state.lock().pacing_us
+    }
+
+    /// Sets the least time from the end of one interrupt to the next.
+    pub(super) fn set_pacing_us(&self, micros: u32) -> Result {
+        if !PACING_US.contains(&micros) {
+            return Err(EINVAL);
+        }
+        let mut state = self.state.lock();
+        state.pacing_us = micros;
+        self.arm(&mut state, true);
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What link recovery needs from the port beyond the standard registers.
+//!
+//! The port cannot drain its output, and has no time-to-live and no known alarm for link retries.
+//! A link that takes no packet shows as requests that time out or get no credit.
+
+use rapidio::Remote;
+use srio_link::{
+    errors::{
+        self,
+        ErrorKind, //
+    },
+    AckIds,
+    Layout,
+    Registers,
+    Settings, //
+};
+
+use super::{
+    memory::Page,
+    port::{
+        Port,
+        MAINTENANCE_LSU, //
+    },
+    regs, //
+};
+
+/// Where the stash is in the maintenance unit's page.
+const STASH: usize = 64;
+/// Tells a stash from what the memory holds at power-on.
+const STASH_SEAL: u32 = u32::from_be_bytes(*b"srio");
+
+impl Port {
+    fn partner(&self, offset: u32) -> Remote {
+        Remote {
+            id: self.hardware.unassigned_id(),
+            hops: 0,
+            offset,
+        }
+    }
+
+    /// Brings the controller up. One that was not running may have been moved to another link.
+    pub(super) fn bring_up(&self) {
+        if !self.hardware.is_running() {
+            srio_link::Port::stash(self, 0);
+        }
+        self.hardware.bring_up();
+    }
+}
+
+impl srio_link::Port for Port {
+    fn layout(&self) -> Layout {
+        Layout {
+            serial_block: regs::SERIAL_BLOCK,
+            error_block: regs::ERROR_BLOCK,
+            index: 0,
+        }
+    }
+
+    fn vendor_errors(&self) -> &'static [ErrorKind] {
+        errors::C645X
+    }
+
+    fn lane_rate(&self) -> Option<u32> {
+        Some(self.hardware.board.lane_mbaud)
+    }
+
+    // Every offset is a constant within the mapping, so neither access fails.
+    fn read(&self, offset: u32) -> u32 {
+        self.hardware.read_config(offset).unwrap_or(u32::MAX)
+    }
+
+    fn write(&self, offset: u32, value: u32) {
+        let _ = self.hardware.write_config(offset, value);
+    }
+
+    fn read_partner(&self, offset: u32) -> Option<u32> {
+        self.maintain(self.partner(offset), None).ok()
+    }
+
+    fn write_partner(&self, offset: u32, value: u32) {
+        let _ = self.maintain(self.partner(offset), Some(value));
+    }
+
+    fn link_ticks(&self, micros: u32) -> u32 {
+        self.hardware.ticks(micros)
+    }
+
+    fn response_ticks(&self, micros: u32) -> u32 {
+        self.hardware.ticks(micros)
+    }
+
+    fn configure(&self, _: &Settings) {}
+
+    fn set_retry_threshold(&self, _: u32) {}
+
+    fn take_retry_alarm(&self) -> bool {
+        false
+    }
+
+    fn set_draining(&self, _: bool) {}
+
+    fn is_draining(&self) -> bool {
+        false
+    }
+
+    // The register has no bit that discards.
+    fn set_ack_ids(&self, ids: AckIds) {
+        self.set(srio_link::regs::ACK_IDS, ids.into_raw());
+    }
+
+    fn take_reset(&self) -> bool {
+        let was_reset = !self.hardware.is_running();
+        if was_reset {
+            self.bring_up();
+        }
+        was_reset
+    }
+
+    fn stash(&self, bits: u32) {
+        let words = [bits, bits ^ STASH_SEAL].map(u32::to_le_bytes);
+        let page = Page::of_lsu(MAINTENANCE_LSU);
+        let _ = self
+            .hardware
+            .memory
+            .write(page, STASH, words.as_flattened());
+    }
+
+    fn stashed(&self) -> u32 {
+        let (page, mut words) = (Page::of_lsu(MAINTENANCE_LSU), [[0; 4]; 2]);
+        let _ = self
+            .hardware
+            .memory
+            .read(page, STASH, words.as_flattened_mut());
+        let [bits, sealed] = words.map(u32::from_le_bytes);
+        if bits ^ STASH_SEAL == sealed {
+            bits
+        } else {
+            0
+        }
+    }
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The transmit unit, whose queues all mailboxes share: one for each active destination.
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::Delta, //
+};
+
+use super::{
+    flows::{
+        Flow,
+        Table,
+        FLOWS,
+        OTHERS, //
+    },
+    hardware::{
+        Hardware,
+        Unit, //
+    },
+    lane::{
+        self,
+        Lane, //
+    },
+    memory::Frame,
+    outgoing::{
+        Message,
+        Outgoing, //
+    }, //
+};
+use crate::{
+    hal::Failure,
+    statistics::Counter, //
+};
+
+/// How often a mailbox with messages on their way looks for a queue that has stalled.
+const SUPERVISION: Delta = Delta::from_millis(10);
+
+/// What can be known of a flow. The hardware does not show whether it is stopped.
+pub(super) struct FlowState {
+    pub(super) flow: Flow,
+    pub(super) queued: usize,
+    pub(super) stalled: Delta,
+}
+
+struct State {
+    table: Table,
+    /// One for each entry of the table.
+    lanes: KVec<Lane>,
+    outgoing: Outgoing,
+}
+
+impl State {
+    /// Returns the flow entry for `id`, which is its own if that can be had.
+    #[inline]
+    fn entry(&mut self, id: u16) -> usize {
+        if let Some(entry) = self.table.find(id) {
+            return entry;
+        }
+        // In a queue of its own, a message could overtake one that is in the shared queue.
+        if self.outgoing.may_be_sharing(id) {
+            return OTHERS;
+        }
+        let is_idle = |entry: usize| self.lanes.get(entry).is_some_and(Lane::is_idle);
+        self.table.assign(id, is_idle).unwrap_or(OTHERS)
+    }
+
+    fn restart(&mut self) {
+        for lane in &mut self.lanes {
+            lane.abandon(&mut self.outgoing);
+        }
+        self.table.program();
+    }
+}
+
+#[pin_data]
+pub(super) struct Scheduler {
+    hardware: Arc<Hardware>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+impl Scheduler {
+    #[inline(never)]
+    pub(super) fn new(hardware: Arc<Hardware>) -> Result<Arc<Self>> {
+        let mut lanes = KVec::new();
+        for number in 0..FLOWS {
+            lanes.push(Lane::new(&hardware, number)?, GFP_KERNEL)?;
+        }
+        let state = State {
+            table: Table::new(hardware.clone()),
+            lanes,
+            outgoing: Outgoing::new(hardware.memory.frames(), hardware.board.large_ids)?,
+        };
+        let init = pin_init!(Self {
+            hardware,
+            state <- new_spinlock_irq!(state),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Programs a unit that has been reset, and fails the messages that it had.
+    pub(super) fn restart(&self) {
+        self.state.lock().restart();
+    }
+
+    pub(super) fn open(&self, mailbox: usize) {
+        self.state.lock().outgoing.set_open(mailbox, true);
+    }
+
+    /// Begins to take a mailbox's messages out of the queues.
+    pub(super) fn close(&self, mailbox: usize) {
+        let state = &mut *self.state.lock();
+        state.outgoing.set_open(mailbox, false);
+        for lane in &mut state.lanes {
+            lane.withdraw(&state.outgoing);
+        }
+    }
+
+    /// Queues the message whose payload is in `frame`.
+    pub(super) fn send(&self, frame: Frame, mut message: Message) -> Result {
+        let state = &mut *self.state.lock();
+        let entry = state.entry(message.destination);
+        let lane = state.lanes.get_mut(entry).ok_or(EIO)?;
+        message.shares_queue = entry == OTHERS;
+        state.outgoing.add(frame, message);
+        lane.send(frame, &mut state.outgoing);
+        Ok(())
+    }
+
+    /// Serves the queues that have a bit in `queues`, and returns whether any had a cause.
+    pub(super) fn interrupt(&self, queues: u32) -> bool {
+        let state = &mut *self.state.lock();
+        let mut found = false;
+        for (number, lane) in state.lanes.iter_mut().enumerate() {
+            found |= queues & (1 << number) != 0 && lane.interrupt(&mut state.outgoing);
+        }
+        found
+    }
+
+    /// Looks after every queue, and reports a mailbox's results.
+    ///
+    /// Returns how soon to call again, unless the mailbox has no message left.
+    pub(super) fn reap(
+        &self,
+        mailbox: usize,
+        link_is_up: bool,
+        finished: &mut dyn FnMut(u16, Result<(), Failure>),
+    ) -> Option<Delta> {
+        let state = &mut *self.state.lock();
+        let (mut again, mut hung) = (SUPERVISION, None);
+        for (number, lane) in (0..)
+            .zip(&mut state.lanes)
+            .filter(|(_, lane)| !lane.is_idle())
+        {
+            if lane.supervise(link_is_up, &mut state.outgoing).is_err() {
+                hung = Some(number);
+            } else if lane.needs_polling() {
+                again = lane::PAUSE;
+            }
+        }
+        if let Some(number) = hung {
+            let statistics = &self.hardware.statistics;
+            statistics.hardware_fault("transmit queue", "will not stop", number);
+            statistics.count(Counter::UnitRestarts);
+            self.hardware.reset(Unit::Transmit);
+            state.restart();
+        }
+
+        while let Some((slot, result)) = state.outgoing.take_result(mailbox) {
+            finished(slot, result);
+        }
+        (state.outgoing.queued(mailbox) != 0).then_some(again)
+    }
+
+    /// Returns the flow entry whose Xoff a request for `id` has to obey.
+    pub(super) fn entry(&self, id: u16) -> usize {
+        self.state.lock().entry(id)
+    }
+
+    pub(super) fn count_xoff(&self, entry: usize) {
+        self.state.lock().table.count_xoff(entry);
+    }
+
+    /// Keeps an entry for `id` until it is unpinned. Fails with `EBUSY` if none can be had now.
+    pub(super) fn pin(&self, id: u16, weight: u8) -> Result {
+        if id >= self.hardware.unassigned_id() || !Table::is_weight(weight) {
+            return Err(EINVAL);
+        }
+        let mut state = self.state.lock();
+        match state.entry(id) {
+            OTHERS => return Err(EBUSY),
+            entry => state.table.pin(entry, Some(weight)),
+        }
+        Ok(())
+    }
+
+    /// Fails with `ENOENT` unless `id` is pinned.
+    pub(super) fn unpin(&self, id: u16) -> Result {
+        let table = &mut self.state.lock().table;
+        let is_pin = |flow: &Flow| flow.id == Some(id) && flow.pinned.is_some();
+        let entry = table.flows().iter().position(is_pin).ok_or(ENOENT)?;
+        table.pin(entry, None);
+        Ok(())
+    }
+
+    pub(super) fn flow(&self, entry: usize) -> Option<FlowState> {
+        let state = self.state.lock();
+        let lane = state.lanes.get(entry)?;
+        Some(FlowState {
+            flow: *state.table.flows().get(entry)?,
+            queued: lane.queued(),
+            stalled: lane.stalled(),
+        })
+    }
+}

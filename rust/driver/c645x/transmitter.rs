@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The sending side of a mailbox: a frame for each of the client's slots.
+
+use kernel::{
+    prelude::*,
+    sync::Arc,
+    time::Delta, //
+};
+
+use super::{
+    hardware::{
+        Hardware,
+        Lease, //
+    },
+    memory::Frame,
+    outgoing::Message,
+    scheduler::Scheduler, //
+};
+use crate::{
+    deadline::wait_for_stop,
+    hal::{
+        self,
+        Failure,
+        OpenRequest, //
+    }, //
+};
+
+pub(super) struct Transmitter {
+    scheduler: Arc<Scheduler>,
+    mailbox: usize,
+    lease: Lease,
+}
+
+impl Transmitter {
+    pub(super) fn new(
+        hardware: &Arc<Hardware>,
+        scheduler: Arc<Scheduler>,
+        request: &OpenRequest<'_>,
+    ) -> Result<Self> {
+        let lease = Lease::new(hardware, request)?;
+        scheduler.open(request.mailbox);
+        Ok(Self {
+            scheduler,
+            mailbox: request.mailbox,
+            lease,
+        })
+    }
+}
+
+impl hal::Transmitter for Transmitter {
+    fn send(&mut self, slot: u16, destination: u16, bytes: &[u8]) -> Result {
+        let frame = Frame(self.lease.frames.clone().nth(slot.into()).ok_or(EINVAL)?);
+        let memory = &self.lease.hardware.memory;
+
+        // Only whole double-words travel.
+        let (whole, rest) = bytes.as_chunks::<8>();
+        memory.write(frame.page(), 0, whole.as_flattened())?;
+        if !rest.is_empty() {
+            let padded: [u8; 8] = core::array::from_fn(|n| rest.get(n).copied().unwrap_or(0));
+            memory.write(frame.page(), size_of_val(whole), &padded)?;
+        }
+
+        let message = Message {
+            mailbox: self.mailbox as u8,
+            slot,
+            destination,
+            double_words: bytes.len().div_ceil(8) as u16,
+            ..Message::default()
+        };
+        self.scheduler.send(frame, message)
+    }
+
+    fn reap(
+        &mut self,
+        link_is_up: bool,
+        finished: &mut dyn FnMut(u16, Result<(), Failure>),
+    ) -> Option<Delta> {
+        self.scheduler.reap(self.mailbox, link_is_up, finished)
+    }
+
+    // The queues belong to the controller, which has restarted them.
+    fn restore(&mut self) {}
+
+    fn stop(&mut self) {
+        self.scheduler.close(self.mailbox);
+    }
+}
+
+impl Drop for Transmitter {
+    fn drop(&mut self) {
+        // This cannot run out: a teardown that hangs ends much sooner, in a reset of the unit.
+        wait_for_stop(|| {
+            self.scheduler
+                .reap(self.mailbox, true, &mut |_, _| {})
+                .is_none()
+        });
+    }
+}
