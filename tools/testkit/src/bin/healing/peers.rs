@@ -107,8 +107,8 @@ fn scan_with_silence(id: u16, node: &str, answers: u64) {
         simctl(&format!("reset {device}"));
     }
     pause(1000);
-    sh(&format!("modprobe srio hdid={id}"));
-    assert_eq!(Mport::open().properties().unwrap().host_id, id);
+    sh("modprobe srio");
+    Mport::open().set_host_id(id).unwrap();
     simctl(&format!("mute {node} on after={answers}"));
     let began = Instant::now();
     let _ = try_scan(first_port_id());
