@@ -12,6 +12,23 @@ run() {
 	eval "$*"
 }
 
+await() {
+	for _ in $(seq 600); do
+		if "$@"; then return; fi
+		usleep 100000
+	done
+	echo "gave up waiting for: $*"
+	exit 1
+}
+
+link_is() {
+	[ "$(cat /sys/class/rapidio_port/rapidio0/link/state)" = "$1" ]
+}
+
+has_port_writes() {
+	[ -n "$(srioctl events --kind port-write)" ]
+}
+
 say "The module is loaded, on a simulated MPC8548E"
 run "dmesg | grep 'srio .*port'"
 
@@ -22,20 +39,35 @@ for device in /sys/bus/rapidio/devices/*; do
 		" vendor $(cat "$device/vid")  device $(cat "$device/did")"
 done
 
+say "The link and the fabric"
+run "srioctl status"
+run "srioctl fabric"
+
 say "A maintenance read: the switch's identity"
-run "rio read 1 0 0x0"
+run "srioctl read 1 0x0 --hops 0"
 
 say "A doorbell to node 1, which echoes it"
-run "rio doorbell 1 0x1234"
+run "srioctl doorbell 1 0x1234 --echo"
 
 say "A 4 KiB message to node 2 on mailbox 0, which echoes it"
 run "rio message 2 0 4096"
 
-say "The switch reports an event"
-run "rio port-write"
+say "The switch reports one event of each class, by port-write"
+run "srioctl arm"
+run "srioctl inject"
+await has_port_writes
+run "srioctl events --kind port-write"
 
 say "A read of an absent device fails, and the kernel lives"
-if run "rio read 99 255 0x0"; then exit 1; fi
+if run "srioctl read 99 0x0"; then exit 1; fi
+
+say "Pull the host's link, and put it back with the switch's ackIDs out of step"
+run "simctl link host down; simctl ackids switch:0 21 9"
+await link_is down
+run "simctl link host up"
+await link_is up
+run "dmesg | grep 'port 0: link' | tail -n 2"
+run "rio message 2 0 4096"
 
 say "Unload"
 run "rmmod srio"

@@ -19,13 +19,12 @@ const MOST_ADDED_MIB: u64 = 80;
 pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -> Result<()> {
     let overlay = tempfile::tempdir()?;
     let root = overlay.path();
-    for folder in ["data", "etc/modules", "run"] {
+    for folder in ["data", "run"] {
         fs::create_dir_all(root.join(folder))?;
     }
 
     add_files(guest, &root.join("data"))?;
-    // BusyBox's modprobe takes a module's parameters from this file.
-    fs::write(root.join("etc/modules/srio"), parameters(guest))?;
+    fs::write(root.join("run/parameters"), parameters(guest))?;
     let core = if guest.kernel == Kernel::Test {
         "rapidio\n"
     } else {
