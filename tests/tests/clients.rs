@@ -14,8 +14,9 @@ fn rio_mport_cdev_works() {
     .pass();
 }
 
+/// The driver gives a client time to finish its set-up, and a busy host would use that time up.
 #[test]
 fn rionet_and_rio_cm_can_start_under_a_flood() {
     guest("rio scan; clients frames::opening_under_flood; rmmod srio; modprobe srio; rio scan; rio read 1 255 0")
-        .pass();
+        .icount().pass();
 }

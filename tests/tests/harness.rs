@@ -95,5 +95,8 @@ fn the_demo_runs() {
         "{text}{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    assert!(text.contains("4096 bytes came back unchanged"), "{text}");
+    assert!(
+        text.matches("4096 bytes came back unchanged").count() == 2,
+        "{text}"
+    );
 }

@@ -37,7 +37,7 @@ fn a_link_that_is_down_at_probe_works_once_it_trains() {
 fn two_ports_share_the_message_units() {
     guest("two-ports")
         .fabric_text(include_str!("../fabrics/two-ports.toml"))
-        .param("hdid=0,8")
+        .param("hdid=0,0")
         .pass();
 }
 

@@ -51,8 +51,7 @@ fn mainline_finds_the_same_backplane() {
 
 #[test]
 fn mainline_finds_the_same_levels() {
-    let script =
-        "rio scan; grep -r . /sys/bus/rapidio/devices/*/destid /sys/bus/rapidio/devices/*/l[np]*";
+    let script = "rio scan; cd /sys/bus/rapidio/devices; grep -nv null */destid */lprev */lnext";
     let [ours, theirs] = [Driver::Srio, Driver::Mainline].map(|driver| {
         levels(8, script)
             .kernel(srio_tests::Kernel::Bench)

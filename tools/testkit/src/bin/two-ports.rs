@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Two ports on one controller, in `tests/fabrics/two-ports.toml`, with host ids 0 and 8.
+//! Two ports on one controller, in `tests/fabrics/two-ports.toml`. They share one id register.
 
 use testkit::client::ENTRIES;
 use testkit::mport::ENDPOINT;
@@ -11,7 +11,7 @@ use testkit::traffic::echo_message;
 use testkit::{Client, Mport, PATIENCE, errno, pattern, simctl};
 
 /// The endpoint behind each port, and the id that a scan gives it.
-const NODES: [(&str, u16); 2] = [("node1", 1), ("node-b", 0)];
+const NODES: [(&str, u16); 2] = [("node1", 1), ("node-b", 1)];
 
 fn main() {
     assert_eq!(port_ids(), [0, 1]);

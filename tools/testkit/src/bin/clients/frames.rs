@@ -2,6 +2,7 @@
 
 //! Raw Ethernet frames over rionet.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -58,6 +59,8 @@ fn payload(serial: u32) -> Vec<u8> {
 }
 
 /// Both guests run this. Two threads in each send, one of them broadcasts, into a ring that fills.
+///
+/// Prints four counts of frames: sent, received, dropped by the network stack, and failed to send.
 pub fn flood() {
     const EACH: u32 = 1000;
     let mut receiver = socket(EXPERIMENT);
@@ -79,24 +82,28 @@ pub fn flood() {
                 }
             });
         }
-
-        let mut seen = [false; 2 * EACH as usize];
-        let mut frame = [0; LARGEST_MESSAGE];
-        for received in 0..2 * EACH {
-            assert!(
-                readable_within(&receiver, PATIENCE),
-                "only {received} frames came"
-            );
-            receiver.read_exact(&mut frame).unwrap();
-            let serial = first_word(&frame[HEADER..]);
-            assert_holds(&frame[HEADER..], &payload(serial));
-            assert!(
-                !std::mem::replace(&mut seen[serial as usize], true),
-                "{serial} came twice"
-            );
-        }
     });
-    assert_eq!(statistic("messages_failed"), 0);
+    // A ping follows the frames through the same queues, so its answer shows that they are in.
+    sh(&format!(
+        "barrier; until ping -c 1 10.0.0.{} >/dev/null; do :; done",
+        peer_id() + 1
+    ));
+
+    let mut seen = BTreeSet::new();
+    let mut frame = [0; LARGEST_MESSAGE];
+    while readable_within(&receiver, Duration::ZERO) {
+        receiver.read_exact(&mut frame).unwrap();
+        let serial = first_word(&frame[HEADER..]);
+        assert_holds(&frame[HEADER..], &payload(serial));
+        assert!(seen.insert(serial), "{serial} came twice");
+    }
+    let dropped = number(&attribute("/sys/class/net/eth0/statistics/rx_dropped"));
+    println!(
+        "{} {} {dropped} {}",
+        2 * EACH,
+        seen.len(),
+        statistic("messages_failed")
+    );
 }
 
 /// Both clients set up after they open their mailbox, while messages already come.

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=busybox
+# Comes before the script of each guest of a pair.
+
+if [ "$(cat /sys/class/rapidio_port/rapidio0/port_destid)" = 0x0000 ]; then
+	us=10.0.0.1 them=10.0.0.2
+else
+	us=10.0.0.2 them=10.0.0.1
+fi
+
+is_host() {
+	[ $us = 10.0.0.1 ]
+}
+
+# The host enumerates, and then the agent discovers.
+scan_in_turn() {
+	is_host || barrier
+	rio scan
+	! is_host || barrier
+}
+
+raise_interface() {
+	ip address add $us/24 dev eth0
+	ip link set eth0 up
+}
+
+# reach SIZE: BusyBox's ping checks no data, but the kernel checks the ICMP checksum.
+reach() {
+	ping -q -c 1 -W 60 -s "$1" $them >/dev/null || fail "no answer to a ping of $1 bytes"
+}
+
+start_network() {
+	scan_in_turn
+	modprobe rionet
+	# Mainline's driver loses a doorbell that closely follows another, so the two take turns.
+	is_host || barrier
+	raise_interface
+	! is_host || barrier
+	barrier
+	reach 56
+}
+
+# Around each message size that the hardware has, and up to the MTU.
+ping_many_sizes() {
+	for size in 0 21 22 23 86 87 214 215 470 471 982 983 2006 2007 4049 4053 4054; do
+		reach $size
+	done
+	same "$(awk '/^Icmp: [0-9]/ { print $3 }' /proc/net/snmp)" 0
+}
