@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `srioctl watch`.
+
+use srio_tests::{Kernel, Test, guest};
+
+fn script(body: &str) -> Test {
+    let common = [
+        include_str!("srioctl/common.sh"),
+        include_str!("watch/common.sh"),
+    ];
+    guest(&(common.concat() + body))
+}
+
+/// For scripts that assert times.
+fn timed(body: &str) -> Test {
+    script(body).kernel(Kernel::Bench).icount()
+}
+
+#[test]
+fn a_flood_is_throttled_and_hides_nothing() {
+    timed(include_str!("watch/flood.sh")).pass();
+}
+
+#[test]
+fn a_sweep_finds_what_was_never_reported() {
+    script(include_str!("watch/sweep.sh")).pass();
+}
+
+#[test]
+fn a_reset_card_is_back_within_a_second() {
+    timed(include_str!("watch/heal.sh")).pass();
+}
+
+#[test]
+fn a_reset_switch_gets_its_routes_back() {
+    let second_switch = r#"
+        [[device]]
+        name = "leaf"
+        model = "cps1848"
+        [[device]]
+        name = "node4"
+        model = "endpoint"
+        [[link]]
+        ends = ["switch:4", "leaf:7"]
+        [[link]]
+        ends = ["leaf:2", "node4"]
+    "#;
+    script(
+        "rio scan; srioctl arm; start_watch --heal
+        for device in node4 leaf switch; do
+            simctl reset $device
+            eventually answers 4
+            eventually answers 1
+            rio check 4 0
+        done
+        stop_watch
+        shows '00:s:0006: passed' selftest --count 5
+        srioctl fabric | tee /tmp/out
+        fails grep '\\[' /tmp/out",
+    )
+    .edit_fabric(|text| text + second_switch)
+    .pass();
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Checks of `/dev/srioN` and of the path that port-writes take to it.
+
+mod bursts;
+mod file;
+mod log;
+
+use bursts::*;
+use file::*;
+
+testkit::checks!(
+    readers_are_independent,
+    readers_are_woken,
+    a_slow_reader_learns_its_loss,
+    bad_calls_are_refused,
+    removal_fails_open_files,
+    a_steady_stream_is_kept_whole,
+    every_loss_is_marked,
+    a_long_storm_leaves_the_host_working,
+    strange_reports_are_kept_raw,
+    doorbells_and_port_writes_share_a_file,
+);
