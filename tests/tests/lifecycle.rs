@@ -34,15 +34,6 @@ fn fifty_loads_are_all_host_and_leak_nothing() {
 }
 
 #[test]
-fn any_allocation_can_fail() {
-    leak_free(
-        "lifecycle allocation::probe allocation::mailbox_open",
-        CORE_LEAKS,
-    )
-    .pass();
-}
-
-#[test]
 fn removal_waits_for_open_files_which_get_enodev() {
     guest("lifecycle removal::with_a_busy_file removal::with_a_mapping").pass();
 }

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Building against a user's kernel.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use srio_tests::checkout;
+
+fn run(program: &str, arguments: &[&str]) -> Output {
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .current_dir(checkout())
+        .env_remove("MAKEFLAGS")
+        .env_remove("MAKELEVEL");
+    command.output().unwrap()
+}
+
+#[track_caller]
+fn succeed(program: &str, arguments: &[&str]) -> String {
+    let output = run(program, arguments);
+    let [text, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        output.status.success(),
+        "{program} {arguments:?}\n{text}{errors}"
+    );
+    text
+}
+
+fn kernel() -> PathBuf {
+    succeed("scripts/setup/kernel", &["bench"]).trim().into()
+}
+
+fn assign(variable: &str, path: &Path) -> String {
+    format!("{variable}={}", path.display())
+}
+
+const CROSS: [&str; 2] = ["ARCH=powerpc", "CROSS_COMPILE=powerpc-linux-gnu-"];
+
+#[test]
+fn an_unfit_kernel_gets_one_line_with_the_cause() {
+    let good = fs::read_to_string(kernel().join("include/config/auto.conf")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let kdir = assign("KDIR", folder.path());
+    let refused = |cross: [&str; 2], cause: &str| {
+        let output = run("make", &[&kdir, cross[0], cross[1]]);
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && output.stdout.is_empty());
+        assert!(
+            errors.lines().count() == 1 && errors.contains(cause),
+            "not {cause}: {errors}"
+        );
+    };
+    let put = |file: &str, text: &str| {
+        let path = folder.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+
+    refused(CROSS, "holds no built kernel");
+    put("include/config/auto.conf", &good);
+    refused(CROSS, "not a header package");
+    put("rust/libkernel.rmeta", "");
+    refused(["ARCH=x86", CROSS[1]], "ARCH=powerpc");
+    refused(
+        [CROSS[0], "CROSS_COMPILE=absent-"],
+        "absent-gcc is not installed",
+    );
+    for (line, changed, cause) in [
+        ("CONFIG_RUST=y\n", "", "lacks CONFIG_RUST"),
+        ("CONFIG_RAPIDIO=y\n", "", "lacks CONFIG_RAPIDIO"),
+        ("_TEXT=rustc 1.", "_TEXT=rustc 0.", "was built by 'rustc 0."),
+    ] {
+        put("include/config/auto.conf", &good.replace(line, changed));
+        refused(CROSS, cause);
+    }
+}
+
+#[test]
+fn the_module_holds_only_what_an_e500_can_run() {
+    for flavour in ["test", "bench"] {
+        succeed("scripts/setup/guest", &[flavour, "srio"]);
+        succeed(
+            "scripts/check-instructions",
+            &[&format!("build/module-{flavour}/srio.ko")],
+        );
+    }
+}
+
+#[test]
+fn the_instruction_check_finds_what_it_looks_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, object] =
+        ["bad.s", "bad.o"].map(|name| folder.path().join(name).display().to_string());
+    for (code, named) in [
+        ("lfd 1,0(3)", "floating point"),
+        ("lwsync", "lwsync"),
+        ("bl __udivdi3", "division"),
+    ] {
+        fs::write(&source, format!("{code}\n")).unwrap();
+        succeed("powerpc-linux-gnu-as", &["-many", &source, "-o", &object]);
+        let output = run("scripts/check-instructions", &[&object]);
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains(named)
+        );
+    }
+}
