@@ -9,7 +9,7 @@ rio scan
 srioctl arm
 start_watch
 
-simctl port-writes 1000000000 100000 port=1 &
+simctl port-writes 10000000 100000 port=1 &
 eventually has_told 'port 1: floods, throttled for 1 s'
 fails port_1_reports
 start=$(now_ms)
