@@ -133,7 +133,9 @@ impl Controller {
     /// Serves the `wanted` sources that are set, and the mailboxes in `raised`.
     fn serve(&self, hub: &Hub, wanted: Sources, raised: u32) -> bool {
         let regs = &self.hardware.regs;
-        if raised == 0 && regs.read(regs::INTDST0_DECODE).into_raw() == 0 {
+        // A dead controller seems to have every source set.
+        let sources = regs.read(regs::INTDST0_DECODE).into_raw();
+        if sources == u32::MAX || sources | raised == 0 {
             return false;
         }
 
@@ -217,7 +219,8 @@ impl hal::Controller for Controller {
     fn take_port_write(&self, report: &mut PortWrite) -> Arrival {
         let regs = &self.hardware.regs;
         regs.write_reg(regs::ERR_RST_EVNT_ICCR::zeroed().with_port_write(true));
-        let taken = regs.read(regs::SP_IP_MODE).pw_irq();
+        let mode = regs.read(regs::SP_IP_MODE);
+        let taken = mode.pw_irq() && mode.into_raw() != u32::MAX;
         if taken {
             *report = PortWrite::default();
             for (index, word) in report.0.iter_mut().take(4).enumerate() {

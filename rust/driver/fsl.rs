@@ -110,8 +110,8 @@ fn probe(
 
     // Firmware, or the kernel before a kexec, may have left units running.
     for unit in &tree.units {
-        transmitter::stop(&unit.outbound);
-        inbound::stop(&unit.inbound);
+        transmitter::stop(&unit.outbound, unit.outbound.read(regs::OMMR));
+        inbound::stop(&unit.inbound, unit.inbound.read(regs::IMMR));
     }
 
     let sender = DoorbellSender::new(tree.doorbell_out, statistics.clone())?;
@@ -156,6 +156,10 @@ fn probe(
 impl Controller {
     fn serve_summary(&self, hub: &Hub) -> bool {
         let causes = self.regs.read(regs::EPWISR);
+        // A dead controller seems to have every cause, and none would ever clear.
+        if causes.into_raw() == u32::MAX {
+            return false;
+        }
         let mut found = causes.pw() && hub.port_writes.interrupt();
         if causes.with_pw(false).into_raw() != 0 {
             found |= hub.link_interrupt();

@@ -44,11 +44,12 @@ impl Doorbells {
     }
 
     fn read(&self, bank: usize) -> u32 {
-        self.hardware
-            .regs
-            .get::<regs::DOORBELL_ICSR>(bank)
-            .bits()
-            .get()
+        let status = self.hardware.regs.get::<regs::DOORBELL_ICSR>(bank);
+        // Only a dead controller sets the reserved half.
+        match status.into_raw() {
+            u32::MAX => 0,
+            _ => status.bits().get(),
+        }
     }
 
     pub(super) fn are_waiting(&self) -> bool {

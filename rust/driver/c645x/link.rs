@@ -66,13 +66,19 @@ impl srio_link::Port for Port {
         Some(self.hardware.board.lane_mbaud)
     }
 
-    // Every offset is a constant within the mapping, so neither access fails.
+    // A reset turns the block off, and it must then be left alone until `take_reset` has run. Every
+    // offset is a constant within the mapping, so neither access fails.
     fn read(&self, offset: u32) -> u32 {
+        if !self.hardware.is_running() {
+            return u32::MAX;
+        }
         self.hardware.read_config(offset).unwrap_or(u32::MAX)
     }
 
     fn write(&self, offset: u32, value: u32) {
-        let _ = self.hardware.write_config(offset, value);
+        if self.hardware.is_running() {
+            let _ = self.hardware.write_config(offset, value);
+        }
     }
 
     fn read_partner(&self, offset: u32) -> Option<u32> {

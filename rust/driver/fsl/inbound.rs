@@ -32,9 +32,9 @@ use crate::{
     }, //
 };
 
-/// Disables a unit, and with it its interrupts.
-pub(super) fn stop(regs: &regs::InboundUnit) {
-    let mode = regs.read(IMMR).with_mi(false).with_me(false);
+/// Disables a unit that runs in `mode`, and with it its interrupts.
+pub(super) fn stop(regs: &regs::InboundUnit, mode: IMMR) {
+    let mode = mode.with_mi(false).with_me(false);
     regs.write_reg(mode.with_miqie(false).with_eie(false));
     regs.write_reg(IMSR::EVENTS);
 }
@@ -102,17 +102,19 @@ impl Ring {
             state: State::Broken,
             listening: false,
         };
+        stop(&ring.regs, ring.regs.read(IMMR));
         ring.start();
         Ok(ring)
     }
 
-    /// Starts the unit on an empty ring, unless it is still busy.
+    /// Starts the stopped unit on an empty ring, unless it is still busy.
     fn start(&mut self) {
-        stop(&self.regs);
-        self.state = State::Broken;
         if self.regs.read(IMSR).mb() {
             return;
         }
+        // Half of a message may have been written to the next entry.
+        let _ = self.memory.clear(0, self.mask + 1);
+
         let (high, low) = regs::split(self.memory.bus_address());
         self.regs.write_reg(regs::EIMFQDPAR::from_raw(high));
         self.regs.write_reg(regs::IMFQDPAR::from_raw(low));
@@ -125,9 +127,8 @@ impl Ring {
 
     #[cold]
     fn restart(&mut self) {
-        stop(&self.regs);
-        // Half of a message may have been written to the next entry.
-        let _ = self.memory.clear(0, self.mask + 1);
+        stop(&self.regs, self.mode);
+        self.state = State::Broken;
         self.start();
         if self.state == State::Running {
             self.statistics.count(Counter::UnitRestarts);
@@ -232,7 +233,7 @@ impl Ring {
     }
 
     pub(super) fn stop(&mut self) {
-        stop(&self.regs);
+        stop(&self.regs, self.mode);
         self.listen(false);
     }
 }

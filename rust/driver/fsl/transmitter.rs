@@ -70,9 +70,9 @@ const PATIENCE: Delta = Delta::from_millis(20);
 /// A unit that finishes nothing for this long has hung.
 const STALL: Delta = Delta::from_secs(1);
 
-/// Stops a unit after its current message, and with it its interrupts.
-pub(super) fn stop(regs: &regs::OutboundUnit) {
-    regs.write_reg(regs.read(OMMR).with_mus(false).with_eie(false));
+/// Stops a unit that runs in `mode` after its current message, and with it its interrupts.
+pub(super) fn stop(regs: &regs::OutboundUnit, mode: OMMR) {
+    regs.write_reg(mode.with_mus(false).with_eie(false));
     regs.write_reg(OMSR::EVENTS);
 }
 
@@ -137,7 +137,7 @@ impl Transmitter {
 
     /// Starts the idle unit on the messages in the queue.
     fn start(&mut self) {
-        stop(&self.regs);
+        stop(&self.regs, self.mode);
         let (high, low) = regs::split(self.ring.bus_address());
         self.regs.write_reg(regs::EOMDQDPAR::from_raw(high));
         self.regs.write_reg(regs::OMDQDPAR::from_raw(low));
@@ -353,7 +353,7 @@ impl hal::Transmitter for Transmitter {
             cause
         };
         self.halt = Some(cause);
-        stop(&self.regs);
+        stop(&self.regs, self.mode);
         if status.mub() {
             if self.has_stalled() {
                 self.halt = Some(Failure::Hardware);
@@ -376,13 +376,13 @@ impl hal::Transmitter for Transmitter {
     }
 
     fn stop(&mut self) {
-        stop(&self.regs);
+        stop(&self.regs, self.mode);
     }
 }
 
 impl Drop for Transmitter {
     fn drop(&mut self) {
-        stop(&self.regs);
+        stop(&self.regs, self.mode);
         if !wait_for_stop(|| !self.regs.read(OMSR).mub()) {
             let status = self.regs.read(OMSR).into_raw();
             self.statistics
