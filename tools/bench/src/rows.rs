@@ -4,6 +4,7 @@
 
 mod messages;
 mod port_writes;
+mod recovery;
 mod system;
 mod transfers;
 
@@ -17,6 +18,7 @@ use crate::rig::Rig;
 const AREAS: &[&[Run]] = &[
     messages::RUNS,
     port_writes::RUNS,
+    recovery::RUNS,
     system::RUNS,
     transfers::RUNS,
 ];
