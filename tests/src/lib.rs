@@ -63,6 +63,15 @@ impl Test {
         self.fabric_text(&edit(text))
     }
 
+    /// Gives `options`, as a fabric file has them, to every device of one `model`.
+    pub fn options(self, model: &str, options: &str) -> Self {
+        let line = format!("model = {model:?}");
+        self.edit_fabric(|text| {
+            assert!(text.contains(&line), "the fabric has no {model}");
+            text.replace(&line, &format!("{line}\noptions = {{ {options} }}"))
+        })
+    }
+
     /// Runs `simctl` commands at power-on, before the kernel starts.
     pub fn at_power_on(self, commands: &[&str]) -> Self {
         self.edit_fabric(|text| format!("boot = {commands:?}\n{text}"))
@@ -96,6 +105,10 @@ impl Test {
 
     pub fn icount(self) -> Self {
         self.change_guest(|guest| guest.icount = true)
+    }
+
+    pub fn ram(self, mebibytes: u32) -> Self {
+        self.change_guest(|guest| guest.ram_mib = mebibytes)
     }
 
     /// `None` makes the guest an agent.

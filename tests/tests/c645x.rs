@@ -27,11 +27,6 @@ fn checks(groups: &[&str]) -> Test {
     c6455(&format!("c645x {}", groups.join(" ")))
 }
 
-fn with_options(test: Test, options: &str) -> Test {
-    let model = "model = \"c6455\"";
-    test.edit_fabric(|text| text.replace(model, &format!("{model}\noptions = {{ {options} }}")))
-}
-
 fn timed(test: Test) -> Test {
     test.kernel(Kernel::Bench).icount()
 }
@@ -59,13 +54,13 @@ fn pacing_thins_interrupts_and_bounds_the_delay() {
 #[test]
 fn all_holds_with_each_unknown_of_the_chip_the_other_way() {
     let test = checks(&[SIGNALS, QUEUES, ORDER, CONGESTION, PACING]);
-    timed(with_options(test, OTHER_ANSWERS)).pass();
+    timed(test.options("c6455", OTHER_ANSWERS)).pass();
 }
 
 #[test]
 fn polling_stands_in_for_the_interrupt() {
     let script = format!("c645x {SIGNALS} {QUEUES}; fails grep srio /proc/interrupts");
-    with_options(c6455(&script), "interrupt = false").pass();
+    c6455(&script).options("c6455", "interrupt = false").pass();
 }
 
 #[test]
@@ -80,6 +75,11 @@ fn the_port_takes_its_rate_width_and_id_size_from_the_tree() {
                 .replace("gbaud = 3.125", "gbaud = 1.25")
         })
         .pass();
+}
+
+#[test]
+fn the_shared_recovery_heals_its_link_and_its_reset() {
+    timed(c6455("healing offsets_in_service idle_link local_reset")).pass();
 }
 
 #[test]

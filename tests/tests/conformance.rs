@@ -83,3 +83,4 @@ macro_rules! suite {
 }
 
 suite!(mpc8548, "backplane");
+suite!(c645x, "c6455");

@@ -80,6 +80,36 @@ fn an_unfit_kernel_gets_one_line_with_the_cause() {
 }
 
 #[test]
+fn an_installation_honours_its_variables_and_a_second_make_rebuilds_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, kdir) = (folder.path(), assign("KDIR", &kernel()));
+    let make = |more: &[&str]| succeed("make", &[&[&kdir[..]], &CROSS[..], more].concat());
+    make(&["install", &assign("DESTDIR", root), "PREFIX=/opt/srio"]);
+    let installed = |file: &str| fs::read(root.join("opt/srio").join(file)).unwrap();
+    let text = |file| String::from_utf8(installed(file)).unwrap();
+    const POWERPC: [u8; 2] = [0, 20];
+    assert_eq!(installed("bin/srioctl")[18..20], POWERPC);
+    assert!(text("share/man/man8/srioctl.8").contains("selftest"));
+    assert!(text("include/linux/srio.h").contains("SRIO_ABI_VERSION"));
+    let service = text("lib/systemd/system/srio-watch@.service");
+    assert!(service.contains("ExecStart=/opt/srio/bin/srioctl "));
+
+    let built = || fs::metadata(checkout().join("srio.ko")).unwrap().modified();
+    let (before, apart) = (built().unwrap(), root.join("apart"));
+    let output = make(&["modules_install", &assign("INSTALL_MOD_PATH", &apart)]);
+    assert!(!output.contains("[M]"), "{output}");
+    assert_eq!(built().unwrap(), before);
+
+    let release = fs::read_to_string(kernel().join("include/config/kernel.release")).unwrap();
+    for root in [root, &apart] {
+        let modules = root.join("lib/modules").join(release.trim());
+        let aliases = fs::read_to_string(modules.join("modules.alias")).unwrap();
+        assert!(aliases.contains("Cfsl,srio srio\n"), "{aliases}");
+        assert!(modules.join("updates/srio.ko").exists());
+    }
+}
+
+#[test]
 fn the_module_holds_only_what_an_e500_can_run() {
     for flavour in ["test", "bench"] {
         succeed("scripts/setup/guest", &[flavour, "srio"]);

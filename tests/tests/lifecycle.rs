@@ -34,6 +34,12 @@ fn fifty_loads_are_all_host_and_leak_nothing() {
 }
 
 #[test]
+fn each_allocation_can_fail_without_a_leak() {
+    let script = "lifecycle allocation::probe allocation::mailbox_open; rmmod srio";
+    leak_free(script, CORE_LEAKS).pass();
+}
+
+#[test]
 fn removal_waits_for_open_files_which_get_enodev() {
     guest("lifecycle removal::with_a_busy_file removal::with_a_mapping").pass();
 }

@@ -2,7 +2,7 @@
 
 //! Two Linux guests on one fabric, with the kernel's own clients between them.
 
-use srio_tests::{Kernel, Test, guest};
+use srio_tests::{Driver, Kernel, Test, guest};
 
 fn with_common(script: &str) -> String {
     [include_str!("pair/common.sh"), script].concat()
@@ -39,6 +39,65 @@ fn an_agent_discovers_only_after_the_host_has_finished() {
         common
     });
     assert_eq!(host, agent);
+}
+
+/// Pings of every size and TCP both ways, between a host and an agent with these drivers.
+fn rionet_carries_ip([host, agent]: [Driver; 2]) {
+    let script = with_common("start_network; ping_many_sizes; exchange_by_tcp");
+    let host = guest(&script).kernel(Kernel::Bench).driver(host);
+    let both = host.fabric("pair").peer("peer", &script);
+    both.kernel(Kernel::Bench).driver(agent).pass();
+}
+
+#[test]
+fn rionet_joins_two_of_ours() {
+    rionet_carries_ip([Driver::Srio, Driver::Srio]);
+}
+
+#[test]
+fn rionet_joins_our_host_to_mainlines_agent() {
+    rionet_carries_ip([Driver::Srio, Driver::Mainline]);
+}
+
+#[test]
+fn rionet_joins_mainlines_host_to_our_agent() {
+    rionet_carries_ip([Driver::Mainline, Driver::Srio]);
+}
+
+#[test]
+fn rio_cm_sends_every_size_beside_rionet() {
+    pair(
+        "start_network; modprobe rio_cm; barrier
+         (while [ ! -e /tmp/done ]; do reach 4054; done) &
+         clients channels::every_size
+         touch /tmp/done; wait $!",
+    )
+    .pass();
+}
+
+#[test]
+fn a_flood_both_ways_loses_no_frame_unreported() {
+    let report = pair("start_network; clients frames::flood").checked();
+    let counts = |index: usize| -> [u32; 4] {
+        let words = report.guests[index].output.split_whitespace();
+        let numbers = Vec::from_iter(words.map(|word| word.parse().unwrap()));
+        numbers.try_into().unwrap()
+    };
+    for (from, to) in [(0, 1), (1, 0)] {
+        let ([sent, .., failed], [_, received, dropped, _]) = (counts(from), counts(to));
+        println!("{sent} sent, {received} received, {dropped} dropped, {failed} failed");
+        assert!(received > 128 && received + dropped + failed >= sent);
+    }
+}
+
+#[test]
+fn a_c645x_and_an_mpc8548_exchange_rio_cm_traffic_and_doorbells() {
+    let script = with_common(
+        "scan_in_turn; modprobe rio_cm; barrier
+         clients doorbells::exchange channels::every_size",
+    );
+    let host = guest(&script).fabric("mixed").kernel(Kernel::Bench);
+    host.peer("peer", &script).kernel(Kernel::Bench).pass();
 }
 
 #[test]

@@ -2,14 +2,9 @@
 
 //! Boards as the driver finds them: straps, device trees and module parameters.
 
-use srio_tests::{Driver, Kernel, Test, guest};
+use srio_tests::{Driver, Kernel, guest};
 
 const PORT: &str = "/sys/class/rapidio_port/rapidio0";
-
-fn with_host_options(test: Test, options: &str) -> Test {
-    let model = "model = \"mpc8548e\"";
-    test.edit_fabric(|text| text.replacen(model, &format!("{model}\noptions = {{ {options} }}"), 1))
-}
 
 /// With Master Enable clear, a request would never leave and never time out.
 #[test]
@@ -17,7 +12,10 @@ fn a_controller_strapped_as_an_agent_can_send() {
     let script = "same $(rio read 255 0 0) 0x03740038
                   rmmod srio; modprobe srio hdid=0
                   rio scan; rio check 1 0";
-    with_host_options(guest(script).host_id(None), "agent = true").pass();
+    guest(script)
+        .host_id(None)
+        .options("mpc8548e", "agent = true")
+        .pass();
 }
 
 #[test]
@@ -52,7 +50,8 @@ fn what_a_device_tree_lacks_is_named() {
     ] {
         let script =
             format!("logged 'srio.*{named}'; logged 'probe.*failed'; test ! -e {PORT}; rmmod srio");
-        with_host_options(guest(&script), &format!("omit = {omitted:?}"))
+        guest(&script)
+            .options("mpc8548e", &format!("omit = {omitted:?}"))
             .kernel(Kernel::Bench)
             .pass();
     }

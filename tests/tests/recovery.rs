@@ -102,6 +102,11 @@ fn two_hundred_outages_under_load_lose_nothing_unreported() {
 }
 
 #[test]
+fn two_hundred_random_faults_end_with_every_message_accounted_for() {
+    timed("FAULTS=200 SEED=1 healing campaign").pass();
+}
+
+#[test]
 fn the_controllers_open_points_may_go_either_way() {
     // Each alone, and then all together.
     let script = format!(

@@ -47,3 +47,9 @@ ping_many_sizes() {
 	done
 	same "$(awk '/^Icmp: [0-9]/ { print $3 }' /proc/net/snmp)" 0
 }
+
+exchange_by_tcp() {
+	# Mainline's driver never drains a ring that has filled, so the window must fit in its ring.
+	echo 4096 131072 131072 >/proc/sys/net/ipv4/tcp_rmem
+	clients tcp::both_ways
+}

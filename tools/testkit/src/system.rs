@@ -99,13 +99,29 @@ pub fn logged(words: &[&str]) -> bool {
         .any(|line| words.iter().all(|word| line.contains(word)))
 }
 
+/// A file in the first port's folder.
+#[track_caller]
+pub fn port_file(name: &str) -> PathBuf {
+    format!("{PORTS}/rapidio{}/{name}", first_port_id()).into()
+}
+
 /// One of the first port's traffic counters, which `srio` keeps in sysfs.
 #[track_caller]
 pub fn statistic(name: &str) -> u64 {
-    number(&attribute(format!(
-        "{PORTS}/rapidio{}/statistics/{name}",
-        first_port_id()
-    )))
+    number(&attribute(port_file(&format!("statistics/{name}"))))
+}
+
+/// One of the counters of its link.
+#[track_caller]
+pub fn counter(name: &str) -> u64 {
+    number(&attribute(port_file(&format!("link_counters/{name}"))))
+}
+
+#[track_caller]
+pub fn wait_for_link(state: &str) {
+    wait_for(&format!("the link to be {state}"), || {
+        attribute(port_file("link/state")) == state
+    });
 }
 
 /// The sysfs folder of the endpoint that has `id`.

@@ -4,6 +4,7 @@
 
 mod cdev;
 mod channels;
+mod doorbells;
 mod frames;
 mod tcp;
 
@@ -24,6 +25,7 @@ testkit::checks!(
     cdev::devices_come_and_go,
     cdev::id_and_tag,
     channels::every_size,
+    doorbells::exchange,
     frames::flood,
     frames::opening_under_flood,
     tcp::both_ways,

@@ -4,7 +4,7 @@
 
 use testkit::mport::register::COMPONENT_TAG;
 use testkit::sim::peek;
-use testkit::{Client, PATIENCE, errno, simctl};
+use testkit::{Client, Controller, PATIENCE, errno, simctl};
 
 use crate::SILENCE;
 
@@ -12,9 +12,13 @@ pub fn payloads() {
     let client = Client::open();
     client.listen_for_port_writes().unwrap();
 
-    let words: [u32; 16] = std::array::from_fn(|index| 0x0102_0304 * (index as u32 + 1));
+    let mut words: [u32; 16] = std::array::from_fn(|index| 0x0102_0304 * (index as u32 + 1));
     let text = words.map(|word| word.to_string()).join(" ");
     simctl(&format!("port-write node1 host {text}"));
+    // A C645x keeps only 16 bytes.
+    if Controller::present() == Controller::C645x {
+        words[4..].fill(0);
+    }
     assert_eq!(client.next_port_write(PATIENCE).unwrap(), words);
 
     // A short one, from a switch that the core knows, must show nothing of the long one.

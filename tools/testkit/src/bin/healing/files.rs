@@ -97,12 +97,12 @@ fn registers() -> Vec<String> {
 }
 
 pub fn settings() {
-    let files = list(path("link_settings"));
+    let files = list(port_file("link_settings"));
     let names: Vec<_> = files.iter().map(|file| file.file_name().unwrap()).collect();
     assert_eq!(names, RANGES.map(|range| range.0));
 
     for (file, (name, good, bad)) in files.iter().zip(RANGES) {
-        wait_until("up");
+        wait_for_link("up");
         let (default, programmed) = (attribute(file), registers());
         for value in bad.iter().map(|text| text.as_bytes()).chain(NEVER_VALID) {
             let shown = String::from_utf8_lossy(value);
@@ -121,7 +121,7 @@ pub fn settings() {
         for value in good {
             set(name, format!(" {}\r\n", value.to_uppercase()));
             assert_eq!(attribute(file), *value);
-            wait_until("up");
+            wait_for_link("up");
             effects.push(registers());
         }
         let in_software = ["auto_", "partner_", "poll_", "retrain_"];
@@ -132,16 +132,19 @@ pub fn settings() {
             "the registers after setting {name}"
         );
         set(name, default);
-        wait_until("up");
+        wait_for_link("up");
         assert_eq!(registers(), programmed);
     }
     assert!(logged(&["auto_recovery", "out of range"]));
 
     for value in NEVER_VALID.into_iter().chain([&b"reset"[..]]) {
-        assert_eq!(errno(fs::write(path("link/request"), value)), libc::EINVAL);
+        assert_eq!(
+            errno(fs::write(port_file("link/request"), value)),
+            libc::EINVAL
+        );
     }
     request("Recover\r\n").unwrap();
-    for file in [list(path("link")), list(path("link_counters"))].concat() {
+    for file in [list(port_file("link")), list(path("link_counters"))].concat() {
         let (readable, writable) = (
             fs::read(&file).is_ok(),
             File::options().write(true).open(&file).is_ok(),
@@ -200,7 +203,7 @@ pub fn notifications() {
     sh(
         "uevent sh -c 'echo $ACTION $SRIO_LINK_STATE $SRIO_LINK_CAUSE >>/tmp/uevents' >/dev/null & usleep 200000",
     );
-    let mut state = File::open(path("link/state")).unwrap();
+    let mut state = File::open(port_file("link/state")).unwrap();
     state.read_to_end(&mut Vec::new()).unwrap();
 
     simctl("link host down");

@@ -5,48 +5,32 @@
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use testkit::system::{PORTS, attribute, first_port_id, number};
-use testkit::{Mport, simctl, wait_for};
+use testkit::system::{attribute, number};
+pub use testkit::system::{counter, port_file, statistic, wait_for_link};
+use testkit::{Mport, simctl};
 
 /// The most that may pass between a link being able to carry traffic and the first good read.
 pub const HEALING_TIME: Duration = Duration::from_millis(10);
 
 const SWITCH_IDENTITY: u32 = 0x0374_0038;
 
-pub fn path(file: &str) -> String {
-    format!("{PORTS}/rapidio{}/{file}", first_port_id())
-}
-
 /// A file of `link/`.
 #[track_caller]
 pub fn show(file: &str) -> String {
-    attribute(path(&format!("link/{file}")))
-}
-
-#[track_caller]
-pub fn counter(name: &str) -> u64 {
-    number(&attribute(path(&format!("link_counters/{name}"))))
-}
-
-#[track_caller]
-pub fn statistic(name: &str) -> u64 {
-    number(&attribute(path(&format!("statistics/{name}"))))
+    attribute(port_file(&format!("link/{file}")))
 }
 
 #[track_caller]
 pub fn set(setting: &str, value: impl ToString) {
-    fs::write(path(&format!("link_settings/{setting}")), value.to_string()).expect(setting);
+    fs::write(
+        port_file(&format!("link_settings/{setting}")),
+        value.to_string(),
+    )
+    .expect(setting);
 }
 
 pub fn request(word: &str) -> io::Result<()> {
-    fs::write(path("link/request"), word)
-}
-
-#[track_caller]
-pub fn wait_until(state: &str) {
-    wait_for(&format!("the link to be {state}"), || {
-        show("state") == state
-    });
+    fs::write(port_file("link/request"), word)
 }
 
 pub fn pause(micros: u64) {

@@ -142,7 +142,7 @@ pub fn both_ends_stopped() {
 
     // The host is running when the switch starts.
     simctl("link host down");
-    wait_until("down");
+    wait_for_link("down");
     simctl("reset switch");
     simctl("link host up");
     pause(150);

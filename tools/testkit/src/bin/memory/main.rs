@@ -10,9 +10,8 @@ mod transfers;
 mod windows;
 
 use std::fs;
-use std::path::PathBuf;
 
-use testkit::system::{PORTS, attribute, first_port_id, number};
+use testkit::system::{attribute, number, port_file, wait_for_link};
 use testkit::{Mport, sh, wait_for};
 
 const KIB: usize = 1 << 10;
@@ -20,14 +19,6 @@ const MIB: usize = 1 << 20;
 
 /// The first RapidIO address that neither controller can send.
 const ADDRESS_LIMIT: u64 = 1 << 34;
-
-fn port_file(name: &str) -> PathBuf {
-    format!("{PORTS}/rapidio{}/{name}", first_port_id()).into()
-}
-
-fn wait_for_link(state: &str) {
-    wait_for(state, || attribute(port_file("link/state")) == state);
-}
 
 /// The pages that transfers still hold. A page is let go only after its transfer's callback.
 fn pinned_pages() -> u64 {
@@ -78,6 +69,7 @@ testkit::checks!(
     transfers::by_cpu,
     transfers::fair_shares,
     transfers::large_ids,
+    transfers::high_memory,
     transfers::unavailable,
     windows::inbound,
     windows::inbound_refusals,

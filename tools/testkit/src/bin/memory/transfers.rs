@@ -2,11 +2,14 @@
 
 //! Transfers that succeed.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
 use libc::{EIO, ENODEV};
 use testkit::mport::{ENDPOINT, register};
 use testkit::system::statistic;
 use testkit::transfer::Method;
-use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
+use testkit::{Mport, errno, pattern, sh, simctl, stat, wait_for};
 
 use crate::{KIB, MIB, node, pinned_pages};
 
@@ -236,6 +239,37 @@ pub fn large_ids() {
             assert!(port.start_read((id, 0x100), length).wait().unwrap() == data);
         }
     }
+}
+
+fn physical_address(byte: &u8) -> u64 {
+    const FRAME_NUMBER: u64 = (1 << 55) - 1;
+    let (page, mut entry) = (std::ptr::from_ref(byte) as usize / PAGE, [0; 8]);
+    let map = File::open("/proc/self/pagemap").unwrap();
+    map.read_exact_at(&mut entry, 8 * page as u64).unwrap();
+    (u64::from_ne_bytes(entry) & FRAME_NUMBER) * PAGE as u64
+}
+
+/// Needs RAM above 4 GiB.
+pub fn high_memory() {
+    const LENGTH: usize = MIB;
+    let is_high = |buffer: &Vec<u8>| physical_address(&buffer[LENGTH / 2]) >> 32 != 0;
+    let mut buffer = pattern(1, LENGTH);
+    sh("mkdir /tmp/ballast; mount -t tmpfs -o size=100% none /tmp/ballast");
+    for number in 0.. {
+        if is_high(&buffer) {
+            break;
+        }
+        std::mem::forget(buffer);
+        sh(&format!("fallocate -l 256M /tmp/ballast/{number}"));
+        buffer = pattern(1, LENGTH);
+    }
+
+    let port = Mport::open();
+    port.write_memory((1, 0), &buffer, Method::Default).unwrap();
+    assert!(node::holds((1, 0), LENGTH, 1));
+    node::fill((1, 0), LENGTH, 2);
+    port.read_memory((1, 0), &mut buffer).unwrap();
+    assert!(is_high(&buffer) && buffer == pattern(2, LENGTH));
 }
 
 /// Needs a device tree that gives the driver no channel.

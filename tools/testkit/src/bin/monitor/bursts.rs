@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use libc::O_NONBLOCK;
 use testkit::mport::Event;
-use testkit::system::{PORTS, attribute, first_port_id, number};
+use testkit::system::{number, statistic};
 use testkit::{Mport, sh, sim, simctl, wait_for};
 
 use crate::log::{GAP, Log, POLLED, PORT_WRITE, Record};
@@ -173,17 +173,11 @@ pub fn strange_reports_are_kept_raw() {
     simctl("mute node3 off");
 }
 
-fn statistic(name: &str) -> u64 {
-    number(&attribute(format!(
-        "{PORTS}/rapidio{}/statistics/doorbells_{name}",
-        first_port_id()
-    )))
-}
-
 pub fn doorbells_and_port_writes_share_a_file() {
     const INFO: u16 = 0x2400;
     const SENT: u64 = 100_000;
-    let total = || ["received", "unclaimed", "dropped"].map(statistic);
+    let fates = ["received", "unclaimed", "dropped"];
+    let total = || fates.map(|fate| statistic(&format!("doorbells_{fate}")));
     let (mport, before, done) = (Mport::open(), total(), AtomicBool::new(false));
     mport.enable_port_writes().unwrap();
     let (mut doorbells, mut port_writes) = (0, 0);

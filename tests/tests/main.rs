@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The tests that boot a guest, or that run the project's commands as a user does.
+
+mod bench;
+mod c645x;
+mod clients;
+mod conformance;
+mod events;
+mod harness;
+mod hostile;
+mod installation;
+mod lifecycle;
+mod mainline_dma;
+mod memory;
+mod pair;
+mod probe;
+mod recovery;
+mod scan;
+mod srioctl;
+mod watch;
