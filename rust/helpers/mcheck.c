@@ -21,7 +21,7 @@
 
 /* The hook resumes two instructions on, which leaves the error in place. */
 #define CHECKED_LOAD(bits, load)						\
-int noinline __noclone srio_checked_load##bits(const void __iomem *address,	\
+noinline __noclone int srio_checked_load##bits(const void __iomem *address,	\
 					       u32 *value)			\
 {										\
 	int error = -EIO;							\

@@ -144,7 +144,7 @@ pub fn settings() {
         );
     }
     request("Recover\r\n").unwrap();
-    for file in [list(port_file("link")), list(path("link_counters"))].concat() {
+    for file in [list(port_file("link")), list(port_file("link_counters"))].concat() {
         let (readable, writable) = (
             fs::read(&file).is_ok(),
             File::options().write(true).open(&file).is_ok(),

@@ -60,13 +60,11 @@ fn round_trip(port: &Mport, address: u64, skew: usize, length: usize, method: Me
 /// Every pair of alignments, across a page of ours and a 4 MiB boundary of theirs.
 pub fn short() {
     let port = Mport::open();
-    let mut turn = 0;
-    for length in [1, 2, 3, 7, 8, 13, 300] {
+    for (turn, length) in [1, 2, 3, 7, 8, 13, 300].into_iter().enumerate() {
         for (remote, local) in (0..8).flat_map(|remote| (0..8).map(move |local| (remote, local))) {
             let method = METHODS[(turn + remote + local) % METHODS.len()];
             round_trip(&port, (4 * MIB - 8 + remote) as u64, local, length, method);
         }
-        turn += 1;
     }
 }
 
