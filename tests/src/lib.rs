@@ -107,10 +107,6 @@ impl Test {
         self.change_guest(|guest| guest.icount = true)
     }
 
-    pub fn ram(self, mebibytes: u32) -> Self {
-        self.change_guest(|guest| guest.ram_mib = mebibytes)
-    }
-
     /// `None` makes the guest an agent.
     pub fn host_id(self, id: Option<u16>) -> Self {
         self.change_guest(|guest| guest.host_id = id)

@@ -11,7 +11,8 @@ fn leak_free(script: &str, known: &str) -> Test {
         "{}\n{script}\nno_leaks_but '{known}'",
         include_str!("lifecycle/leaks.sh")
     ))
-    .append("kmemleak=on")
+    // kmemleak keeps each allocation's backtrace, so the slab checker need not.
+    .append("kmemleak=on slub_debug=FZP")
     .param("event_records=16")
 }
 
@@ -35,8 +36,10 @@ fn fifty_loads_are_all_host_and_leak_nothing() {
 
 #[test]
 fn each_allocation_can_fail_without_a_leak() {
-    let script = "lifecycle allocation::probe allocation::mailbox_open; rmmod srio";
-    leak_free(script, CORE_LEAKS).pass();
+    let script = "lifecycle allocation::probe allocation::mailbox_open";
+    // The DMA core leaks the name of a channel that it fails to register.
+    let known = format!("{CORE_LEAKS}|__dma_async_device_channel_register");
+    leak_free(script, &known).pass();
 }
 
 #[test]

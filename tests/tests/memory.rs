@@ -43,7 +43,9 @@ fn transfers_reach_sixteen_bit_ids() {
 
 #[test]
 fn transfers_reach_ram_above_four_gibibytes() {
-    bulk("transfers::high_memory").ram(4096 + 512).pass();
+    bulk("transfers::high_memory")
+        .options("mpc8548e", "high_ram = true")
+        .pass();
 }
 
 #[test]

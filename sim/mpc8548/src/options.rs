@@ -11,6 +11,8 @@ pub struct Options {
     pub agent: bool,
     /// How many DMA channels the device tree gives to the RapidIO driver.
     pub dma_channels: u32,
+    /// The board has a second bank of RAM, above 4 GiB.
+    pub high_ram: bool,
     /// Device-tree nodes (`NODE`) and properties (`NODE:PROPERTY`) to leave out.
     pub omit: Vec<String>,
 
@@ -39,6 +41,7 @@ impl Default for Options {
         Self {
             agent: false,
             dma_channels: 2,
+            high_ram: false,
             omit: Vec::new(),
             dequeue_stays_on_error: false,
             no_eomi_on_error: false,
@@ -75,6 +78,7 @@ impl Options {
     fn switch(&mut self, name: &str) -> Result<&mut bool, String> {
         Ok(match name {
             "agent" => &mut self.agent,
+            "high_ram" => &mut self.high_ram,
             "dequeue_stays_on_error" => &mut self.dequeue_stays_on_error,
             "no_eomi_on_error" => &mut self.no_eomi_on_error,
             "dequeue_at_prefetch" => &mut self.dequeue_at_prefetch,

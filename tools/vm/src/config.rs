@@ -99,7 +99,6 @@ pub struct Guest {
     pub host_id: Option<u16>,
     /// One CPU, and 1 ns for each instruction.
     pub icount: bool,
-    pub ram_mib: u32,
     /// Files for `/data`.
     pub files: Vec<PathBuf>,
     pub kernel_arguments: Vec<String>,
@@ -117,7 +116,6 @@ impl Default for Guest {
             driver: Driver::Srio,
             host_id: Some(0),
             icount: false,
-            ram_mib: 256,
             files: Vec::new(),
             kernel_arguments: Vec::new(),
             parameters: Vec::new(),

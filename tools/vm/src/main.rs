@@ -106,7 +106,6 @@ fn rack(options: Options) -> Result<Rack> {
         kernel_arguments: options.append,
         parameters: options.param,
         script: options.script.as_deref().map(read_script).transpose()?,
-        ..Guest::default()
     };
     let mut guests = vec![first];
     for option in &options.peer {

@@ -43,7 +43,7 @@ pub fn command(guest: &Guest, artifacts: &Artifacts, backplane: &Backplane) -> R
         "-cpu",
         "e500v2",
         "-m",
-        &guest.ram_mib.to_string(),
+        "256",
     ])
     .args([
         "-seed",

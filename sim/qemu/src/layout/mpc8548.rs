@@ -14,6 +14,8 @@ use crate::tree::Node;
 /// Where QEMU's `ppce500` has the SoC's registers.
 const CCSR: u64 = 0xf_e000_0000;
 
+const HIGH_RAM: Range<u64> = 0x1_0000_0000..0x1_0400_0000;
+
 // QEMU numbers its own handles from 0x8000.
 const RMU_HANDLE: u32 = 1;
 const FIRST_CHANNEL_HANDLE: u32 = 2;
@@ -32,7 +34,10 @@ pub fn layout(description: &Description, spec: &DeviceSpec) -> Result<Layout, St
     let ports = (apertures.iter().enumerate())
         .map(|(index, aperture)| port(index, aperture, description.megabaud(&spec.name, index)));
     let soc = Node::existing(format!("soc@{CCSR:x}")).children([dma(&rapidio_channels), rmu()]);
-    let mut tree = Node::existing("").children([soc, rapidio(ports.collect(), rapidio_channels)]);
+    let ram = options.high_ram.then_some(HIGH_RAM);
+    let mut tree = Node::existing("")
+        .children([soc, rapidio(ports.collect(), rapidio_channels)])
+        .children(ram.iter().map(memory));
     if let Some(unknown) = options.omit.iter().find(|what| !tree.omit(what)) {
         return Err(format!("its device tree has no {unknown:?} to omit"));
     }
@@ -53,10 +58,16 @@ pub fn layout(description: &Description, spec: &DeviceSpec) -> Result<Layout, St
     let single = [irq::ERROR, irq::DOORBELL_OUT, irq::DOORBELL_IN];
     Ok(Layout {
         regions: registers.into_iter().chain(windows).collect(),
-        ram: None,
+        ram,
         interrupts: [&single[..], &irq::MESSAGE_OUT, &irq::MESSAGE_IN, &irq::DMA].concat(),
         tree,
     })
+}
+
+fn memory(bank: &Range<u64>) -> Node {
+    Node::new(format!("memory@{:x}", bank.start))
+        .strings("device_type", &["memory"])
+        .wide_cells("reg", &[bank.start, bank.end - bank.start])
 }
 
 fn port(index: usize, aperture: &Range<u64>, megabaud: Option<u64>) -> Node {

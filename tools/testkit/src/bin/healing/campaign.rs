@@ -92,11 +92,12 @@ pub fn campaign() {
         for _ in 0..2 {
             let (fault, repair) = random_fault(&mut random);
             time += random.below(2_500_000);
+            commands.push((time, fault.clone()));
             if fault == "reset switch" {
-                // Or its default route would lead back to the host, which accepts any id.
-                commands.push((time + 1, "poke switch 0x78 0xdf".into()));
+                // Or its default route would lead back to the host, which accepts any id. Each
+                // delay counts from its own call, so this comes second, before the link trains.
+                commands.push((time, "poke switch 0x78 0xdf".into()));
             }
-            commands.push((time, fault));
             commands.extend(repair.map(|repair| (time + 1 + random.below(3_000_000), repair)));
         }
         for (time, command) in &commands {

@@ -160,7 +160,7 @@ pub fn local_reset() {
         ("local-reset".into(), before)
     );
     echo_message(&client, 1, &pattern(2, 4096));
-    echo_doorbell(2, 0x77);
+    echo_doorbell(2, 7);
 }
 
 pub fn halted_units() {

@@ -12,7 +12,7 @@ use testkit::{Client, check_traffic, errno, scan, sh};
 
 use crate::control;
 
-/// Fails one allocation of this thread at a time.
+/// Fails one allocation of this thread at a time, but none of the kernel's checkers' own.
 struct Injector(File);
 
 impl Injector {
@@ -20,6 +20,13 @@ impl Injector {
         sh("cd /sys/kernel/debug
             for knob in fail*/ignore-gfp-* fail*/verbose fail_page_alloc/min-order; do
                 echo 0 >$knob
+            done
+            echo 1 >failslab/cache-filter
+            for cache in /sys/kernel/slab/*; do
+                case ${cache##*/} in
+                kmemleak_* | debug_objects_*) ;;
+                *) echo 1 >$cache/failslab ;;
+                esac
             done");
         Self(testkit::device::open("/proc/thread-self/fail-nth").unwrap())
     }

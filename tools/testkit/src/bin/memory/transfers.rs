@@ -9,7 +9,7 @@ use libc::{EIO, ENODEV};
 use testkit::mport::{ENDPOINT, register};
 use testkit::system::statistic;
 use testkit::transfer::Method;
-use testkit::{Mport, errno, pattern, sh, simctl, stat, wait_for};
+use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
 use crate::{KIB, MIB, node, pinned_pages};
 
@@ -250,24 +250,15 @@ fn physical_address(byte: &u8) -> u64 {
 /// Needs RAM above 4 GiB.
 pub fn high_memory() {
     const LENGTH: usize = MIB;
-    let is_high = |buffer: &Vec<u8>| physical_address(&buffer[LENGTH / 2]) >> 32 != 0;
     let mut buffer = pattern(1, LENGTH);
-    sh("mkdir /tmp/ballast; mount -t tmpfs -o size=100% none /tmp/ballast");
-    for number in 0.. {
-        if is_high(&buffer) {
-            break;
-        }
-        std::mem::forget(buffer);
-        sh(&format!("fallocate -l 256M /tmp/ballast/{number}"));
-        buffer = pattern(1, LENGTH);
-    }
 
     let port = Mport::open();
     port.write_memory((1, 0), &buffer, Method::Default).unwrap();
     assert!(node::holds((1, 0), LENGTH, 1));
     node::fill((1, 0), LENGTH, 2);
     port.read_memory((1, 0), &mut buffer).unwrap();
-    assert!(is_high(&buffer) && buffer == pattern(2, LENGTH));
+    assert!(buffer == pattern(2, LENGTH));
+    assert_eq!(physical_address(&buffer[LENGTH / 2]) >> 32, 1);
 }
 
 /// Needs a device tree that gives the driver no channel.
