@@ -84,7 +84,7 @@ impl transfer::Engine for Engine {
         if self.occupied {
             return Ok(false);
         }
-        self.lsu.check_idle()?;
+        self.lsu.check_ready()?;
         if !matches!(part.method(), Method::Read) {
             let bytes = self.page.get_mut(..part.size()).ok_or(EINVAL)?;
             part.copy_to(bytes)?;

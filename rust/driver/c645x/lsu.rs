@@ -167,15 +167,19 @@ impl Lsu {
 
     /// Makes a request with `payload`, and spins until it has a result.
     pub(super) fn perform(&mut self, request: &Request, payload: &[u8]) -> Result {
-        self.check_idle()?;
+        self.check_ready()?;
         self.load(payload)?;
         self.start(request)?;
         let timeout = || self.hardware.response_timeout();
         spin_past(timeout, || self.result(), Option::is_some).unwrap_or(Err(ETIMEDOUT))
     }
 
-    /// Fails if a request that was given up is still running. It cannot be aborted.
-    pub(super) fn check_idle(&self) -> Result {
+    /// Fails if a reset has switched the unit off, or if a request that was given up is still
+    /// running. It cannot be aborted.
+    pub(super) fn check_ready(&self) -> Result {
+        if !self.hardware.is_running() {
+            return Err(ENOLINK);
+        }
         match self.status() {
             status if status.bsy() => Err(self.fault("is stuck", status)),
             _ => Ok(()),

@@ -34,6 +34,7 @@ use super::{
         Reserved,
         Target, //
     },
+    maintenance::ResetCheck,
     regs, //
 };
 use crate::{
@@ -58,6 +59,7 @@ const FTYPE: u32 = 2;
 pub(super) struct Direct {
     memory: BigEndian,
     aperture: Aperture,
+    reset: ResetCheck,
     #[pin]
     window: SpinLockIrq<Reserved>,
 }
@@ -65,7 +67,7 @@ pub(super) struct Direct {
 impl Direct {
     /// Fails with `ENOSPC` if the aperture has no room.
     #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
-    pub(super) fn new(atmu: &Arc<Atmu>) -> Result<Arc<Self>> {
+    pub(super) fn new(atmu: &Arc<Atmu>, reset: ResetCheck) -> Result<Arc<Self>> {
         let window = atmu.reserve(WINDOW_SIZE, Purpose::Cpu)?;
         let span = Span {
             start: window.local().try_into()?,
@@ -74,27 +76,29 @@ impl Direct {
         let init = try_pin_init!(Self {
             memory: BigEndian::map(span)?,
             aperture: Aperture::new(span)?,
+            reset,
             window <- new_spinlock_irq!(window),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
 
     /// Takes the window, points it at the page of `at`, and returns the offset of `at` in it.
-    fn aim(&self, at: Target) -> (SpinLockIrqGuard<'_, Reserved>, usize) {
+    fn aim(&self, at: Target) -> Result<(SpinLockIrqGuard<'_, Reserved>, usize)> {
         let offset = at.address as usize % WINDOW_SIZE;
         let address = at.address - offset as u64;
         let mut window = self.window.lock();
+        self.reset.check()?;
         window.aim(Target { address, ..at });
-        (window, offset)
+        Ok((window, offset))
     }
 
     fn load(&self, at: Target, size: usize) -> Result<u32> {
-        let (window, offset) = self.aim(at);
+        let (window, offset) = self.aim(at)?;
         self.aperture.load(&self.memory, offset, size, &window)
     }
 
     fn store(&self, at: Target, bytes: &[u8]) -> Result {
-        let (_window, offset) = self.aim(at);
+        let (_window, offset) = self.aim(at)?;
         match *bytes {
             [a] => self.memory.try_write8(a, offset),
             [a, b] => self.memory.try_write16(u16::from_be_bytes([a, b]), offset),
@@ -124,9 +128,11 @@ impl Direct {
         };
 
         link.take_failure(FTYPE);
-        // Only an ERROR response says that nothing happened, so any doubt is a time-out.
-        self.load(at, request.size.into())
-            .map_err(|_| link.take_failure(FTYPE).unwrap_or(ETIMEDOUT))
+        self.load(at, request.size.into()).map_err(|error| {
+            // Once it is sent, only an ERROR response says that nothing happened.
+            let unanswered = if error == ENOLINK { error } else { ETIMEDOUT };
+            link.take_failure(FTYPE).unwrap_or(unanswered)
+        })
     }
 
     /// Returns whether the CPU is the quicker way to move `part`, and can tell the result.

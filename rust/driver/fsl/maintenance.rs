@@ -72,9 +72,28 @@ impl Drop for WindowRegisters {
     }
 }
 
+/// Finds a reset of the controller before recovery does, by the window that it has shut.
+///
+/// A reset also lifts the time-outs, so that a load from the fabric could stall the CPU for ever.
+pub(super) struct ResetCheck(regs::OutboundWindow);
+
+impl ResetCheck {
+    pub(super) fn new(controller: &regs::Controller, port: u8) -> Result<Self> {
+        let offset = regs::outbound_window(port, WINDOW);
+        controller.block(offset).map(Self)
+    }
+
+    /// Fails with `ENOLINK` from a reset until [`Maintenance::program`].
+    #[inline]
+    pub(super) fn check(&self) -> Result {
+        self.0.read(ROWAR).en().then_some(()).ok_or(ENOLINK)
+    }
+}
+
 #[pin_data]
 pub(super) struct Maintenance {
     regs: WindowRegisters,
+    reset: ResetCheck,
     pub(super) span: Span,
     window: BigEndian,
     /// The window's size, less one.
@@ -108,6 +127,7 @@ impl Maintenance {
             };
             Ok(try_pin_init!(Self {
                 regs: WindowRegisters(controller.block(regs::outbound_window(node.index, WINDOW))?),
+                reset: ResetCheck::new(controller, node.index)?,
                 window: BigEndian::map(span).inspect_err(|error| {
                     dev_err!(dev, "cannot map a port's ranges at {start:#x}: {error:?}\n");
                 })?,
@@ -165,6 +185,7 @@ impl Maintenance {
     #[inline]
     pub(super) fn read(&self, at: Remote, link: &Link) -> Result<u32> {
         let mut target = self.target.lock();
+        self.reset.check()?;
         let offset = self.aim(&mut target, at);
         let value = self.aperture.load(&self.window, offset, 4, &target);
         value.map_err(|error| cause(link, error))
@@ -176,6 +197,7 @@ impl Maintenance {
     /// and back, so by then an error in response to either has been captured.
     pub(super) fn write(&self, at: Remote, value: u32, link: &Link) -> Result {
         let mut target = self.target.lock();
+        self.reset.check()?;
         link.take_failure(FTYPE);
         let offset = self.aim(&mut target, at);
         self.window.try_write32(value, offset)?;

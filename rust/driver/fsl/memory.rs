@@ -19,6 +19,7 @@ use super::{
         Direct, //
     },
     dma,
+    maintenance::ResetCheck,
     regs,
     tree::PortNode, //
 };
@@ -60,7 +61,8 @@ impl Memory {
 
         let end = |span: Span| u64::from(span.start).saturating_add(span.size.into());
         let atmu = Atmu::new(regs, node.index, end(maintenance)..end(node.aperture))?;
-        let direct = if_room(dev, Direct::new(&atmu), "atomics and DMA")?;
+        let reset = ResetCheck::new(regs, node.index)?;
+        let direct = if_room(dev, Direct::new(&atmu, reset), "atomics and DMA")?;
         let mut channels = KVec::new();
         channels.extend_from_slice(&node.dma_channels, GFP_KERNEL)?;
         Ok(Self {

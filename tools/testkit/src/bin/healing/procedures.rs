@@ -2,7 +2,7 @@
 
 //! Each procedure other than plain resynchronisation.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use testkit::client::ENTRIES;
 use testkit::system::logged;
@@ -153,6 +153,11 @@ pub fn local_reset() {
     let before = identity();
 
     simctl("reset host");
+    // Until the driver notices, no time-out would end a request.
+    let began = Instant::now();
+    pause(1000);
+    switch_answers(&mport);
+    assert!(began.elapsed() < HEALING_TIME, "a read stalled");
     wait_for("the reset to be noticed", || counter("local_resets") == 1);
     assert_heals(&mport, HEALING_TIME);
     assert_eq!(
