@@ -84,7 +84,9 @@ pub fn campaign() {
     let (seed, faults) = (variable("SEED", 1), variable("FAULTS", 200));
     scan();
     let resets = stat("switch", "reset_requests_received");
-    let (mport, mut ledger, mut random) = (Mport::open(), Ledger::open(), Random(seed));
+    let (mport, mut ledger) = (Mport::open(), Ledger::open());
+    // How much the load draws depends on timing, which must not change the faults.
+    let (mut random, mut load) = (Random(seed), Random(!seed));
 
     for round in 0..faults / 2 {
         let mut commands = Vec::new();
@@ -104,11 +106,7 @@ pub fn campaign() {
             simctl(&format!("after {time} {command}"));
         }
         let end = commands.iter().map(|(time, _)| *time).max().unwrap();
-        keep_loaded(
-            &mut ledger,
-            &mut random,
-            Duration::from_nanos(end + 500_000),
-        );
+        keep_loaded(&mut ledger, &mut load, Duration::from_nanos(end + 500_000));
 
         let mut check = || {
             settle(&mport)?;

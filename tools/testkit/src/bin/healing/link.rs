@@ -7,7 +7,7 @@ use std::{fs, io, thread};
 
 use testkit::system::{attribute, number};
 pub use testkit::system::{counter, port_file, statistic, wait_for_link};
-use testkit::{Mport, simctl};
+use testkit::{Mport, simctl, wait_for};
 
 /// The most that may pass between a link being able to carry traffic and the first good read.
 pub const HEALING_TIME: Duration = Duration::from_millis(10);
@@ -98,14 +98,20 @@ pub fn outbound_ackid() -> u64 {
 /// Does what a fabric manager must after a reset of the switch: its routes are gone, and the
 /// endpoints are out of step with it.
 pub fn refit_switch() {
+    // A node may have packets waiting, which must not leave until both ends are renumbered.
+    for id in 1..4 {
+        simctl(&format!("link node{id} down"));
+        simctl(&format!("ackids node{id} 0 0"));
+        simctl(&format!("ackids switch:{id} 0 0"));
+        simctl(&format!("link node{id} up"));
+    }
     for id in 0..4 {
         let port = if id == 0 { switch_port() } else { id };
+        wait_for("a link to train", || {
+            simctl(&format!("port switch:{port}")).contains("link=up")
+        });
+        simctl(&format!("poke switch {} 0x600001", 0x15c + 0x20 * port));
         simctl(&format!("poke switch 0x70 {id}"));
         simctl(&format!("poke switch 0x74 {port}"));
-        simctl(&format!("poke switch {} 0x600001", 0x15c + 0x20 * port));
-        if id != 0 {
-            simctl(&format!("ackids node{id} 0 0"));
-            simctl(&format!("ackids switch:{port} 0 0"));
-        }
     }
 }
