@@ -35,7 +35,11 @@ logged() {
 # One line for each RapidIO device, without the names, which change from scan to scan.
 list_devices() {
 	for device in /sys/bus/rapidio/devices/*; do
-		cat "$device/vid" "$device/did" "$device/destid" | xargs
+		# With no process for each file, since the debug kernel is slow to start one.
+		read -r vid <"$device/vid"
+		read -r did <"$device/did"
+		read -r destid <"$device/destid"
+		echo "$vid $did $destid"
 	done | sort
 }
 

@@ -114,6 +114,7 @@ fn traffic_resumes_after_each_of_fifty_rebinds() {
             reach 4054
         done";
     guest(&with_common(host))
+        .param("event_records=16")
         .fabric("pair")
         .peer("peer", &with_common("start_network"))
         .kernel(Kernel::Bench)
