@@ -77,7 +77,6 @@ fn the_module_loads_by_its_alias_and_honours_the_cores_host_id() {
 #[test]
 fn parameters_are_taken_up_to_their_limits_and_refused_by_name_beyond() {
     guest(include_str!("probe/parameters.sh"))
-        .param("event_records=16")
         .kernel(Kernel::Bench)
         .driver(Driver::None)
         .pass();
