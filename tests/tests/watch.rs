@@ -54,6 +54,12 @@ fn a_reset_switch_gets_its_routes_back() {
             eventually answers 1
             rio check 4 0
         done
+        # A node that happens to expect ackID 0 leaves no sign at the switch's port.
+        kill -STOP $watcher
+        simctl reset switch; simctl ackids node1 0 9
+        kill -CONT $watcher
+        eventually answers 4
+        eventually answers 1
         stop_watch
         shows '00:s:0006: passed' selftest --count 5
         srioctl fabric | tee /tmp/out

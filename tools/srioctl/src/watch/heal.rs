@@ -110,7 +110,7 @@ impl<'a> Healer<'a> {
                 (true, known) => known,
             };
             if bounced {
-                (slot.due, slot.failures, slot.bounced) = (None, 0, true);
+                slot.note_bounce();
             } else if port.is_stopped() && slot.failures == 0 {
                 slot.due = None;
             }
@@ -161,11 +161,27 @@ impl<'a> Healer<'a> {
             }
         };
         slot.due = Some(Instant::now() + wait);
+        if matches!(&what, Some(What::Healed { restored, .. }) if restored.contains(&"tag")) {
+            self.doubt_links_of(index);
+        }
         Ok(what)
+    }
+
+    /// A switch's reset takes all of its links down, at a time when nobody can ask it.
+    fn doubt_links_of(&mut self, switch: usize) {
+        for (device, slot) in self.topology.devices.iter().zip(&mut self.slots) {
+            if device.upstream.is_some_and(|at| at.switch == switch) {
+                slot.note_bounce();
+            }
+        }
     }
 }
 
 impl<'a> Slot<'a> {
+    fn note_bounce(&mut self) {
+        (self.due, self.failures, self.bounced) = (None, 0, true);
+    }
+
     /// Returns what had to be restored.
     fn check(
         &mut self,
