@@ -30,4 +30,7 @@ ip address add $us/24 dev eth0
 ip link set eth0 up
 echo "RapidIO id $(own_id) is $us on the stock rionet driver"
 barrier
+# In turn, or each side's requests could crowd the replies out of the other's socket.
+[ "$(own_id)" = 0 ] || barrier
 ping -c 3 -i 0.2 $them
+[ "$(own_id)" != 0 ] || barrier

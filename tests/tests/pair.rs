@@ -43,7 +43,7 @@ fn an_agent_discovers_only_after_the_host_has_finished() {
 
 /// Pings of every size and TCP both ways, between a host and an agent with these drivers.
 fn rionet_carries_ip([host, agent]: [Driver; 2]) {
-    let script = with_common("start_network; ping_many_sizes; exchange_by_tcp");
+    let script = with_common("start_network; in_turn ping_many_sizes; exchange_by_tcp");
     let host = guest(&script).kernel(Kernel::Bench).driver(host);
     let both = host.fabric("pair").peer("peer", &script);
     both.kernel(Kernel::Bench).driver(agent).pass();
@@ -68,7 +68,7 @@ fn rionet_joins_mainlines_host_to_our_agent() {
 fn rio_cm_sends_every_size_beside_rionet() {
     pair(
         "start_network; modprobe rio_cm; barrier
-         (while [ ! -e /tmp/done ]; do reach 4054; done) &
+         (while is_host && [ ! -e /tmp/done ]; do reach 4054; done) &
          clients channels::every_size
          touch /tmp/done; wait $!",
     )

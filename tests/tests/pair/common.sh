@@ -12,11 +12,16 @@ is_host() {
 	[ $us = 10.0.0.1 ]
 }
 
+# in_turn COMMAND...: the host runs it, and then the agent.
+in_turn() {
+	is_host || barrier
+	"$@"
+	! is_host || barrier
+}
+
 # The host enumerates, and then the agent discovers.
 scan_in_turn() {
-	is_host || barrier
-	rio scan
-	! is_host || barrier
+	in_turn rio scan
 }
 
 raise_interface() {
@@ -25,6 +30,7 @@ raise_interface() {
 }
 
 # reach SIZE: BusyBox's ping checks no data, but the kernel checks the ICMP checksum.
+# Only one guest may ping at a time: the other's requests would fill ping's small socket buffer.
 reach() {
 	ping -q -c 1 -W 60 -s "$1" $them >/dev/null || fail "no answer to a ping of $1 bytes"
 }
@@ -33,11 +39,10 @@ start_network() {
 	scan_in_turn
 	modprobe rionet
 	# Mainline's driver loses a doorbell that closely follows another, so the two take turns.
-	is_host || barrier
-	raise_interface
-	! is_host || barrier
+	in_turn raise_interface
 	barrier
-	reach 56
+	in_turn reach 56
+	barrier
 }
 
 # Around each message size that the hardware has, and up to the MTU.
