@@ -99,7 +99,8 @@ pub(crate) trait Controller: Send + Sync {
 pub(crate) struct Arrival {
     /// A port-write was waiting.
     pub(crate) taken: bool,
-    /// At least one has been lost since the last call.
+    /// At least one has been lost. A loss that may have come after a port-write is reported when
+    /// that is taken, or at the next call.
     pub(crate) lost: bool,
 }
 

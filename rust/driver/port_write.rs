@@ -44,7 +44,7 @@ use crate::{
 
 /// Port-writes that come closer than this are polled for, as an interrupt takes about as long.
 const BURST_GAP_NS: i64 = 4_000;
-/// The longest that one interrupt polls.
+/// How long one interrupt polls.
 const SLICE_NS: i64 = 1_500_000;
 /// A slice that took this many was cut short by a burst, and not by the CPU being taken away.
 const BUSY_SLICE: u32 = 256;
@@ -145,7 +145,7 @@ impl PortWrites {
             last_arrival_ns: 0,
             last_exit_ns: 0,
             credit_ns: CREDIT_MAX_NS,
-            resting: false,
+            resting: true,
         };
         let init = try_pin_init!(Self {
             controller,
@@ -174,14 +174,16 @@ impl PortWrites {
 
     /// Notes that the controller was reset, which may have lost some.
     pub(crate) fn restore(&self) {
-        self.log.discard();
-        self.resume();
+        self.pause(&mut self.state.lock(), Delta::ZERO);
     }
 
     fn resume(&self) {
         let mut state = self.state.lock();
-        (state.resting, state.was_empty) = (false, true);
-        self.controller.listen_for_port_writes(true);
+        // Starting to listen empties the controller, which only a pause's gap record covers.
+        if state.resting {
+            (state.resting, state.was_empty) = (false, true);
+            self.controller.listen_for_port_writes(true);
+        }
     }
 
     /// Takes what the controller holds, and returns whether that was anything.
@@ -221,7 +223,13 @@ impl PortWrites {
                 (in_burst, state.last_arrival_ns) = (close, now_ns);
             }
             let polled_ns = now_ns.wrapping_sub(*entered_ns.get_or_insert(now_ns));
-            if polled_ns >= SLICE_NS || (state.was_empty && !(in_burst && close)) {
+            // A loss raises no interrupt, so the loop ends only at an empty controller or a pause.
+            let done = if state.was_empty {
+                polled_ns >= SLICE_NS || !(in_burst && close)
+            } else {
+                polled_ns >= SLICE_NS && count >= BUSY_SLICE
+            };
+            if done {
                 break now_ns;
             }
         };

@@ -24,6 +24,14 @@ fn bursts_are_kept_whole_or_their_losses_marked() {
 }
 
 #[test]
+fn a_loss_is_marked_whenever_it_falls() {
+    guest("rio scan; monitor a_loss_is_marked_whenever_it_falls")
+        .kernel(Kernel::Bench)
+        .icount()
+        .pass();
+}
+
+#[test]
 fn a_storm_of_thirty_seconds_leaves_the_host_working() {
     guest("rio scan; monitor a_long_storm_leaves_the_host_working; rio check 1 0").pass();
 }

@@ -40,6 +40,8 @@ struct Unit {
     regs: regs::PortWriteUnit,
     buffer: Buffer,
     listening: bool,
+    /// A loss may have come after the port-write that is still on its way to memory.
+    loss_pending: bool,
     statistics: Arc<Statistics>,
 }
 
@@ -54,7 +56,8 @@ fn running() -> IPWMR {
 impl Unit {
     /// Empties the unit, and starts it if it should be listening. Its interrupt cannot be turned
     /// off by itself: the line is shared, and the mode may not change while the unit runs.
-    fn reset(&self) {
+    fn reset(&mut self) {
+        self.loss_pending = false;
         self.regs.write_reg(IPWMR::zeroed());
         // The last port-write takes far less than this to reach memory.
         let idle = |status: &IPWSR| !status.pwb();
@@ -83,10 +86,16 @@ impl Unit {
             self.regs.write_reg(IPWSR::zeroed().with_qfi(true));
             status = self.regs.read(IPWSR);
         }
-        // Cleared any later, the flag could take with it a loss after the next port-write.
+        let lost = status.pwd() || self.loss_pending;
         if status.pwd() {
+            // Clearing the flag also erases any loss behind a port-write that has just arrived.
+            // So it is cleared before the buffer is freed, and an empty buffer is checked again.
             self.regs.write_reg(IPWSR::zeroed().with_pwd(true));
+            if !status.qf() {
+                status = self.regs.read(IPWSR);
+            }
         }
+        self.loss_pending = lost && status.pwb();
 
         if status.te() {
             self.reset();
@@ -105,7 +114,7 @@ impl Unit {
         }
         Arrival {
             taken: status.qf(),
-            lost: status.pwd(),
+            lost,
         }
     }
 }
@@ -136,10 +145,11 @@ impl PortWriteUnit {
         regs: regs::PortWriteUnit,
         statistics: Arc<Statistics>,
     ) -> Result<Pin<KBox<Self>>> {
-        let unit = Unit {
+        let mut unit = Unit {
             buffer: Buffer::new(dev, size_of::<PortWrite>())?,
             regs,
             listening: false,
+            loss_pending: false,
             statistics,
         };
         unit.reset();

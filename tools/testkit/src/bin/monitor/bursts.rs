@@ -128,6 +128,17 @@ pub fn every_loss_is_marked() {
     assert!(free < free_kib() + 2048, "{free} KiB were free");
 }
 
+/// The time that a port-write takes to reach memory decides which of the driver's register accesses
+/// it and the next loss fall between.
+pub fn a_loss_is_marked_whenever_it_falls() {
+    for memory_ns in [100, 400, 1500, 6000] {
+        simctl(&format!("set host memory_ns {memory_ns}"));
+        for spacing_ns in [0, 150, 450, 700, 1300, 3100] {
+            burst(200, spacing_ns, pause);
+        }
+    }
+}
+
 pub fn a_long_storm_leaves_the_host_working() {
     let free = free_kib();
     // As after a real error, which only the core's handler acknowledges.

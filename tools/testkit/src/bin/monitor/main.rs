@@ -17,6 +17,7 @@ testkit::checks!(
     removal_fails_open_files,
     a_steady_stream_is_kept_whole,
     every_loss_is_marked,
+    a_loss_is_marked_whenever_it_falls,
     a_long_storm_leaves_the_host_working,
     strange_reports_are_kept_raw,
     doorbells_and_port_writes_share_a_file,
