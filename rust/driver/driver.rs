@@ -8,10 +8,6 @@ use kernel::{
         Core,
         Device, //
     },
-    dma::{
-        Device as _,
-        DmaMask, //
-    },
     of,
     platform,
     prelude::*,
@@ -97,13 +93,6 @@ impl platform::Driver for SrioDriver {
     ) -> impl PinInit<Self::Data<'bound>, Error> + 'bound {
         let chip = chip.ok_or(ENODEV)?;
         let dev: &Device<Bound> = pdev.as_ref();
-
-        let mask = DmaMask::try_new(chip.address_bits)?;
-        #[expect(unsafe_code)]
-        // SAFETY: Nothing has been allocated or mapped for this device yet.
-        unsafe {
-            pdev.dma_set_mask_and_coherent(mask)?;
-        }
 
         let (hub, logs) = new_hub(pdev, chip)?;
         let interrupts = interrupt::request_all(&hub)?;
@@ -195,9 +184,7 @@ impl<'bound> BoundPort<'bound> {
         let supervisor = port.link.start(port.clone())?;
         let transfers = port.transfers.start(dev, &port)?;
 
-        #[expect(unsafe_code)]
-        // SAFETY: The registration goes into the driver's data, which is dropped on unbind.
-        let registration = unsafe { Registration::new(dev, port.mport.clone(), port.clone()) }?;
+        let registration = Registration::new(dev, port.mport.clone(), port.clone())?;
         let link_files = port.link.publish(registration.device())?;
         let statistics = port.hub.statistics.publish(registration.device())?;
         let chip_files = port.hub.controller.publish(registration.device())?;

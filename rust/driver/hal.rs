@@ -22,6 +22,7 @@ use rapidio::{
 };
 use srio_support::{
     irq::Line,
+    platform::BusMaster,
     Attached, //
 };
 
@@ -38,9 +39,14 @@ pub(crate) const ADDRESS_LIMIT: u64 = 1 << 34;
 
 /// A kind of controller.
 pub(crate) struct Chip {
-    /// The width of the addresses that it can put on the host's bus.
     pub(crate) address_bits: u32,
     pub(crate) probe: Probe,
+}
+
+impl BusMaster for Chip {
+    fn address_bits(&self) -> u32 {
+        self.address_bits
+    }
 }
 
 /// Maps a controller and brings it to a known state, with every interrupt line still unrequested.

@@ -4,7 +4,7 @@
 //!
 //! `Documentation/design.md` describes the contexts, the locks and the order of teardown.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod c645x;
 mod deadline;
@@ -25,7 +25,7 @@ mod statistics;
 mod transfer;
 
 kernel::module_platform_driver! {
-    type: driver::SrioDriver,
+    type: srio_support::platform::WithDmaMask<driver::SrioDriver>,
     name: "srio",
     description: "Serial RapidIO master-port driver",
     license: "GPL",

@@ -10,6 +10,7 @@ use kernel::{
         Bound,
         Device, //
     },
+    devres,
     error::to_result,
     prelude::*,
     sync::{
@@ -43,22 +44,25 @@ pub struct Registration<'bound, T: Operations> {
     _parent: PhantomData<&'bound Device<Bound>>,
 }
 
+/// The operations are told that the parent is bound, so they must end even if a [`Registration`]
+/// is leaked.
+struct CloseAtUnbind(Arc<Mport>);
+
+impl Drop for CloseAtUnbind {
+    fn drop(&mut self) {
+        self.0.gate.close();
+    }
+}
+
 impl<'bound, T: Operations> Registration<'bound, T> {
     /// Registers `mport`, a child of `parent`. Clients may call `driver` before this returns.
-    ///
-    /// # Safety
-    ///
-    /// The result must be dropped, not leaked: the operations are told that `parent` is bound.
-    pub unsafe fn new(
-        parent: &'bound Device<Bound>,
-        mport: Arc<Mport>,
-        driver: Arc<T>,
-    ) -> Result<Self> {
+    pub fn new(parent: &'bound Device<Bound>, mport: Arc<Mport>, driver: Arc<T>) -> Result<Self> {
         if !core::ptr::eq::<Device>(&**parent, &*mport.parent)
             || mport.was_registered.xchg(true, Full)
         {
             return Err(EINVAL);
         }
+        devres::register(parent, CloseAtUnbind(mport.clone()), GFP_KERNEL)?;
 
         let raw = mport.as_raw();
         // SAFETY: The core does not know the port yet. The gate is closed below or in `drop`, while

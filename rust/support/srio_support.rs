@@ -9,6 +9,7 @@ pub mod io;
 pub mod irq;
 pub mod lock;
 pub mod of;
+pub mod platform;
 pub mod print;
 pub mod sysfs;
 pub mod timer;
