@@ -34,7 +34,7 @@ use super::{
         Reserved,
         Target, //
     },
-    maintenance::ResetCheck,
+    maintenance::WindowRegisters,
     regs, //
 };
 use crate::{
@@ -59,7 +59,7 @@ const FTYPE: u32 = 2;
 pub(super) struct Direct {
     memory: BigEndian,
     aperture: Aperture,
-    reset: ResetCheck,
+    maintenance: Arc<WindowRegisters>,
     #[pin]
     window: SpinLockIrq<Reserved>,
 }
@@ -67,7 +67,7 @@ pub(super) struct Direct {
 impl Direct {
     /// Fails with `ENOSPC` if the aperture has no room.
     #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
-    pub(super) fn new(atmu: &Arc<Atmu>, reset: ResetCheck) -> Result<Arc<Self>> {
+    pub(super) fn new(atmu: &Arc<Atmu>, maintenance: Arc<WindowRegisters>) -> Result<Arc<Self>> {
         let window = atmu.reserve(WINDOW_SIZE, Purpose::Cpu)?;
         let span = Span {
             start: window.local().try_into()?,
@@ -76,7 +76,7 @@ impl Direct {
         let init = try_pin_init!(Self {
             memory: BigEndian::map(span)?,
             aperture: Aperture::new(span)?,
-            reset,
+            maintenance,
             window <- new_spinlock_irq!(window),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -87,7 +87,7 @@ impl Direct {
         let offset = at.address as usize % WINDOW_SIZE;
         let address = at.address - offset as u64;
         let mut window = self.window.lock();
-        self.reset.check()?;
+        self.maintenance.check_open()?;
         window.aim(Target { address, ..at });
         Ok((window, offset))
     }
@@ -128,11 +128,13 @@ impl Direct {
         };
 
         link.take_failure(FTYPE);
-        self.load(at, request.size.into()).map_err(|error| {
-            // Once it is sent, only an ERROR response says that nothing happened.
-            let unanswered = if error == ENOLINK { error } else { ETIMEDOUT };
-            link.take_failure(FTYPE).unwrap_or(unanswered)
-        })
+        let (window, offset) = self.aim(at)?;
+        let old = self
+            .aperture
+            .load(&self.memory, offset, request.size.into(), &window);
+        drop(window);
+        // Once it is sent, only an ERROR response says that nothing happened.
+        old.map_err(|_| link.take_failure(FTYPE).unwrap_or(ETIMEDOUT))
     }
 
     /// Returns whether the CPU is the quicker way to move `part`, and can tell the result.

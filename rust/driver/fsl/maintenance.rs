@@ -9,7 +9,8 @@ use kernel::{
     sizes::{
         SZ_16M,
         SZ_4M, //
-    }, //
+    },
+    sync::Arc, //
 };
 use rapidio::Remote;
 use srio_support::{
@@ -63,8 +64,24 @@ fn cause(link: &Link, error: Error) -> Error {
     link.take_failure(FTYPE).unwrap_or(error)
 }
 
-/// The window's registers. Dropping them closes it.
-struct WindowRegisters(regs::OutboundWindow);
+/// The registers of the maintenance window. Dropping them closes it.
+pub(super) struct WindowRegisters(regs::OutboundWindow);
+
+impl WindowRegisters {
+    fn new(controller: &regs::Controller, port: u8) -> Result<Arc<Self>> {
+        let block = controller.block(regs::outbound_window(port, WINDOW))?;
+        Ok(Arc::new(Self(block), GFP_KERNEL)?)
+    }
+
+    /// Fails with `ENOLINK` from a reset of the controller until [`Maintenance::program`].
+    ///
+    /// A reset shuts the window, and also lifts the time-outs, so that a load from the fabric could
+    /// stall the CPU for ever. This sees it before recovery does.
+    #[inline]
+    pub(super) fn check_open(&self) -> Result {
+        self.0.read(ROWAR).en().then_some(()).ok_or(ENOLINK)
+    }
+}
 
 impl Drop for WindowRegisters {
     fn drop(&mut self) {
@@ -72,28 +89,9 @@ impl Drop for WindowRegisters {
     }
 }
 
-/// Finds a reset of the controller before recovery does, by the window that it has shut.
-///
-/// A reset also lifts the time-outs, so that a load from the fabric could stall the CPU for ever.
-pub(super) struct ResetCheck(regs::OutboundWindow);
-
-impl ResetCheck {
-    pub(super) fn new(controller: &regs::Controller, port: u8) -> Result<Self> {
-        let offset = regs::outbound_window(port, WINDOW);
-        controller.block(offset).map(Self)
-    }
-
-    /// Fails with `ENOLINK` from a reset until [`Maintenance::program`].
-    #[inline]
-    pub(super) fn check(&self) -> Result {
-        self.0.read(ROWAR).en().then_some(()).ok_or(ENOLINK)
-    }
-}
-
 #[pin_data]
 pub(super) struct Maintenance {
-    regs: WindowRegisters,
-    reset: ResetCheck,
+    pub(super) regs: Arc<WindowRegisters>,
     pub(super) span: Span,
     window: BigEndian,
     /// The window's size, less one.
@@ -126,8 +124,7 @@ impl Maintenance {
                 size: size.into(),
             };
             Ok(try_pin_init!(Self {
-                regs: WindowRegisters(controller.block(regs::outbound_window(node.index, WINDOW))?),
-                reset: ResetCheck::new(controller, node.index)?,
+                regs: WindowRegisters::new(controller, node.index)?,
                 window: BigEndian::map(span).inspect_err(|error| {
                     dev_err!(dev, "cannot map a port's ranges at {start:#x}: {error:?}\n");
                 })?,
@@ -185,7 +182,7 @@ impl Maintenance {
     #[inline]
     pub(super) fn read(&self, at: Remote, link: &Link) -> Result<u32> {
         let mut target = self.target.lock();
-        self.reset.check()?;
+        self.regs.check_open()?;
         let offset = self.aim(&mut target, at);
         let value = self.aperture.load(&self.window, offset, 4, &target);
         value.map_err(|error| cause(link, error))
@@ -197,7 +194,7 @@ impl Maintenance {
     /// and back, so by then an error in response to either has been captured.
     pub(super) fn write(&self, at: Remote, value: u32, link: &Link) -> Result {
         let mut target = self.target.lock();
-        self.reset.check()?;
+        self.regs.check_open()?;
         link.take_failure(FTYPE);
         let offset = self.aim(&mut target, at);
         self.window.try_write32(value, offset)?;

@@ -19,7 +19,7 @@ use super::{
         Direct, //
     },
     dma,
-    maintenance::ResetCheck,
+    maintenance::Maintenance,
     regs,
     tree::PortNode, //
 };
@@ -39,13 +39,13 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// `maintenance` is the start of the aperture, which is taken.
+    /// Uses the part of the aperture that `maintenance` leaves.
     #[allow(clippy::useless_conversion)]
     #[inline(never)]
     pub(super) fn new(
         regs: &regs::Controller,
         node: &PortNode,
-        maintenance: Span,
+        maintenance: &Maintenance,
         statistics: &Arc<Statistics>,
     ) -> Result<Self> {
         let dev = statistics.dev();
@@ -60,9 +60,9 @@ impl Memory {
         }
 
         let end = |span: Span| u64::from(span.start).saturating_add(span.size.into());
-        let atmu = Atmu::new(regs, node.index, end(maintenance)..end(node.aperture))?;
-        let reset = ResetCheck::new(regs, node.index)?;
-        let direct = if_room(dev, Direct::new(&atmu, reset), "atomics and DMA")?;
+        let atmu = Atmu::new(regs, node.index, end(maintenance.span)..end(node.aperture))?;
+        let direct = Direct::new(&atmu, maintenance.regs.clone());
+        let direct = if_room(dev, direct, "atomics and DMA")?;
         let mut channels = KVec::new();
         channels.extend_from_slice(&node.dma_channels, GFP_KERNEL)?;
         Ok(Self {

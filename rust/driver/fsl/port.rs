@@ -60,7 +60,7 @@ impl Port {
     ) -> Result<Arc<Self>> {
         let init = try_pin_init!(Self {
             maintenance <- Maintenance::new(statistics.dev(), regs, node),
-            memory: Memory::new(regs, node, maintenance.span, statistics)?,
+            memory: Memory::new(regs, node, &maintenance, statistics)?,
             index: node.index,
             large_ids: regs.read(regs::PEFCAR).ctls(),
             clock_hz,
