@@ -53,6 +53,13 @@ struct Slot<'a> {
     bounced: bool,
 }
 
+#[derive(Default)]
+struct Repairs {
+    /// What was put back, in words for the report.
+    restored: Vec<&'static str>,
+    was_reset: bool,
+}
+
 pub struct Healer<'a> {
     mport: &'a Mport,
     topology: &'a Topology,
@@ -141,8 +148,10 @@ impl<'a> Healer<'a> {
             return Ok(None);
         };
         let (device, slot) = (&self.topology.devices[index], &mut self.slots[index]);
-        let (wait, what) = match tolerate(slot.check(self.mport, self.topology, device, &path))? {
-            Ok(restored) => {
+        let outcome = tolerate(slot.check(self.mport, self.topology, device, &path))?;
+        let was_reset = outcome.as_ref().is_ok_and(|repairs| repairs.was_reset);
+        let (wait, what) = match outcome {
+            Ok(Repairs { restored, .. }) => {
                 (slot.failures, slot.bounced) = (0, false);
                 let id = device.id;
                 (
@@ -161,7 +170,7 @@ impl<'a> Healer<'a> {
             }
         };
         slot.due = Some(Instant::now() + wait);
-        if matches!(&what, Some(What::Healed { restored, .. }) if restored.contains(&"tag")) {
+        if was_reset {
             self.doubt_links_of(index);
         }
         Ok(what)
@@ -182,32 +191,35 @@ impl<'a> Slot<'a> {
         (self.due, self.failures, self.bounced) = (None, 0, true);
     }
 
-    /// Returns what had to be restored.
     fn check(
         &mut self,
         mport: &'a Mport,
         topology: &Topology,
         device: &Device,
         path: &[Hop],
-    ) -> Result<Vec<&'static str>> {
-        let mut restored = Vec::new();
+    ) -> Result<Repairs> {
+        let mut repairs = Repairs::default();
         let mut is_open = true;
         if let Some((switch, port)) = path.last() {
             if self.lockout == Lockout::Kernel {
                 switch.modify(switch.offset(regs::CONTROL, *port)?, control::LOCKOUT, 0)?;
                 self.lockout = Lockout::None;
-                restored.push("port unlocked");
+                repairs.restored.push("port unlocked");
             }
             is_open = !switch.port_state(*port)?.is_stopped();
         }
         let probe = || mport.read(device.target(), TAG).is_ok_and(|tag| tag != 0);
         if !is_open || self.bounced || !probe() {
-            let repair = || with_route(path, || self.repair(mport, device, path.last()));
+            let mut repair = || {
+                with_route(path, || {
+                    self.repair(mport, device, path.last(), &mut repairs)
+                })
+            };
             let has_profile = |at: SwitchPort| topology.devices[at.switch].profile.is_some();
-            restored.extend(match path.last() {
+            match path.last() {
                 Some(hop) if device.upstream.is_some_and(has_profile) => unreported(hop, repair)?,
                 _ => repair()?,
-            });
+            }
         } else if self
             .card
             .as_ref()
@@ -216,7 +228,7 @@ impl<'a> Slot<'a> {
             let card = Card::learn(Node::open(mport, device.target())?, device, topology)?;
             self.card = Some((card, Instant::now()));
         }
-        Ok(restored)
+        Ok(repairs)
     }
 
     fn repair(
@@ -224,13 +236,13 @@ impl<'a> Slot<'a> {
         mport: &Mport,
         device: &Device,
         upstream: Option<&Hop>,
-    ) -> Result<Vec<&'static str>> {
+        repairs: &mut Repairs,
+    ) -> Result<()> {
         let target = Target::Remote {
             id: mport.unassigned_id(),
             hops: device.hops,
         };
         let card = self.card.as_ref().map(|(card, _)| card);
-        let mut restored = Vec::new();
         // The local port's own link is the driver's to repair. A resynchronisation discards
         // packets, so a card that is merely slow or silent gets none.
         if let Some((switch, port)) = upstream
@@ -242,7 +254,7 @@ impl<'a> Slot<'a> {
                 *port,
                 card.map(|card| card.node.at(target)).as_ref(),
             )?;
-            restored.push("ackIDs");
+            repairs.restored.push("ackIDs");
         }
         if mport
             .read(target, TAG)
@@ -250,11 +262,12 @@ impl<'a> Slot<'a> {
             == 0
         {
             let fresh = Node::open(mport, target)?;
-            restored.extend(match card {
+            repairs.was_reset = true;
+            repairs.restored.extend(match card {
                 Some(card) => card.restore(&fresh)?,
                 None => Card::as_scanned(fresh, device)?.restore(&fresh)?,
             });
         }
-        Ok(restored)
+        Ok(())
     }
 }
