@@ -62,7 +62,7 @@ fn stalls_end_before_their_pages_are_freed() {
 
 #[test]
 fn a_link_drop_or_reset_fails_what_is_in_flight_and_nothing_later() {
-    bulk("failures::link_drop failures::controller_reset").pass();
+    bulk("failures::link_drop failures::controller_reset atomics::just_after_a_reset").pass();
 }
 
 #[test]

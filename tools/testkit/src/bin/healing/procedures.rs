@@ -5,6 +5,8 @@
 use std::time::{Duration, Instant};
 
 use testkit::client::ENTRIES;
+use testkit::mport::ENDPOINT;
+use testkit::mport::register::COMPONENT_TAG;
 use testkit::system::logged;
 use testkit::traffic::{echo_doorbell, echo_message};
 use testkit::{Client, Mport, check_traffic, errno, pattern, scan, sh, simctl, stat, wait_for};
@@ -152,18 +154,26 @@ pub fn local_reset() {
     let identity = || [0x60, 0x6c, 0x13c].map(|offset| mport.read_local(offset).unwrap());
     let before = identity();
 
-    simctl("reset host");
-    // Until the driver notices, no time-out would end a request.
-    let began = Instant::now();
-    pause(1000);
-    switch_answers(&mport);
-    assert!(began.elapsed() < HEALING_TIME, "a read stalled");
-    wait_for("the reset to be noticed", || counter("local_resets") == 1);
-    assert_heals(&mport, HEALING_TIME);
-    assert_eq!(
-        (show("last_cause"), identity()),
-        ("local-reset".into(), before)
-    );
+    let read = || drop(mport.read(1, ENDPOINT, COMPONENT_TAG));
+    let write = || drop(mport.write(3, ENDPOINT, COMPONENT_TAG, 3));
+    for (resets, request) in (1..).zip([&read as &dyn Fn(), &write]) {
+        // A mailbox starts from a timer, and the C645x's model forbids any access after a reset.
+        pause(10_000);
+        simctl("reset host");
+        // Until the driver notices, no time-out would end a request.
+        let began = Instant::now();
+        pause(1000);
+        request();
+        assert!(began.elapsed() < HEALING_TIME, "request {resets} stalled");
+        wait_for("the reset to be noticed", || {
+            counter("local_resets") == resets
+        });
+        assert_heals(&mport, HEALING_TIME);
+        assert_eq!(
+            (show("last_cause"), identity()),
+            ("local-reset".into(), before)
+        );
+    }
     echo_message(&client, 1, &pattern(2, 4096));
     echo_doorbell(2, 7);
 }

@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::io;
 
-use libc::{_IOWR, EINVAL, EIO, EOPNOTSUPP, ETIMEDOUT};
+use libc::{_IOWR, EINVAL, EIO, ENOLINK, EOPNOTSUPP, ETIMEDOUT};
 use testkit::device::{ioctl, open};
 use testkit::sim::count;
 use testkit::system::first_port_id;
@@ -159,4 +159,19 @@ pub fn contention() {
         2 * EACH as usize,
         "an old value came back twice"
     );
+}
+
+/// Needs `--icount`, so that the request comes before the driver has noticed the reset.
+pub fn just_after_a_reset() {
+    const WORD: Remote = (1, 0x12_5000);
+    let device = Device::open();
+    let before = device.increment(WORD).unwrap();
+    simctl("reset host");
+    assert_eq!(errno(device.increment(WORD)), ENOLINK);
+    let mut after = None;
+    wait_for("the link", || {
+        after = device.increment(WORD).ok();
+        after.is_some()
+    });
+    assert_eq!(after, Some(before + 1));
 }

@@ -51,6 +51,7 @@ testkit::checks!(
     atomics::refusals,
     atomics::never_retried,
     atomics::contention,
+    atomics::just_after_a_reset,
     failures::refusals,
     failures::only_the_failed,
     failures::slow_peer,
