@@ -60,6 +60,19 @@ fn a_reset_switch_gets_its_routes_back() {
         kill -CONT $watcher
         eventually answers 4
         eventually answers 1
+        # Until a reset switch is healed, the host may answer for the devices behind it.
+        route_4() {
+            kill -STOP $watcher
+            selected=$(peek switch 0x70)
+            simctl poke switch 0x70 4; simctl poke switch 0x74 $1; simctl poke switch 0x70 $selected
+            $2
+            kill -CONT $watcher
+        }
+        route_4 0
+        eventually has_told '0006: not healed: .* answers in its place'
+        fails has_told '0006 port 0: up'
+        route_4 4 'simctl reset leaf'
+        eventually answers 4
         stop_watch
         shows '00:s:0006: passed' selftest --count 5
         srioctl fabric | tee /tmp/out

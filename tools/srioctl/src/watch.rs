@@ -217,7 +217,7 @@ pub fn run(options: &Options, context: &mut Context) -> Result<()> {
         decoder: &topology.decoder()?,
         topology,
         switches: switches()
-            .map(|(index, device)| (index, Switch::new(mport, device)))
+            .map(|(index, device)| (index, Switch::new(mport, topology, device)))
             .collect(),
         switch_by_tag: switches()
             .filter_map(|(index, device)| Some((device.tag?, index)))

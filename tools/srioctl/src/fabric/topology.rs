@@ -2,14 +2,19 @@
 
 //! The fabric as the kernel's scan left it in sysfs.
 
+use super::node::TAG;
 use crate::{
-    device::{self, mport::Target, read_attribute, read_number},
+    device::{
+        self,
+        mport::{Mport, Target},
+        read_attribute, read_number,
+    },
     failure::{unavailable, usage},
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use srio_link::errors;
 use srioctl::{
-    event::{Decoder, Sender},
+    event::{Decoder, Sender, TAG_DEVICE},
     port_write::Profile,
 };
 use std::{
@@ -152,6 +157,22 @@ impl Topology {
     /// The switch ports that lead to `device`, the one nearest to it first.
     pub fn path_to(&self, device: &Device) -> impl Iterator<Item = SwitchPort> {
         std::iter::successors(device.upstream, |at| self.devices[at.switch].upstream)
+    }
+
+    /// Reads the tag of `device`, and fails if another device answers for it.
+    ///
+    /// A switch that was reset sends every id to its port 0, which may lead back towards the host.
+    pub fn read_tag(&self, mport: &Mport, device: &Device) -> Result<u32> {
+        let tag = mport.read(device.target(), TAG)?;
+        let host = Some(mport.read(Target::Local, TAG)? & TAG_DEVICE);
+        let switches = self.path_to(device).map(|at| self.devices[at.switch].tag);
+        let mut on_the_way = switches.chain([host]).flatten();
+        ensure!(
+            tag == 0 || on_the_way.all(|other| other != tag & TAG_DEVICE),
+            "the device with tag {tag:#x} answers in its place; check the routes to id {}",
+            device.id
+        );
+        Ok(tag)
     }
 
     pub fn decoder(&self) -> Result<Decoder> {

@@ -52,8 +52,9 @@ impl<'a> Card<'a> {
         for register in &mut registers {
             register.bits = node.read(register.offset)? & register.mask;
         }
-        // Last: if it is still there, no reset came between the other reads.
-        let (identity, tag) = (node.read(node::IDENTITY)?, node.read(node::TAG)?);
+        let identity = node.read(node::IDENTITY)?;
+        // Last: if it is still there, no reset came between the other reads, here or on the way.
+        let tag = topology.read_tag(node.mport, device)?;
         ensure!(tag != 0, "it was reset while its settings were being read");
         Ok(Self {
             node,

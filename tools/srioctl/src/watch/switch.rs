@@ -10,7 +10,7 @@ use crate::{
         cps::{self, Origin},
         node::Node,
         port_state::PortState,
-        topology::Device,
+        topology::{Device, Topology},
     },
     failure::tolerate,
 };
@@ -42,6 +42,7 @@ struct Port {
 
 pub struct Switch<'a> {
     mport: &'a Mport,
+    topology: &'a Topology,
     device: &'a Device,
     node: Option<Node<'a>>,
     plain_lanes: bool,
@@ -58,13 +59,14 @@ pub struct Switch<'a> {
 }
 
 impl<'a> Switch<'a> {
-    pub fn new(mport: &'a Mport, device: &'a Device) -> Self {
+    pub fn new(mport: &'a Mport, topology: &'a Topology, device: &'a Device) -> Self {
         let port = |link: &Option<usize>| Port {
             told: if link.is_some() { vec![] } else { vec!["down"] },
             ..Port::default()
         };
         Self {
             mport,
+            topology,
             device,
             node: None,
             plain_lanes: false,
@@ -136,6 +138,7 @@ impl<'a> Switch<'a> {
         }
         let node = Node::open(self.mport, self.device.target())?;
         self.plain_lanes = self.device.profile.is_some() && cps::has_plain_lanes(&node)?;
+        self.topology.read_tag(self.mport, self.device)?;
         if let Some(ingress) = self.ports.get_mut(usize::from(node.ingress)) {
             ingress.told.clear();
         }
@@ -146,8 +149,12 @@ impl<'a> Switch<'a> {
         let node = self.open()?;
         let mut origins = Origin::SHARED.to_vec();
         let mut lanes_changed = !self.acknowledged.link_changes.is_empty();
-        for (port, number) in self.ports.iter_mut().zip(0..node.ports) {
-            let state = node.port_state(number)?;
+        let numbers = (0..node.ports).take(self.ports.len());
+        let states = numbers.map(|number| node.port_state(number));
+        let states: Vec<_> = states.collect::<Result<_>>()?;
+        // Nothing is believed or written unless it was this switch that answered.
+        self.topology.read_tag(self.mport, self.device)?;
+        for ((port, state), number) in self.ports.iter_mut().zip(states).zip(0..=u8::MAX) {
             lanes_changed |= port.state.is_none_or(|old| old.is_up() != state.is_up());
             port.state = Some(state);
             let origin = Origin::Port(number);
