@@ -48,6 +48,12 @@ macro_rules! suite {
             }
 
             #[test]
+            fn a_doorbell_outlasts_several_retries() {
+                let test = conformance($fabric, "doorbells", &["several_resends"]);
+                test.kernel(Kernel::Bench).icount().pass();
+            }
+
+            #[test]
             fn messages_of_any_length_are_exact_or_refused() {
                 let checks = ["edge_lengths", "every_length", "tails_are_scrubbed"];
                 conformance($fabric, "mailboxes", &checks).pass();
