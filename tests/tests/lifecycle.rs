@@ -39,7 +39,9 @@ fn each_allocation_can_fail_without_a_leak() {
     let script = "lifecycle allocation::probe allocation::mailbox_open";
     // The DMA core leaks the name of a channel that it fails to register.
     let known = format!("{CORE_LEAKS}|__dma_async_device_channel_register");
-    leak_free(script, &known).pass();
+    // One thread does all the work, and an emulated second CPU would only spin on its locks.
+    let test = leak_free(script, &known).append("maxcpus=1");
+    test.timeout(1200).pass();
 }
 
 #[test]
