@@ -40,8 +40,7 @@ fn each_allocation_can_fail_without_a_leak() {
     // The DMA core leaks the name of a channel that it fails to register.
     let known = format!("{CORE_LEAKS}|__dma_async_device_channel_register");
     // One thread does all the work, and an emulated second CPU would only spin on its locks.
-    let test = leak_free(script, &known).append("maxcpus=1");
-    test.timeout(1200).pass();
+    leak_free(script, &known).append("maxcpus=1").pass();
 }
 
 #[test]
