@@ -218,7 +218,9 @@ impl EventLog {
     /// Sleeps, unless there is a record at `position`. The caller must look again.
     pub(super) fn wait(&self, position: u64) -> Result {
         let mut state = self.watch()?;
-        if position >= state.ring.next_seq() && self.changed.wait_interruptible(&mut state) {
+        let no_news = |state: &State| !state.closed && position >= state.ring.next_seq();
+        // News outranks a signal, which may be the `SIGIO` that announces it.
+        if no_news(&state) && self.changed.wait_interruptible(&mut state) && no_news(&state) {
             return Err(ERESTARTSYS);
         }
         Ok(())

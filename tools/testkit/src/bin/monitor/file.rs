@@ -46,6 +46,16 @@ fn catch(signal: i32) {
     }
 }
 
+/// Blocks or unblocks `SIGIO` for this thread and those that it starts.
+fn mask_sigio(how: i32) {
+    // SAFETY: Zeroes are an empty set, and the old mask is not asked for.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigaddset(&mut set, libc::SIGIO);
+        assert_eq!(libc::pthread_sigmask(how, &set, std::ptr::null_mut()), 0);
+    }
+}
+
 fn with_sigio() -> Log {
     catch(libc::SIGIO);
     let log = Log::at_end(O_NONBLOCK);
@@ -239,6 +249,8 @@ pub fn bad_calls_are_refused() {
 
 pub fn removal_fails_open_files() {
     let reader = blocked(|log| errno(log.read(1)));
+    // The removal's `SIGIO` then goes to the reader, and must not hide the removal from it.
+    mask_sigio(libc::SIG_BLOCK);
     let poller = blocked(|log| readable_within(&log.0, PATIENCE));
     let (log, writer) = (with_sigio(), Log(device::open(log::path()).unwrap()));
     let (path, signals) = (log::path(), SIGNALS.load(SeqCst));
@@ -246,6 +258,7 @@ pub fn removal_fails_open_files() {
 
     assert_eq!(reader.join().unwrap(), ENODEV);
     assert!(poller.join().unwrap());
+    mask_sigio(libc::SIG_UNBLOCK);
     wait_for("SIGIO", || SIGNALS.load(SeqCst) > signals);
     assert_eq!(
         [errno(log.read(1)), errno(log.info()), errno(log.seek(0))],
