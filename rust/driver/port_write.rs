@@ -30,6 +30,7 @@ use srio_support::{
 };
 
 use crate::{
+    budget::Budget,
     events::{
         EventLog,
         Taken, //
@@ -48,10 +49,7 @@ const BURST_GAP_NS: i64 = 4_000;
 const SLICE_NS: i64 = 1_500_000;
 /// A slice that took this many was cut short by a burst, and not by the CPU being taken away.
 const BUSY_SLICE: u32 = 256;
-/// The most time that the handler can save up. Time outside it earns three times as much, so a
-/// flood without end leaves the rest of the system at least a quarter of a CPU.
-const CREDIT_MAX_NS: i64 = 300_000_000;
-/// How long reception stays off once the credit is spent.
+/// How long reception stays off once the budget is spent.
 const REST: Delta = Delta::from_millis(10);
 
 const CORE_QUEUE: usize = 256;
@@ -98,24 +96,8 @@ struct State {
     /// Whether the last look at the controller found no port-write.
     was_empty: bool,
     last_arrival_ns: i64,
-    last_exit_ns: i64,
-    credit_ns: i64,
+    budget: Budget,
     resting: bool,
-}
-
-impl State {
-    /// Accounts for one run of the handler, and returns whether the credit covered it.
-    fn charge(&mut self, entered_ns: i64, now_ns: i64) -> bool {
-        // Entering and leaving an interrupt is not seen from inside it.
-        let entered_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
-        let away_ns = entered_ns
-            .wrapping_sub(self.last_exit_ns)
-            .clamp(0, CREDIT_MAX_NS);
-        let credit_ns = (self.credit_ns + 3 * away_ns).min(CREDIT_MAX_NS);
-        let left_ns = credit_ns - now_ns.wrapping_sub(entered_ns).clamp(0, CREDIT_MAX_NS);
-        (self.credit_ns, self.last_exit_ns) = (left_ns.max(0), now_ns);
-        left_ns >= 0
-    }
 }
 
 #[pin_data]
@@ -143,8 +125,7 @@ impl PortWrites {
             feeding: false,
             was_empty: true,
             last_arrival_ns: 0,
-            last_exit_ns: 0,
-            credit_ns: CREDIT_MAX_NS,
+            budget: Budget::FULL,
             resting: true,
         };
         let init = try_pin_init!(Self {
@@ -235,7 +216,9 @@ impl PortWrites {
         };
 
         let entered_ns = entered_ns.unwrap_or(now_ns);
-        if !state.charge(entered_ns, now_ns) {
+        // Entering and leaving an interrupt is not seen from inside it.
+        let raised_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
+        if state.budget.charge(raised_ns, now_ns).is_some() {
             self.statistics.count(Counter::PortWriteThrottles);
             self.pause(&mut state, REST);
         } else if count >= BUSY_SLICE && now_ns.wrapping_sub(entered_ns) >= SLICE_NS {

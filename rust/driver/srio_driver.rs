@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
 mod c645x;
 mod deadline;
 mod doorbell;

@@ -20,3 +20,11 @@ fn rionet_and_rio_cm_can_start_under_a_flood() {
     guest("rio scan; clients frames::opening_under_flood; rmmod srio; modprobe srio; rio scan; rio read 1 255 0")
         .icount().pass();
 }
+
+#[test]
+fn a_peer_that_floods_rionet_cannot_take_the_whole_cpu() {
+    guest("rio scan; clients frames::long_flood_leaves_turns_for_programs")
+        .icount()
+        .param("event_records=16")
+        .pass();
+}

@@ -9,7 +9,11 @@
 use kernel::{
     prelude::*,
     sync::Arc,
-    time::Delta, //
+    time::{
+        ClockSource,
+        Delta,
+        Monotonic, //
+    }, //
 };
 use rapidio::mailbox::{
     Fetch,
@@ -25,6 +29,7 @@ use srio_support::{
 };
 
 use crate::{
+    budget::Budget,
     fifo::Fifo,
     hal::{
         OpenRequest,
@@ -47,7 +52,8 @@ const WATCHDOG: Delta = Delta::from_millis(100);
 /// The interval between callbacks to a client that leaves messages waiting.
 const REMINDER: Delta = Delta::from_millis(4);
 
-/// After this many messages with no end in sight, the CPU gets a pause for other work.
+/// After this many messages with no end in sight, the CPU gets a pause for other work. The
+/// budget makes pauses longer and more frequent if the flood goes on.
 const STREAK_MAX: u32 = 256;
 const PAUSE: Delta = Delta::from_micros(200);
 
@@ -63,6 +69,10 @@ struct Open {
     fetched_since_post: usize,
     /// Messages fetched since the ring was last empty, or the last pause.
     streak: u32,
+    /// Whether the last callback fetched several. Only then is the next one timed, so that a lone
+    /// message does not wait for the clock.
+    crowded: bool,
+    budget: Budget,
     /// Messages fetched and not yet counted.
     uncounted: u32,
     /// Whether the last fetch found the ring empty.
@@ -117,6 +127,8 @@ impl Inbox {
             listening: false,
             fetched_since_post: 0,
             streak: 0,
+            crowded: false,
+            budget: Budget::FULL,
             uncounted: 0,
             drained: false,
             served_early: false,
@@ -188,7 +200,7 @@ impl Inbox {
     /// Calls the client if messages are waiting, and returns whether any were. Hard interrupt
     /// context only.
     pub(crate) fn service(&self) -> bool {
-        match &mut *self.open.lock() {
+        let entered_ns = match &mut *self.open.lock() {
             None => return false,
             Some(open) => {
                 let waiting = open.receiver.has_message();
@@ -199,21 +211,24 @@ impl Inbox {
                     return core::mem::take(&mut open.served_early);
                 }
                 open.drained = false;
+                open.crowded.then(Monotonic::ktime_get)
             }
-        }
+        };
 
         self.upcall.report_arrival();
 
         if let Some(open) = &mut *self.open.lock() {
             let fetched_some = open.uncounted != 0;
+            open.crowded = open.uncounted > 1;
             self.count(open);
-            if open.drained || (fetched_some && open.streak < STREAK_MAX) {
+            let rest = entered_ns.and_then(|ns| open.budget.charge(ns, Monotonic::ktime_get()));
+            if rest.is_none() && (open.drained || (fetched_some && open.streak < STREAK_MAX)) {
                 open.listen(true);
             } else {
                 open.listen(false);
                 open.streak = 0;
-                self.timer
-                    .start(if fetched_some { PAUSE } else { REMINDER });
+                let least = if fetched_some { PAUSE } else { REMINDER };
+                self.timer.start(rest.map_or(least, |rest| rest.max(least)));
             }
         }
         true

@@ -27,6 +27,7 @@ testkit::checks!(
     channels::every_size,
     doorbells::exchange,
     frames::flood,
+    frames::long_flood_leaves_turns_for_programs,
     frames::opening_under_flood,
     tcp::both_ways,
 );
