@@ -5,9 +5,13 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 INSTALL_MOD_PATH ?= $(DESTDIR)
 
-kbuild = $(MAKE) -C $(KDIR) M=$(CURDIR) MO=$(CURDIR)/build/module
+# dash and zsh pass NAME=~/folder on with its tilde.
+expand_home = $(patsubst ~/%,$(HOME)/%,$(1))
+kdir = $(call expand_home,$(KDIR))
+
+kbuild = $(MAKE) -C $(kdir) M=$(CURDIR) MO=$(CURDIR)/build/module
 unfit = $(shell ARCH='$(ARCH)' CROSS_COMPILE='$(CROSS_COMPILE)' LLVM='$(LLVM)' RUSTC='$(RUSTC)' \
-	BINDGEN='$(BINDGEN)' scripts/why-unfit '$(KDIR)')
+	BINDGEN='$(BINDGEN)' scripts/why-unfit '$(kdir)')
 stop_if = $(if $(1),$(error $(1)))
 
 .PHONY: modules modules_install install dist demo demo-pair shell test lint soak bench \
@@ -20,11 +24,11 @@ modules: ## Build srio.ko against KDIR, with ARCH and CROSS_COMPILE
 	@cmp -s build/module/srio.ko srio.ko || cp build/module/srio.ko srio.ko
 
 modules_install: modules ## Install it under INSTALL_MOD_PATH
-	$(kbuild) INSTALL_MOD_PATH='$(abspath $(INSTALL_MOD_PATH))' modules_install
+	$(kbuild) INSTALL_MOD_PATH='$(abspath $(call expand_home,$(INSTALL_MOD_PATH)))' modules_install
 
 install: $(if $(filter file,$(origin KDIR)),,modules_install)
 install: ## Install srioctl and its files under DESTDIR and PREFIX; with KDIR, the module too
-	@DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' scripts/install
+	@DESTDIR='$(call expand_home,$(DESTDIR))' PREFIX='$(call expand_home,$(PREFIX))' scripts/install
 
 dist: ## Pack the last commit into a source archive in build/
 	@scripts/dist

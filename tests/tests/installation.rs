@@ -3,6 +3,7 @@
 //! Building against a user's kernel.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -82,9 +83,12 @@ fn an_unfit_kernel_gets_one_line_with_the_cause() {
 #[test]
 fn an_installation_honours_its_variables_and_a_second_make_rebuilds_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let (root, kdir) = (folder.path(), assign("KDIR", &kernel()));
-    let make = |more: &[&str]| succeed("make", &[&[&kdir[..]], &CROSS[..], more].concat());
-    make(&["install", &assign("DESTDIR", root), "PREFIX=/opt/srio"]);
+    let root = folder.path();
+    symlink(kernel(), root.join("linux")).unwrap();
+    // Tildes arrive as dash and zsh pass them on.
+    let common = [&assign("HOME", root), "KDIR=~/linux", CROSS[0], CROSS[1]];
+    let make = |more: &[&str]| succeed("make", &[&common, more].concat());
+    make(&["install", "DESTDIR=~/", "PREFIX=/opt/srio"]);
     let installed = |file: &str| fs::read(root.join("opt/srio").join(file)).unwrap();
     let text = |file| String::from_utf8(installed(file)).unwrap();
     const POWERPC: [u8; 2] = [0, 20];
