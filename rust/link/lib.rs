@@ -15,6 +15,7 @@
 mod named;
 
 pub mod capture;
+mod delivery;
 pub mod errors;
 pub mod health;
 mod partner;
@@ -26,6 +27,7 @@ mod state;
 mod storm;
 
 pub use capture::Capture;
+pub use delivery::Reason;
 pub use health::{Alarms, Health};
 pub use partner::Partner;
 pub use port::{Layout, Port, Registers};

@@ -24,6 +24,9 @@
 #define SRIO_EVENT_GAP		2
 #define SRIO_EVENT_LINK		3
 #define SRIO_EVENT_ERROR	4
+#define SRIO_EVENT_UNDELIVERED	5
+#define SRIO_EVENT_TAMPERING	6
+#define SRIO_EVENT_STUCK_PORT	7
 
 /* srio_event.flags: the port-write was found by polling during a burst. */
 #define SRIO_EVENT_POLLED	0x1
@@ -123,6 +126,61 @@ struct srio_error {
 	__u32 retry_alarm;
 };
 
+/* srio_undelivered.what */
+#define SRIO_UNDELIVERED_MESSAGE	1
+#define SRIO_UNDELIVERED_DOORBELL	2
+
+/* srio_undelivered.reason */
+#define SRIO_REASON_TIMED_OUT	1	/* no response; it may have arrived */
+#define SRIO_REASON_REJECTED	2	/* an ERROR response */
+#define SRIO_REASON_REFUSED	3	/* RETRY responses for too long */
+#define SRIO_REASON_CONGESTED	4	/* it never got its turn */
+#define SRIO_REASON_LINK_DOWN	5	/* not sent: the link was not up */
+#define SRIO_REASON_HARDWARE	6	/* a fault or reset; it may have arrived */
+#define SRIO_REASON_CLOSED	7	/* its sender left; it may have arrived */
+#define SRIO_REASON_INVALID	8	/* not sent: a bad length or id */
+#define SRIO_REASON_PEER_DEAD	9	/* not sent: the peer takes nothing */
+
+/**
+ * struct srio_undelivered - a message or a queued doorbell has failed
+ * @what: SRIO_UNDELIVERED_*
+ * @reason: SRIO_REASON_*
+ * @destid: the device that it was for
+ * @mailbox: of a message, otherwise 0
+ * @number: how many sends took a slot of that mailbox before this message,
+ *	    since it was opened; or the doorbell's information
+ */
+struct srio_undelivered {
+	__u32 what;
+	__u32 reason;
+	__u32 destid;
+	__u32 mailbox;
+	__u32 number;
+};
+
+/**
+ * struct srio_tampering - a register was changed behind the driver's back
+ * @offset: in the controller's configuration space; the first one noticed
+ * @found: what it held
+ * @restored: what the driver has put back
+ */
+struct srio_tampering {
+	__u32 offset;
+	__u32 found;
+	__u32 restored;
+};
+
+/**
+ * struct srio_stuck_port - the driver dropped the packets that the
+ *	neighbouring switch held for a port that had taken none for 100 ms
+ * @port: the switch's number for it
+ * @status: its Error and Status CSR before that
+ */
+struct srio_stuck_port {
+	__u32 port;
+	__u32 status;
+};
+
 /**
  * struct srio_event - one record, as read() returns it
  * @seq: counts from 0 at probe; for SRIO_GAP_OVERWRITTEN, the first one missed
@@ -133,6 +191,9 @@ struct srio_error {
  * @gap: for SRIO_EVENT_GAP
  * @link: for SRIO_EVENT_LINK
  * @error: for SRIO_EVENT_ERROR
+ * @undelivered: for SRIO_EVENT_UNDELIVERED
+ * @tampering: for SRIO_EVENT_TAMPERING
+ * @stuck_port: for SRIO_EVENT_STUCK_PORT
  */
 struct srio_event {
 	__aligned_u64 seq;
@@ -144,6 +205,9 @@ struct srio_event {
 		struct srio_gap gap;
 		struct srio_link_change link;
 		struct srio_error error;
+		struct srio_undelivered undelivered;
+		struct srio_tampering tampering;
+		struct srio_stuck_port stuck_port;
 	};
 };
 

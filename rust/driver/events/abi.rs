@@ -15,11 +15,17 @@ pub const EVENT_PORT_WRITE: u32 = 1;
 pub const EVENT_GAP: u32 = 2;
 pub const EVENT_LINK: u32 = 3;
 pub const EVENT_ERROR: u32 = 4;
+pub const EVENT_UNDELIVERED: u32 = 5;
+pub const EVENT_TAMPERING: u32 = 6;
+pub const EVENT_STUCK_PORT: u32 = 7;
 
 pub const EVENT_POLLED: u32 = 0x1;
 
 pub const GAP_DISCARDED: u32 = 1;
 pub const GAP_OVERWRITTEN: u32 = 2;
+
+pub const UNDELIVERED_MESSAGE: u32 = 1;
+pub const UNDELIVERED_DOORBELL: u32 = 2;
 
 pub const ATOMIC_INCREMENT: u8 = 1;
 pub const ATOMIC_DECREMENT: u8 = 2;
