@@ -26,9 +26,10 @@ impl Endpoint {
         let mut text = String::new();
         match verb {
             "delay" => {
+                let answers = args.named_number("count")?.unwrap_or(u64::MAX);
                 let delay = microseconds(args.word("MICROSECONDS")?)?;
                 args.end()?;
-                self.target.delay = delay;
+                self.target.set_delay(delay, answers);
             }
             "answer" => {
                 let refusal = Refusal {

@@ -42,13 +42,16 @@ struct Counters {
     maintenance: u64,
     bytes_read: u64,
     bytes_written: u64,
+    atomics: u64,
     refused: u64,
     malformed: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Target {
-    pub delay: Time,
+    delay: Time,
+    /// How many more answers the delay applies to.
+    delayed_answers: u64,
     pub refusal: Option<Refusal>,
     /// Answers, with the times at which they are due.
     late: VecDeque<(Time, Packet)>,
@@ -67,6 +70,18 @@ impl Target {
         self.assemblies.clear();
     }
 
+    pub fn set_delay(&mut self, delay: Time, answers: u64) {
+        (self.delay, self.delayed_answers) = (delay, answers);
+    }
+
+    fn next_delay(&self) -> Time {
+        if self.delayed_answers == 0 {
+            0
+        } else {
+            self.delay
+        }
+    }
+
     pub fn send_answers(&mut self, cx: &mut Context) {
         let now = cx.now();
         let port = cx.port(0);
@@ -81,13 +96,15 @@ impl Target {
     }
 
     fn answer(&mut self, cx: &mut Context, answer: Packet) {
-        let due = cx.now() + self.delay;
+        let delay = self.next_delay();
+        count_down(&mut self.delayed_answers);
+        let due = cx.now() + delay;
         self.late.insert(
             self.late.partition_point(|&(other, _)| other <= due),
             (due, answer),
         );
-        if self.delay != 0 {
-            cx.after(self.delay, 0);
+        if delay != 0 {
+            cx.after(delay, 0);
         }
         self.send_answers(cx);
     }
@@ -184,6 +201,7 @@ impl Target {
             ("maintenance_received", counters.maintenance),
             ("bytes_read", counters.bytes_read),
             ("bytes_written", counters.bytes_written),
+            ("atomics_performed", counters.atomics),
             ("requests_refused", counters.refused),
             ("malformed_received", counters.malformed),
         ]
@@ -221,6 +239,7 @@ impl Endpoint {
                 let Some(read) = self.memory.access(&request.body) else {
                     return request.answer(Status::Error, &[]);
                 };
+                target.counters.atomics += u64::from(request.is_atomic());
                 target.counters.bytes_read += read.len() as u64;
                 if let Body::Write { data, .. } = &request.body {
                     target.counters.bytes_written += data.len() as u64;
@@ -259,7 +278,7 @@ impl Endpoint {
     fn echo(&mut self, cx: &Context, request: &Packet, operation: Operation) {
         if self.echo {
             self.initiator
-                .echo(request, operation, cx.now() + self.target.delay);
+                .echo(request, operation, cx.now() + self.target.next_delay());
         }
     }
 }

@@ -179,6 +179,14 @@ impl Packet {
         self.ftype() == ftype::MAINTENANCE
     }
 
+    pub fn is_atomic(&self) -> bool {
+        match self.body {
+            Body::Read { kind, .. } => kind != ReadKind::Plain,
+            Body::Write { kind, .. } => kind.is_atomic(),
+            _ => false,
+        }
+    }
+
     pub fn expects_response(&self) -> bool {
         self.answer(Status::Error, &[]).is_some()
     }

@@ -68,6 +68,8 @@ fn atomics_return_the_old_value() {
     assert_eq!(rig.number("atomic host node1 swap 0 value=6", "value"), 5);
     assert_eq!(rig.number("atomic host node1 set 0 size=2", "value"), 0);
     assert_eq!(rig.run("memory node1 0 4"), "ffff0006");
+    rig.run("read host node1 0 4; write host node1 0 4; atomic host node1 inc 0x1000000");
+    assert_eq!(rig.number("stats node1", "atomics_performed"), 7);
 }
 
 #[test]
@@ -129,6 +131,17 @@ fn a_mute_or_late_node_times_requests_out() {
         1
     );
     assert_eq!(rig.number("read host node1 0 8 timeout=22000", "done"), 1);
+}
+
+#[test]
+fn a_counted_delay_holds_back_only_that_many_answers() {
+    let mut rig = Rig::backplane();
+    rig.run("delay node1 10000000 count=2");
+    let reads = "read host node1 0 8 count=5 timeout=20000";
+    assert_eq!(rig.number(reads, "done"), 3, "the others overtake");
+    let before = rig.number("sleep 9999000000; stats host", "packets_received");
+    let after = rig.number("sleep 1000000; stats host", "packets_received");
+    assert_eq!((before, after), (3, 5));
 }
 
 #[test]
