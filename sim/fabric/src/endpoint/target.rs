@@ -27,6 +27,9 @@ pub(super) struct Refusal {
     pub remaining: u64,
 }
 
+/// The source, mailbox and letter, which tell one message in progress from another.
+type Slot = (u16, u8, u8);
+
 /// The segments of one message that have come so far.
 struct Assembly {
     segments: Vec<Option<Vec<u8>>>,
@@ -55,8 +58,9 @@ pub(super) struct Target {
     pub refusal: Option<Refusal>,
     /// Answers, with the times at which they are due.
     late: VecDeque<(Time, Packet)>,
-    /// By source, mailbox and letter.
-    assemblies: HashMap<(u16, u8, u8), Assembly>,
+    assemblies: HashMap<Slot, Assembly>,
+    /// Where a segment got ERROR, and no segment 0 has come since.
+    rejected: HashSet<Slot>,
     /// The checksum and the start of each message taken.
     seen: HashSet<(u32, [u8; 8])>,
     log: VecDeque<String>,
@@ -68,6 +72,7 @@ impl Target {
     pub fn reset(&mut self) {
         self.late.clear();
         self.assemblies.clear();
+        self.rejected.clear();
     }
 
     pub fn set_delay(&mut self, delay: Time, answers: u64) {
@@ -109,8 +114,34 @@ impl Target {
         self.send_answers(cx);
     }
 
-    /// The status with which a fault refuses `request`, if it does.
+    /// The status with which `request` is refused, if it is. An ERROR ends a whole message, so
+    /// that its other segments never become part of the next one.
     fn refuses(&mut self, cx: &mut Context, request: &Packet) -> Option<Status> {
+        let Body::Message {
+            segment,
+            letter,
+            mailbox,
+            ..
+        } = request.body
+        else {
+            return self.fault(cx, request);
+        };
+        let slot = (request.source, mailbox, letter);
+        if segment == 0 {
+            self.rejected.remove(&slot);
+        } else if self.rejected.contains(&slot) {
+            return Some(Status::Error);
+        }
+        let status = self.fault(cx, request);
+        if status == Some(Status::Error) {
+            self.assemblies.remove(&slot);
+            self.rejected.insert(slot);
+        }
+        status
+    }
+
+    /// The status with which the fault refuses `request`, if it does.
+    fn fault(&mut self, cx: &mut Context, request: &Packet) -> Option<Status> {
         let refusal = self.refusal.as_mut()?;
         let applies = match refusal.status {
             Status::Retry => matches!(request.body, Body::Doorbell { .. } | Body::Message { .. }),

@@ -236,3 +236,33 @@ fn a_second_port_write_is_discarded_until_the_buffer_is_freed() {
     bench.wait();
     assert_eq!((bench.bytes(RING, 4)[3], bench.ram.irq(48)), (3, true));
 }
+
+#[test]
+fn a_node_keeps_nothing_of_a_message_that_it_rejected() {
+    let mut bench = sender("", 0x2_0000);
+    bench.put_words(0x2_0000, &[1; 1024]);
+    bench.run("answer node error 100 count=1");
+    bench.write(&[(OUT_ENQUEUE, RING + 32)]);
+    bench.wait();
+    assert_eq!(bench.read(OSR), 0x1002);
+
+    // Segment 0 of this message would complete the other fifteen, had they been kept.
+    bench.put_words(0x2_0000, &[2; 1024]);
+    bench.write(&[
+        (OSR, !0),
+        (OMR, 0),
+        (OMR, OUT_MODE),
+        (OUT_ENQUEUE, RING + 64),
+    ]);
+    bench.wait();
+    assert_eq!(bench.read(OSR), 0x2);
+    bench.run(&format!("store node 0 {}", "00000002".repeat(1024)));
+    let (crc, log) = (
+        bench.run("checksum node 0 4096"),
+        bench.run("received node"),
+    );
+    assert!(
+        log.lines().count() == 1 && log.contains(crc.trim()),
+        "{log}"
+    );
+}
