@@ -99,8 +99,9 @@ impl Default for Lsu {
 #[derive(Default)]
 pub struct Lsus {
     units: [Lsu; 4],
-    /// Outlives a reset, so that a late response is not taken for a new request's.
-    tid: u8,
+    /// Packets sent, which number them if ids rotate. It outlives a reset, so that a late response
+    /// is then not taken for a new request's.
+    sent: u8,
 }
 
 impl Lsus {
@@ -113,6 +114,15 @@ impl Lsus {
             .iter()
             .filter_map(|unit| unit.request.as_ref()?.deadline)
             .collect()
+    }
+
+    /// `running` is the request that has been taken out of its unit.
+    fn lowest_free_tid(&self, running: &Request) -> u8 {
+        let others = self.units.iter().filter_map(|unit| unit.request.as_ref());
+        let awaited = others.chain([running]).flat_map(|request| &request.awaited);
+        (0..u8::MAX)
+            .find(|&tid| awaited.clone().all(|other| other.tid != tid))
+            .unwrap_or(u8::MAX)
     }
 
     pub fn read(&self, unit: usize, register: usize) -> u32 {
@@ -196,7 +206,7 @@ impl C645x {
 
     pub(crate) fn run_lsus(&mut self, cx: &mut Context) {
         // Units take turns at being first, so that a long transfer does not keep all the credit.
-        let first = usize::from(self.lsus.tid);
+        let first = usize::from(self.lsus.sent);
         for unit in (0..4).map(|turn| (first + turn) % 4) {
             let Some(mut request) = self.lsus.units[unit].request.take() else {
                 continue;
@@ -245,8 +255,13 @@ impl C645x {
             Kind::Write(_) => span::write_len(address, remaining),
             _ => remaining,
         };
-        self.lsus.tid = self.lsus.tid.wrapping_add(1);
-        let (tid, command) = (self.lsus.tid, self.lsus.units[unit].registers[5]);
+        self.lsus.sent = self.lsus.sent.wrapping_add(1);
+        let tid = if self.options.transaction_ids_reused {
+            self.lsus.lowest_free_tid(request)
+        } else {
+            self.lsus.sent
+        };
+        let command = self.lsus.units[unit].registers[5];
         let (hop, register) = ((command >> 8) as u8, address as u32 & 0x00ff_ffff);
         let mut data = || self.memory.read(cx, request.local + offset as u32, len);
         let body = match request.kind {
@@ -310,9 +325,10 @@ impl C645x {
         else {
             return false;
         };
+        let any_source = self.options.answers_ignore_source;
         let answered = |awaited: &Awaited| {
             awaited.tid == tid
-                && awaited.packet.dest == response.source
+                && (any_source || awaited.packet.dest == response.source)
                 && awaited.packet.is_maintenance() == response.is_maintenance()
         };
         let mut requests = self

@@ -116,9 +116,7 @@ impl DoorbellSender {
                 tid: 0,
                 info: attributes as u16,
             };
-            common
-                .requests
-                .send(cx, Owner::Doorbell, port, priority, dest, body);
+            common.send(cx, Owner::Doorbell, port, priority, dest, body);
         }
     }
 

@@ -86,9 +86,7 @@ impl Route {
                 return Err(Illegal);
             }
         };
-        common
-            .requests
-            .send(cx, owner, self.port, self.priority, self.dest, body);
+        common.send(cx, owner, self.port, self.priority, self.dest, body);
         Ok(())
     }
 
@@ -129,9 +127,7 @@ impl Route {
                 }
             };
             responses += usize::from(matches!(self.write_type, NWRITE_R | MAINTENANCE));
-            common
-                .requests
-                .send(cx, owner, self.port, self.priority, self.dest, body);
+            common.send(cx, owner, self.port, self.priority, self.dest, body);
             self.address += len as u64;
             data = rest;
         }

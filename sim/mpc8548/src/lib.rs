@@ -114,7 +114,7 @@ impl Mpc8548 {
             self.request_ended(cx, &request, Outcome::TimedOut);
         }
         let common = &mut self.common;
-        common.requests.release(cx);
+        common.requests.release(cx, &common.options);
         self.outboxes
             .iter_mut()
             .for_each(|outbox| outbox.run(cx, common));

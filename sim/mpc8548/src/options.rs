@@ -29,6 +29,8 @@ pub struct Options {
     pub(crate) default_windows_close: bool,
     pub(crate) register_window_off_at_zero: bool,
     pub(crate) ecrab_spares_maintenance: bool,
+    pub(crate) answers_ignore_source: bool,
+    pub(crate) transaction_ids_reused: bool,
     pub(crate) other_reset_values: bool,
     /// One count of the 24-bit timers.
     pub(crate) tick_ns: Time,
@@ -56,6 +58,8 @@ impl Default for Options {
             default_windows_close: false,
             register_window_off_at_zero: false,
             ecrab_spares_maintenance: false,
+            answers_ignore_source: false,
+            transaction_ids_reused: false,
             other_reset_values: false,
             tick_ns: 315,
             memory_ns: 100,
@@ -92,6 +96,8 @@ impl Options {
             "default_windows_close" => &mut self.default_windows_close,
             "register_window_off_at_zero" => &mut self.register_window_off_at_zero,
             "ecrab_spares_maintenance" => &mut self.ecrab_spares_maintenance,
+            "answers_ignore_source" => &mut self.answers_ignore_source,
+            "transaction_ids_reused" => &mut self.transaction_ids_reused,
             "other_reset_values" => &mut self.other_reset_values,
             _ => return Err(format!("an mpc8548e has no option {name:?}")),
         })

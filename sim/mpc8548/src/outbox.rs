@@ -356,9 +356,7 @@ impl Outbox {
             };
             let port = field(message.attributes, 0x00f0_0000) as usize;
             let priority = field(message.attributes, 0x0c00_0000) as u8;
-            common
-                .requests
-                .send(cx, owner, port, priority, piece.dest, body);
+            common.send(cx, owner, port, priority, piece.dest, body);
         }
         self.finish_if_done(common);
     }

@@ -5,6 +5,9 @@ use std::collections::VecDeque;
 
 use sim_fabric::{Body, Context, Packet, Status, Time};
 
+use crate::common::Common;
+use crate::options::Options;
+
 /// I/O and doorbell requests that may await a response at once.
 const MOST_OUTSTANDING: usize = 128;
 
@@ -29,6 +32,7 @@ pub struct Request {
     pub owner: Owner,
     pub port: usize,
     pub packet: Packet,
+    tid: Option<u8>,
     tag: u64,
     deadline: Option<Time>,
 }
@@ -46,11 +50,11 @@ pub struct Requests {
     /// Held back, in order, by Master Enable or for want of a transaction id.
     held: VecDeque<Request>,
     outstanding: Vec<Request>,
-    next_tid: u8,
+    last_tid: u8,
     next_tag: u64,
 }
 
-impl Requests {
+impl Common {
     /// Sends `body`, whose transaction id is filled in here.
     pub fn send(
         &mut self,
@@ -70,19 +74,23 @@ impl Requests {
         let large_ids = cx.large_ids();
         let dest = if large_ids { dest } else { dest & 0xff };
         let source = cx.standard().id(large_ids);
-        self.next_tag += 1;
-        self.held.push_back(Request {
+        let requests = &mut self.requests;
+        requests.next_tag += 1;
+        requests.held.push_back(Request {
             owner,
             port: port.min(cx.port_count() - 1),
             packet: Packet::new(large_ids, source, dest, priority.min(2), body),
-            tag: self.next_tag,
+            tid: None,
+            tag: requests.next_tag,
             deadline: None,
         });
-        self.release(cx);
+        requests.release(cx, &self.options);
     }
+}
 
+impl Requests {
     /// Hands the ports whatever may now leave.
-    pub fn release(&mut self, cx: &mut Context) {
+    pub fn release(&mut self, cx: &mut Context, options: &Options) {
         while cx.standard().master_enabled()
             && self.outstanding.len() < MOST_OUTSTANDING
             && let Some(mut request) = self.held.pop_front()
@@ -92,7 +100,8 @@ impl Requests {
                 continue;
             }
             if let Some(tid) = tid_mut(&mut request.packet.body) {
-                *tid = self.free_tid();
+                *tid = self.free_tid(options);
+                request.tid = Some(*tid);
             }
             cx.port(request.port)
                 .send_tagged(request.packet.clone(), request.tag);
@@ -104,18 +113,18 @@ impl Requests {
         !self.held.is_empty()
     }
 
-    /// Ids rotate, so that a late response is unsolicited and not taken for another's.
-    fn free_tid(&mut self) -> u8 {
-        loop {
-            self.next_tid = self.next_tid.wrapping_add(1);
-            let mut bodies = self
-                .outstanding
-                .iter_mut()
-                .map(|other| &mut other.packet.body);
-            if !bodies.any(|body| tid_mut(body).is_some_and(|tid| *tid == self.next_tid)) {
-                return self.next_tid;
-            }
+    /// If ids rotate, a late response is unsolicited. If they are reused, it may pass for another's.
+    fn free_tid(&mut self, options: &Options) -> u8 {
+        let mut tid = if options.transaction_ids_reused {
+            0
+        } else {
+            self.last_tid.wrapping_add(1)
+        };
+        while self.outstanding.iter().any(|other| other.tid == Some(tid)) {
+            tid = tid.wrapping_add(1);
         }
+        self.last_tid = tid;
+        tid
     }
 
     /// The response timer starts only when the packet has been accepted or dropped, so nothing
@@ -131,9 +140,17 @@ impl Requests {
     }
 
     /// Ends the request that `response` answers, if there is one.
-    pub fn answer(&mut self, port: usize, response: &Packet) -> Option<(Request, Outcome)> {
+    pub fn answer(
+        &mut self,
+        options: &Options,
+        port: usize,
+        response: &Packet,
+    ) -> Option<(Request, Outcome)> {
         let (index, outcome) = (self.outstanding.iter().enumerate())
             .filter(|(_, request)| request.port == port)
+            .filter(|(_, request)| {
+                options.answers_ignore_source || request.packet.dest == response.source
+            })
             .find_map(|(index, request)| Some((index, outcome(&request.packet, response)?)))?;
         Some((self.outstanding.remove(index), outcome))
     }
@@ -191,8 +208,7 @@ fn outcome(request: &Packet, response: &Packet) -> Option<Outcome> {
             },
         ) if asked == tid => (status, data.clone()),
         (Body::Message { .. }, Body::MessageResponse { status, .. })
-            if response.source == request.dest
-                && request.answer(*status, &[])?.body == response.body =>
+            if request.answer(*status, &[])?.body == response.body =>
         {
             (status, Vec::new())
         }

@@ -55,7 +55,7 @@ impl Mpc8548 {
         let mut status = Status::Done;
         match packet.body {
             Body::Response { .. } | Body::MaintResponse { .. } | Body::MessageResponse { .. } => {
-                let answered = common.requests.answer(port, packet);
+                let answered = common.requests.answer(&common.options, port, packet);
                 let (request, outcome) = answered.ok_or(Refused(Some(ltl::UR)))?;
                 self.request_ended(cx, &request, outcome);
             }

@@ -117,3 +117,31 @@ fn a_source_obeys_only_the_flows_in_its_mask() {
     rig.write(0x41c, !(1 << 3));
     assert_eq!(rig.request(DOORBELL, 1, 0, 0), 0);
 }
+
+#[test]
+fn the_switches_decide_which_request_a_late_answer_completes() {
+    for (reused, any_source, dest, code) in [
+        ("off", "on", 1, 1),
+        ("on", "off", 1, 0),
+        ("on", "off", 2, 1),
+        ("on", "on", 2, 0),
+    ] {
+        for command in [0x24, 0x180, DOORBELL] {
+            let mut rig = Rig::new();
+            rig.run(&format!("set host transaction_ids_reused {reused}"));
+            rig.run(&format!("set host answers_ignore_source {any_source}"));
+            rig.run("delay node1 300");
+            assert_eq!(rig.request(command, 1, 0, 4), 1);
+            rig.run("delay node1 1000; delay node2 1000");
+            assert_eq!(rig.request(command, dest, 0, 4), code);
+        }
+    }
+}
+
+#[test]
+fn an_id_is_not_reused_while_it_is_outstanding() {
+    let mut rig = Rig::new();
+    rig.run("set host transaction_ids_reused on; fill node1 0 4096 seed=5; delay node1 50 count=1");
+    assert_eq!(rig.request(0x24, 1, 0, 0), 0);
+    assert_eq!(rig.bytes(BUFFER, 4096), pattern(5, 4096));
+}

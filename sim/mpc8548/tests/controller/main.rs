@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 //! Drives the model through its registers, with an endpoint at the other end of its link.
 
+mod answers;
 mod bench;
 mod dma;
 mod messages;
