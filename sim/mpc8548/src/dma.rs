@@ -66,6 +66,14 @@ enum Place {
 }
 
 impl End {
+    /// The route to `place`, if a window gave it.
+    fn window(self, place: &Place) -> Option<&Route> {
+        match place {
+            Place::Remote(route) if self.attributes & BYPASS == 0 => Some(route),
+            _ => None,
+        }
+    }
+
     fn place(self, cx: &mut Context, atmus: &[Atmu], offset: u64) -> Result<Place, u32> {
         let Self {
             attributes,
@@ -112,6 +120,8 @@ pub struct Channel {
     count: u32,
     issued: u32,
     outstanding: usize,
+    /// The link to the running descriptor asked for an interrupt. CLNDAR may have moved on.
+    link_interrupt: bool,
     state: State,
     /// The chain ran to its end, so CC can extend it.
     at_end: bool,
@@ -265,16 +275,22 @@ impl Channel {
         })
     }
 
+    /// Reads the descriptor at CLNDAR, and takes its link.
+    fn read_descriptor(&mut self, cx: &mut Context, common: &mut Common) -> Result<[u32; 8], u32> {
+        let words = common
+            .read_descriptor(cx, Master::Dma, self.current.0 & !0x1f)
+            .map_err(|_| TE)?;
+        self.next = Pointer::new(words[4], words[5] & !0x16);
+        Ok(words)
+    }
+
     fn load_descriptor(
         &mut self,
         cx: &mut Context,
         common: &mut Common,
         link_only: bool,
     ) -> Result<(), u32> {
-        let [satr, sar, datr, dar, next_high, next_low, count, _] = common
-            .read_descriptor(cx, Master::Dma, self.current.0 & !0x1f)
-            .map_err(|_| TE)?;
-        self.next = Pointer::new(next_high, next_low & !0x16);
+        let [satr, sar, datr, dar, _, _, count, _] = self.read_descriptor(cx, common)?;
         if link_only {
             self.mode &= !CC;
             self.follow_link(cx, common);
@@ -288,6 +304,7 @@ impl Channel {
                 address: dar,
             };
             (self.count, self.issued) = (count & 0x03ff_ffff, 0);
+            self.link_interrupt = self.current.0 & LINK_EOSIE != 0;
             self.state = State::Moving { resume: None };
         }
         Ok(())
@@ -305,12 +322,26 @@ impl Channel {
         if self.issued == self.count {
             if self.outstanding == 0 {
                 self.finish_descriptor(cx, common);
+            } else if common.options.dma_pointer_at_prefetch && self.mode & CTM == 0 {
+                self.move_pointer_early(cx, common)?;
             }
             return Ok(false);
         }
         let offset = u64::from(self.issued);
         let source = self.source.place(cx, atmus, offset)?;
         let destination = self.destination.place(cx, atmus, offset)?;
+        if common.options.dma_lacks_maintenance
+            && (self
+                .source
+                .window(&source)
+                .is_some_and(Route::reads_specially)
+                || self
+                    .destination
+                    .window(&destination)
+                    .is_some_and(Route::writes_maintenance))
+        {
+            return Err(TE);
+        }
         let mut len = u64::from(self.count - self.issued).min(PAGE);
         for (place, end) in [(&source, self.source), (&destination, self.destination)] {
             if let Place::Remote(route) = place {
@@ -369,6 +400,14 @@ impl Channel {
             Place::Local(address) => common
                 .write(cx, Master::Dma, address, data)
                 .map_err(|_| TE)?,
+            Place::Remote(route)
+                if common.options.dma_hides_failures && route.writes_maintenance() =>
+            {
+                // As with a store by the core, nobody waits for the response.
+                route
+                    .write(cx, common, Owner::Store, data)
+                    .map_err(|_| TE)?;
+            }
             Place::Remote(route) => {
                 let owner = Owner::Dma {
                     channel: self.index,
@@ -403,10 +442,22 @@ impl Channel {
         }
     }
 
+    /// Points CLNDAR at the next descriptor, even one that was appended since this one was read.
+    fn move_pointer_early(&mut self, cx: &mut Context, common: &mut Common) -> Result<(), u32> {
+        if self.next.0 & END_OF_CHAIN != 0 && self.mode & CC != 0 {
+            self.read_descriptor(cx, common)?;
+            self.mode &= !CC;
+        }
+        if self.next.0 & END_OF_CHAIN == 0 {
+            self.current = self.next;
+        }
+        Ok(())
+    }
+
     fn finish_descriptor(&mut self, cx: &mut Context, common: &mut Common) {
         common.counters.dma_descriptors += 1;
         let direct = self.mode & CTM != 0;
-        let asked = !direct && self.current.0 & LINK_EOSIE != 0;
+        let asked = !direct && self.link_interrupt;
         self.status |= bit(asked || self.mode & EOSIE != 0, EOSI);
         if direct {
             self.state = State::Idle;

@@ -33,6 +33,15 @@ impl Route {
         }
     }
 
+    /// Whether a read is a maintenance request or an atomic, and not a plain read of memory.
+    pub fn reads_specially(&self) -> bool {
+        matches!(self.read_type, MAINTENANCE | 0xc..=0xf)
+    }
+
+    pub fn writes_maintenance(&self) -> bool {
+        self.write_type == MAINTENANCE
+    }
+
     fn within_word(&self, len: usize) -> usize {
         span::write_len(self.address, len.min(4 - self.address as usize % 4))
     }

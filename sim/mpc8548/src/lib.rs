@@ -102,7 +102,10 @@ impl Mpc8548 {
         match request.owner {
             Owner::Load => self.window_load.end(result.ok()),
             Owner::Dma { channel, offset } => {
-                self.channels[channel].request_ended(cx, common, &self.atmus, offset, result.ok());
+                let hidden = common.options.dma_hides_failures
+                    && (request.packet.is_maintenance() || request.packet.is_atomic());
+                let data = result.ok().or(hidden.then_some(&[]));
+                self.channels[channel].request_ended(cx, common, &self.atmus, offset, data);
             }
             _ => {}
         }

@@ -4,7 +4,7 @@
 use sim_fabric::{Machine, pattern};
 use sim_mpc8548::map::region::DMA;
 
-use crate::bench::Bench;
+use crate::bench::{Bench, LTLEDCSR};
 use crate::windows::with_window;
 
 const CHAIN: u32 = 0x1000;
@@ -153,4 +153,107 @@ fn an_aborted_channel_is_busy_until_late_data_has_landed() {
     bench.wait();
     assert_eq!((status(&mut bench), bench.bytes(0x2_0000, 1)), (0, vec![7]));
     assert_eq!(bench.count("stats host", "dma_bytes"), 4096);
+}
+
+const MAINTENANCE_WINDOW: u32 = 0x8007_7015;
+const INCREMENT_WINDOW: u32 = 0x800c_5015;
+const PLAIN_WINDOW: u32 = 0x8004_5015;
+const BUFFER: [u32; 2] = [LOCAL, 0x2_0000];
+/// The component tag, or the word of memory at the same offset.
+const REMOTE: [u32; 2] = [LOCAL, 0x8000_006c];
+
+/// Moves one word with 9 in the buffer and 7 at the node. Returns the status and the buffer.
+fn move_word(bench: &mut Bench, from: [u32; 2], to: [u32; 2]) -> (u64, u8) {
+    bench.run("poke node 0x6c 7");
+    bench.run("store node 0x6c 00000007");
+    bench.put_words(BUFFER[1], &[9]);
+    link(bench, 0, from, to, 4, LAST);
+    start(bench);
+    bench.wait();
+    bench.violated(&[]);
+    (status(bench), bench.bytes(BUFFER[1], 4)[3])
+}
+
+#[test]
+fn maintenance_and_atomics_go_through_a_window_unless_the_engine_lacks_them() {
+    for (window, from, to, buffer) in [
+        (MAINTENANCE_WINDOW, REMOTE, BUFFER, 7),
+        (MAINTENANCE_WINDOW, BUFFER, REMOTE, 9),
+        (INCREMENT_WINDOW, REMOTE, BUFFER, 7),
+    ] {
+        assert_eq!(
+            move_word(&mut with_window("", window), from, to),
+            (0x8, buffer)
+        );
+        let mut bench = with_window("dma_lacks_maintenance = true", window);
+        assert_eq!(move_word(&mut bench, from, to), (0x80, 9));
+        assert_eq!(bench.count("stats host", "packets_sent"), 0);
+    }
+    let mut bench = with_window("dma_lacks_maintenance = true", PLAIN_WINDOW);
+    assert_eq!(move_word(&mut bench, REMOTE, BUFFER), (0x8, 7));
+    assert_eq!(move_word(&mut bench, [0x20c7_0004, 0x6c], BUFFER), (0x8, 7));
+}
+
+#[test]
+fn only_failures_of_maintenance_and_atomics_can_be_hidden() {
+    for (window, from, to, if_hidden) in [
+        (MAINTENANCE_WINDOW, REMOTE, BUFFER, 0x8),
+        (MAINTENANCE_WINDOW, BUFFER, REMOTE, 0x8),
+        (INCREMENT_WINDOW, REMOTE, BUFFER, 0x8),
+        (PLAIN_WINDOW, REMOTE, BUFFER, 0x80),
+        (PLAIN_WINDOW, BUFFER, REMOTE, 0x80),
+    ] {
+        for (options, status) in [("", 0x80), ("dma_hides_failures = true", if_hidden)] {
+            for (fault, cause) in [
+                ("mute node on", 0x0100_0000),
+                ("answer node error 100", 0x8000_0000),
+            ] {
+                let mut bench = with_window(options, window);
+                bench.run(fault);
+                assert_eq!(move_word(&mut bench, from, to), (status, 9));
+                assert_eq!(bench.read(LTLEDCSR), cause);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_write_whose_failure_is_hidden_ends_before_its_answer() {
+    let mut bench = with_window("dma_hides_failures = true", MAINTENANCE_WINDOW);
+    bench.run("delay node 50");
+    link(&mut bench, 0, BUFFER, REMOTE, 4, LAST);
+    start(&mut bench);
+    bench.run("sleep 5000");
+    assert_eq!(status(&mut bench), 0x8);
+}
+
+#[test]
+fn the_pointer_may_pass_a_descriptor_that_then_fails() {
+    for (options, pointer) in [("", CHAIN), ("dma_pointer_at_prefetch = true", CHAIN + 32)] {
+        for (appended, fails) in [(false, false), (false, true), (true, false), (true, true)] {
+            let mut bench = Bench::new(options);
+            bench.run("delay node 50");
+            bench.run(&format!("answer node error 100 count={}", u8::from(fails)));
+            let next = if appended { LAST } else { CHAIN + 32 };
+            link(&mut bench, 0, BUFFER, [BYPASS_WITH_RESPONSE, 0], 8, next);
+            link(&mut bench, 1, BUFFER, [BYPASS_WITH_RESPONSE, 8], 8, LAST);
+            start(&mut bench);
+            bench.run("sleep 5000");
+            if appended {
+                bench.put_words(CHAIN + 20, &[CHAIN + 32]);
+                bench.store(DMA, 0, MODE | 0x2);
+            }
+            assert_eq!(bench.load(DMA, 0xc, 4), Ok(pointer.into()));
+            bench.wait();
+            let expected = if fails {
+                (0x80, pointer, 0)
+            } else {
+                (0x8, CHAIN + 32, 16)
+            };
+            let current = bench.load(DMA, 0xc, 4).unwrap() as u32;
+            let written = bench.count("stats node", "bytes_written");
+            assert_eq!((status(&mut bench), current, written), expected);
+            bench.violated(&[]);
+        }
+    }
 }
