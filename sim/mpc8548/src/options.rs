@@ -45,7 +45,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             agent: false,
-            dma_channels: 2,
+            dma_channels: 3,
             high_ram: false,
             omit: Vec::new(),
             dequeue_stays_on_error: false,
