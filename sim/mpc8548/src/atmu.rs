@@ -137,14 +137,23 @@ impl Atmu {
         }
         let subsegment_mask = (1 << subsegment_bits) - 1;
         let translation = u64::from(window[TAR] & 0x003f_ffff) << 12;
-        Some(Route {
+        let route = Route {
             port,
             dest: (dest & !subsegment_mask | piece as u32 & subsegment_mask) as u16,
-            address: (translation & !piece_mask | local & piece_mask) & 0x3_ffff_ffff,
+            address: (translation & !size_mask(window) | local & piece_mask) & 0x3_ffff_ffff,
             priority: field(priority, 0x0c00_0000) as u8,
             read_type: field(types, 0x00f0_0000),
             write_type: field(types, 0x000f_0000),
-        })
+        };
+        // Mainline's driver, which runs on boards, repeats a register's page in the translation.
+        let excess = translation & size_mask(window);
+        let as_mainline = route.is_maintenance() && excess == local & size_mask(window) & !0xfff;
+        if excess != 0 && !as_mainline {
+            cx.violation(format!(
+                "an outbound window's target {translation:#x} is misaligned for attributes {attributes:#010x}"
+            ));
+        }
+        Some(route)
     }
 
     pub fn inbound(&self, cx: &mut Context, address: u64, len: usize) -> Inbound {

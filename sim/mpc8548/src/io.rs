@@ -42,6 +42,10 @@ impl Route {
         self.write_type == MAINTENANCE
     }
 
+    pub fn is_maintenance(&self) -> bool {
+        self.read_type == MAINTENANCE && self.writes_maintenance()
+    }
+
     fn within_word(&self, len: usize) -> usize {
         span::write_len(self.address, len.min(4 - self.address as usize % 4))
     }

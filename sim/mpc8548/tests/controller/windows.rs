@@ -95,6 +95,24 @@ fn each_segment_has_its_own_type_and_destination() {
 }
 
 #[test]
+fn a_target_must_be_aligned_to_the_whole_window() {
+    for (attributes, target, offset, legal) in [
+        (0x8004_4015, 0x40_0000, 0, true),
+        (0x8004_4016, 0x40_0000, 0, false),
+        (0x8044_4016, 0x40_0000, 0, false),
+        (0x8044_4016, 0x80_0000, 0, true),
+        (0x8004_4015, 0x1_0000, 0x1_0140, false),
+        (0x8007_7015, 0x1_0000, 0x1_0140, true),
+        (0x8007_7015, 0x1_0000, 0x140, false),
+    ] {
+        let mut bench = with_window("", attributes);
+        bench.write(&[(0x1_0c20, 1 << 22 | target >> 12)]);
+        assert!(bench.load(APERTURE, offset, 4).is_ok());
+        bench.violated(if legal { &[] } else { &["is misaligned"] });
+    }
+}
+
+#[test]
 fn a_peer_reaches_what_is_mapped_and_no_further() {
     let mut bench = Bench::new("");
     bench.write(&[
