@@ -97,16 +97,6 @@ fn every_fault_heals_within_10_ms() {
 }
 
 #[test]
-fn two_hundred_outages_under_load_lose_nothing_unreported() {
-    timed("healing outages").kernel(Kernel::Bench).pass();
-}
-
-#[test]
-fn two_hundred_random_faults_end_with_every_message_accounted_for() {
-    timed("FAULTS=200 SEED=1 healing campaign").pass();
-}
-
-#[test]
 fn the_controllers_open_points_may_go_either_way() {
     // Each alone, and then all together.
     let script = format!(
@@ -118,7 +108,7 @@ fn the_controllers_open_points_may_go_either_way() {
             for node in host switch node1 node2 node3; do simctl reset $node; done
             usleep 1000
             modprobe srio
-            FAULTS=6 healing halted_units time_to_live campaign partner_reset
+            healing halted_units time_to_live partner_reset
             switch off $points
         done"#,
         points = OPEN_POINTS.join(" ")

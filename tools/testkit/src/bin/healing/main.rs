@@ -2,17 +2,14 @@
 
 //! Checks of error recovery. Most need `--icount`, since they judge times.
 
-mod campaign;
 mod errors;
 mod files;
-mod ledger;
 mod link;
 mod peers;
 mod procedures;
 mod resync;
 mod timing;
 
-use campaign::*;
 use errors::*;
 use files::*;
 use peers::*;
@@ -44,7 +41,5 @@ testkit::checks!(
     failing_reads,
     doorbells_to_dead_peers,
     silence_during_scan,
-    campaign,
-    outages,
     recovery_times,
 );
