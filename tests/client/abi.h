@@ -30,7 +30,8 @@ struct rio_client_fetch {
 /* Rings @first_info and upwards. @results takes an __s32 for each doorbell. */
 struct rio_client_ring {
 	__u64 results;
-	__u32 destid;
+	__u16 destid;
+	__u16 interrupts_off;
 	__u16 first_info;
 	__u16 count;
 };

@@ -8,17 +8,23 @@
 #define QUEUED_DOORBELLS	32768
 #define QUEUED_PORT_WRITES	4096
 
+static int ring_one(struct client *client, const struct rio_client_ring *ring, u16 info)
+{
+	if (!ring->interrupts_off)
+		return rio_mport_send_doorbell(client->mport, ring->destid, info);
+
+	/* As rionet does. */
+	guard(irqsave)();
+	return rio_mport_send_doorbell(client->mport, ring->destid, info);
+}
+
 int events_ring(struct client *client, const struct rio_client_ring *ring)
 {
 	s32 __user *results = u64_to_user_ptr(ring->results);
 
 	for (u16 i = 0; i < ring->count; i++) {
-		s32 result;
+		s32 result = ring_one(client, ring, ring->first_info + i);
 
-		/* rionet rings with interrupts off. */
-		scoped_guard(irqsave)
-			result = rio_mport_send_doorbell(client->mport, ring->destid,
-							 ring->first_info + i);
 		if (put_user(result, results + i))
 			return -EFAULT;
 		cond_resched();

@@ -40,7 +40,8 @@ struct Fetch {
 #[repr(C)]
 struct Ring {
     results: u64,
-    id: u32,
+    id: u16,
+    interrupts_off: u16,
     first_info: u16,
     count: u16,
 }
@@ -74,6 +75,13 @@ pub struct Status {
     pub rx_callbacks: u32,
     /// Doorbells and port-writes that the client's own queues had no room for.
     pub events_dropped: u32,
+}
+
+/// The CPU's state while the client calls the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interrupts {
+    On,
+    Off,
 }
 
 pub struct Client {
@@ -182,15 +190,27 @@ impl Client {
         status
     }
 
-    /// Rings `first_info` and upwards with interrupts off, and gives 0 or an errno for each.
+    /// Rings `first_info` and upwards with interrupts on, and gives 0 or an errno for each.
     pub fn ring(&self, id: u16, first_info: u16, count: u16) -> io::Result<Vec<i32>> {
+        self.ring_with(Interrupts::On, id, first_info, count)
+    }
+
+    /// The same, from either context.
+    pub fn ring_with(
+        &self,
+        interrupts: Interrupts,
+        id: u16,
+        first_info: u16,
+        count: u16,
+    ) -> io::Result<Vec<i32>> {
         let mut returned = vec![0i32; count.into()];
         let results = address(returned.as_mut_ptr());
         self.set(
             8,
             Ring {
                 results,
-                id: id.into(),
+                id,
+                interrupts_off: (interrupts == Interrupts::Off).into(),
                 first_info,
                 count,
             },
