@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use sim_fabric::{Body, Context, Packet, Status, Time, logical};
+use sim_fabric::{Body, Context, Packet, Status, Time, back_off, logical};
 
 use crate::control::Route;
 use crate::cppi::Direction::Transmit;
@@ -16,10 +16,6 @@ use crate::{C645x, memory};
 
 const BUDGET_SHIFT: u32 = 12;
 const BUDGET: u32 = 0x3f << BUDGET_SHIFT;
-/// Resends are at once until there have been this many, and then [`BACK_OFF`] apart, so that
-/// simulating an endless exchange does not take longer than the exchange.
-const EAGER_RESENDS: u32 = 256;
-const BACK_OFF: Time = 20_000;
 /// How long after a message started its slot may keep the turn for the next one.
 const PATIENCE: Time = 40_000;
 /// How long a forced race holds the last descriptor back for an append to race with.
@@ -45,6 +41,7 @@ struct Message {
     awaited: Vec<Packet>,
     /// The first failure. No more is sent after it.
     code: Code,
+    segments: u32,
     resends: u32,
     not_before: Time,
     deadline: Time,
@@ -249,6 +246,7 @@ impl C645x {
             unsent: unsent.collect(),
             awaited: Vec::new(),
             code: Code::Done,
+            segments: segments.into(),
             resends: 0,
             not_before: 0,
             deadline: self.after_timeouts(cx, 1),
@@ -300,8 +298,10 @@ impl Message {
             return self.fail(Code::RetriesUsedUp);
         }
         self.resends = self.resends.saturating_add(1);
-        if self.resends > EAGER_RESENDS {
-            self.not_before = now + BACK_OFF;
+        // Counted in whole messages, or a long one would be slowed after a short refusal.
+        let rounds = self.resends.div_ceil(self.segments);
+        if let pause @ 1.. = back_off(rounds) {
+            self.not_before = now + pause;
         }
         self.unsent.push_back(segment);
     }

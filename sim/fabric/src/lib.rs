@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod back_off;
 mod command;
 mod description;
 mod device;
@@ -26,6 +27,7 @@ mod symbol;
 pub mod text;
 mod world;
 
+pub use back_off::back_off;
 pub use description::{Description, DescriptionError, DeviceSpec, Model, Setting};
 pub use device::{Access, Context, Device, Load, Profile, Reply, Ticket};
 pub use endpoint::pattern;

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use sim_fabric::{Body, Context, Packet, Status, Time};
+use sim_fabric::{Body, Context, Packet, Status, Time, back_off};
 
 use crate::common::Common;
 use crate::options::Options;
@@ -229,8 +229,6 @@ impl Retries {
     /// The pause before the next try, or `None` at `limit`. A limit of 0 is no limit.
     pub fn next(&mut self, limit: u32) -> Option<Time> {
         self.0 = self.0.saturating_add(1);
-        // An endless exchange at line rate would be simulated more slowly than the clock runs.
-        let pause = if self.0 > 255 { 50_000 } else { 0 };
-        (limit == 0 || self.0 < limit).then_some(pause)
+        (limit == 0 || self.0 < limit).then(|| back_off(self.0))
     }
 }

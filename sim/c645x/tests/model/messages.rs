@@ -262,3 +262,22 @@ fn backlogged_queues_are_served_by_their_weights() {
     }
     rig.expect("stats node2", "messages_received=4");
 }
+
+#[test]
+fn endless_retries_thin_out_and_still_deliver() {
+    let mut rig = Rig::for_messages();
+    rig.run("answer node1 retry 100");
+    let flags = rig.describe(0, None, 1, 4096) + 12;
+    let without_budget = rig.read(flags) & !(0x3f << 12);
+    rig.write(flags, without_budget);
+    rig.submit(TX_HEAD, 0, 2_000_000);
+    let stats = rig.run("stats node1");
+    let refused = stats
+        .lines()
+        .find_map(|line| line.strip_prefix("requests_refused="));
+    assert!(refused.unwrap().parse::<u32>().unwrap() < 45_000, "{stats}");
+    rig.run("answer node1 retry 0");
+    rig.wait(1100);
+    assert_eq!(rig.outcome(0), (END_OF_QUEUE, 0));
+    rig.expect("stats node1", "messages_received=1");
+}

@@ -266,3 +266,17 @@ fn a_node_keeps_nothing_of_a_message_that_it_rejected() {
         "{log}"
     );
 }
+
+#[test]
+fn endless_retries_thin_out_and_still_deliver() {
+    let mut bench = sender("", 0);
+    bench.run("answer node retry 100");
+    bench.write(&[(0x1_302c, 0), (OUT_ENQUEUE, RING + 32)]);
+    bench.run("sleep 2000000000");
+    let refused = bench.count("stats node", "requests_refused");
+    assert!((30_000..45_000).contains(&refused), "{refused}");
+    bench.run("answer node retry 0");
+    bench.run("sleep 1100000");
+    assert_eq!(bench.read(OSR), 0x2);
+    assert_eq!(bench.count("stats node", "messages_received"), 1);
+}
