@@ -4,7 +4,7 @@
 
 use crate::{abi, port_write::PortWrite};
 use serde::Serialize;
-use srio_link::{Capture, Change, errors::ErrorKind};
+use srio_link::{Capture, Change, Reason, errors::ErrorKind};
 use std::{collections::HashMap, fmt};
 
 /// The bits of a component tag that name a device; the others are free for any use.
@@ -60,6 +60,28 @@ pub enum Body<'a> {
         words: abi::Words,
         text: String,
     },
+    /// A message has a `mailbox` and a `number`, and a doorbell an `info`.
+    Undelivered {
+        what: &'static str,
+        reason: &'static str,
+        may_have_arrived: bool,
+        id: u32,
+        mailbox: Option<u32>,
+        number: Option<u32>,
+        info: Option<u32>,
+        text: String,
+    },
+    Tampering {
+        offset: u32,
+        found: u32,
+        restored: u32,
+        text: String,
+    },
+    StuckPort {
+        port: u32,
+        status: u32,
+        text: String,
+    },
     /// From a newer driver.
     Unknown { number: u32, words: abi::Words },
 }
@@ -79,6 +101,9 @@ impl Decoder {
             abi::EVENT_GAP => gap(zerocopy::transmute!(words)),
             abi::EVENT_LINK => Change::from_words(first(words)).map(link),
             abi::EVENT_ERROR => Some(self.error(words)),
+            abi::EVENT_UNDELIVERED => undelivered(first(words)),
+            abi::EVENT_TAMPERING => Some(tampering(first(words))),
+            abi::EVENT_STUCK_PORT => Some(stuck_port(first(words))),
             _ => None,
         };
         let number = record.kind;
@@ -127,6 +152,51 @@ fn link(change: Change) -> Body<'static> {
     }
 }
 
+fn undelivered([what, reason, id, mailbox, number]: [u32; 5]) -> Option<Body<'static>> {
+    let reason = Reason::from_raw(reason)?;
+    let is_message = what == abi::UNDELIVERED_MESSAGE;
+    let (what, which) = match what {
+        abi::UNDELIVERED_MESSAGE => ("message", format!("{number} of mailbox {mailbox}")),
+        abi::UNDELIVERED_DOORBELL => ("doorbell", format!("{number:#06x}")),
+        _ => return None,
+    };
+    let may_have_arrived = reason.may_have_arrived();
+    let doubt = if may_have_arrived {
+        "; it may have arrived"
+    } else {
+        ""
+    };
+    Some(Body::Undelivered {
+        what,
+        reason: reason.name(),
+        may_have_arrived,
+        id,
+        mailbox: is_message.then_some(mailbox),
+        number: is_message.then_some(number),
+        info: (!is_message).then_some(number),
+        text: format!("{what} {which} to id {id}: {}{doubt}", reason.text()),
+    })
+}
+
+fn tampering([offset, found, restored]: [u32; 3]) -> Body<'static> {
+    let text = format!(
+        "register {offset:#x} was changed to {found:#010x}; the driver put back {restored:#010x}"
+    );
+    Body::Tampering {
+        offset,
+        found,
+        restored,
+        text,
+    }
+}
+
+fn stuck_port([port, status]: [u32; 2]) -> Body<'static> {
+    let text = format!(
+        "the driver dropped the packets held for switch port {port}; its status was {status:#010x}"
+    );
+    Body::StuckPort { port, status, text }
+}
+
 /// A time since boot, in seconds.
 pub struct Timestamp(pub u64);
 
@@ -151,6 +221,9 @@ impl fmt::Display for Event<'_> {
             Body::Gap { .. } => f.write_str("gap        the controller discarded port-writes"),
             Body::Link { text, .. } => write!(f, "link       {text}"),
             Body::Error { text, .. } => write!(f, "error      {text}"),
+            Body::Undelivered { text, .. } => write!(f, "undelivered {text}"),
+            Body::Tampering { text, .. } => write!(f, "tampering  {text}"),
+            Body::StuckPort { text, .. } => write!(f, "stuck-port {text}"),
             Body::Unknown { number, words } => write!(f, "unknown    {number}: {words:08x?}"),
         }
     }

@@ -75,6 +75,8 @@ impl Watch<'_> {
             }
             // The host's own errors include those of the sweeps, so they must not cause more.
             Body::Error { .. } => return Ok(true),
+            // A ring of failed messages says nothing new about the switches.
+            Body::Undelivered { .. } => return Ok(true),
             Body::Gap { .. } => {
                 self.sweep_wanted = true;
                 return Ok(self.floods.admit_gap());

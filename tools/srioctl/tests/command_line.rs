@@ -90,6 +90,7 @@ fn boundary_values_get_as_far_as_the_missing_port() {
         "write 0 0 4294967295",
         "doorbell 65535 0xffff --count 0xffffffff --echo --timeout 0",
         "events --since 0xffffffffffffffff --kind GAP,link --class I2C",
+        "events --kind undelivered,tampering,stuck-port",
         "watch --period 10 --flood-limit 1 --profile NRS1800",
         "atomic 1 0xfffffffffffffffe test-and-swap 0xffff --size 2",
         "status",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::json;
 use srio_link::errors;
 use srioctl::{
     abi,
@@ -71,6 +72,74 @@ fn what_is_not_known_stays_raw() {
     );
 }
 
+/// The line of a record from its kind on, and its JSON without the fields that repeat the line.
+fn shown(kind: u32, first: &[u32]) -> (String, serde_json::Value) {
+    let mut record = abi::Event {
+        kind,
+        ..Default::default()
+    };
+    record.words[..first.len()].copy_from_slice(first);
+    let decoder = decoder();
+    let event = decoder.decode(&record);
+    let mut json = serde_json::to_value(&event.body).unwrap();
+    json.as_object_mut().unwrap().remove("text");
+    (
+        event
+            .to_string()
+            .split_once(".000000000 ")
+            .unwrap()
+            .1
+            .into(),
+        json,
+    )
+}
+
+#[test]
+fn an_undelivered_send_says_whether_it_may_have_arrived() {
+    let (line, json) = shown(abi::EVENT_UNDELIVERED, &[1, 1, 2, 3, 40]);
+    assert_eq!(
+        line,
+        "undelivered message 40 of mailbox 3 to id 2: response time-out; it may have arrived"
+    );
+    assert_eq!(
+        json,
+        json!({"kind": "undelivered", "what": "message", "reason": "timed-out",
+            "may_have_arrived": true, "id": 2, "mailbox": 3, "number": 40, "info": null})
+    );
+    let (line, json) = shown(abi::EVENT_UNDELIVERED, &[2, 3, 2, 0, 0x21]);
+    assert_eq!(
+        line,
+        "undelivered doorbell 0x0021 to id 2: too many retries"
+    );
+    assert_eq!(
+        json,
+        json!({"kind": "undelivered", "what": "doorbell", "reason": "refused",
+            "may_have_arrived": false, "id": 2, "mailbox": null, "number": null, "info": 0x21})
+    );
+    for newer in [[3, 1], [1, 99]] {
+        assert_eq!(shown(abi::EVENT_UNDELIVERED, &newer).1["kind"], "unknown");
+    }
+}
+
+#[test]
+fn the_drivers_repairs_are_spelled_out() {
+    let (line, json) = shown(abi::EVENT_TAMPERING, &[0x13c, 0, 0x4000_0000]);
+    assert_eq!(
+        line,
+        "tampering  register 0x13c was changed to 0x00000000; the driver put back 0x40000000"
+    );
+    assert_eq!(
+        json,
+        json!({"kind": "tampering", "offset": 0x13c, "found": 0, "restored": 0x4000_0000})
+    );
+    let (line, json) = shown(abi::EVENT_STUCK_PORT, &[3, 0x2]);
+    assert_eq!(
+        line,
+        "stuck-port the driver dropped the packets held for switch port 3; its status was 0x00000002"
+    );
+    assert_eq!(json, json!({"kind": "stuck-port", "port": 3, "status": 2}));
+}
+
 #[test]
 fn pasted_words_may_come_in_any_dress() {
     let clean = pasted::parse("1 a 2a8500 0");
@@ -102,7 +171,7 @@ proptest! {
 
     #[test]
     fn any_record_gives_one_line_and_valid_json(
-        words in words(), kind in 0..6u32, seq: u64, time_ns: u64, flags: u32,
+        words in words(), kind in 0..9u32, seq: u64, time_ns: u64, flags: u32,
     ) {
         let decoder = decoder();
         let event = decoder.decode(&abi::Event { seq, time_ns, kind, flags, words });
@@ -111,7 +180,7 @@ proptest! {
         prop_assert_eq!(&json["seq"], seq);
         prop_assert!(json["kind"].is_string());
         if kind == abi::EVENT_PORT_WRITE {
-            prop_assert_eq!(&json["words"], &serde_json::json!(words));
+            prop_assert_eq!(&json["words"], &json!(words));
         }
     }
 

@@ -2,7 +2,7 @@
 
 //! `srio.h` says what the Rust definitions say, to a 64-bit and to a 32-bit compiler.
 
-use srio_link::{Cause, Failure, State, Width};
+use srio_link::{Cause, Failure, Reason, State, Width};
 use srioctl::abi::*;
 use std::{
     io::Write,
@@ -36,8 +36,22 @@ fn facts() -> Vec<(String, usize)> {
     facts.extend(
         constants!(EVENT_PORT_WRITE EVENT_GAP EVENT_LINK EVENT_ERROR EVENT_POLLED
         GAP_DISCARDED GAP_OVERWRITTEN ATOMIC_INCREMENT ATOMIC_DECREMENT ATOMIC_SET ATOMIC_CLEAR
-        ATOMIC_TEST_AND_SWAP IOC_MAGIC),
+        ATOMIC_TEST_AND_SWAP IOC_MAGIC EVENT_UNDELIVERED EVENT_TAMPERING EVENT_STUCK_PORT
+        UNDELIVERED_MESSAGE UNDELIVERED_DOORBELL),
     );
+    // The decoder takes these records word by word.
+    for (member, fields) in [
+        ("undelivered", "what reason destid mailbox number"),
+        ("tampering", "offset found restored"),
+        ("stuck_port", "port status"),
+    ] {
+        facts.extend(fields.split(' ').enumerate().map(|(word, field)| {
+            (
+                format!("offsetof(struct srio_event, {member}.{field})"),
+                offset_of!(Event, words) + 4 * word,
+            )
+        }));
+    }
     let others = [
         ("SRIO_ABI_VERSION", VERSION as usize),
         ("sizeof(struct srio_event)", size_of::<Event>()),
@@ -70,6 +84,11 @@ fn facts() -> Vec<(String, usize)> {
         Width::ALL
             .iter()
             .map(|&it| (name("WIDTH", it.name()), it as usize)),
+    );
+    facts.extend(
+        Reason::ALL
+            .iter()
+            .map(|&it| (name("REASON", it.name()), it as usize)),
     );
     facts
 }

@@ -24,6 +24,9 @@ enum Kind {
     Gap,
     Link,
     Error,
+    Undelivered,
+    Tampering,
+    StuckPort,
 }
 
 #[derive(Default, clap::Args)]
@@ -75,6 +78,9 @@ impl Events {
             Body::Gap { .. } => (Kind::Gap, true),
             Body::Link { .. } => (Kind::Link, any_sender),
             Body::Error { .. } => (Kind::Error, any_sender),
+            Body::Undelivered { .. } => (Kind::Undelivered, any_sender),
+            Body::Tampering { .. } => (Kind::Tampering, any_sender),
+            Body::StuckPort { .. } => (Kind::StuckPort, any_sender),
             Body::Unknown { .. } => return any_sender && self.kind.is_empty(),
         };
         sender_matches && (self.kind.is_empty() || self.kind.contains(&kind))
