@@ -22,8 +22,9 @@ use std::{
     time::Instant,
 };
 
-/// Small enough to finish well within the 3 s that the kernel waits for a transfer.
-const CHUNK: u64 = 256 * 1024;
+/// The kernel waits 3 s for a transfer. These 256 packets take 1.3 s if each waits 5 ms for its
+/// answer before the next is sent.
+const CHUNK: u64 = 64 * 1024;
 
 /// Both controllers have 34-bit addresses.
 const ADDRESS_SPACE: u64 = 1 << 34;
@@ -69,6 +70,9 @@ pub struct DmaWrite {
     remote: Remote,
     /// The file or pipe
     file: PathBuf,
+    /// Have only the last packet of each block acknowledged; lost data may go unnoticed
+    #[arg(long)]
+    posted: bool,
 }
 
 #[derive(Serialize)]
@@ -168,7 +172,7 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    fn write_from(&mut self, file: &File) -> Result<()> {
+    fn write_from(&mut self, file: &File, posted: bool) -> Result<()> {
         let mut data = Vec::with_capacity(CHUNK as usize);
         while file
             .take(CHUNK)
@@ -177,8 +181,12 @@ impl<'a> Transfer<'a> {
             > 0
         {
             let address = self.next_address(data.len() as u64)?;
-            self.mport
-                .transfer(self.remote.id, address, Buffer::WriteFrom(&data))?;
+            let buffer = if posted {
+                Buffer::PostFrom(&data)
+            } else {
+                Buffer::WriteFrom(&data)
+            };
+            self.mport.transfer(self.remote.id, address, buffer)?;
             self.advance(&data)?;
             data.clear();
         }
@@ -241,7 +249,7 @@ impl DmaWrite {
         let file = File::open(&self.file).map_err(cannot_open(&self.file))?;
         let mport = Mport::open(context.port()?, Access::Write)?;
         let mut transfer = Transfer::start(&mport, &self.remote, file.metadata()?.len())?;
-        transfer.write_from(&file)?;
+        transfer.write_from(&file, self.posted)?;
         transfer.finish(context)
     }
 }

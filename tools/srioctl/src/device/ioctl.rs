@@ -123,7 +123,10 @@ pub fn receive_doorbell(mport: &File, info: u16, enable: bool) -> io::Result<()>
 /// The local side of a transfer.
 pub enum Buffer<'a> {
     ReadInto(&'a mut [u8]),
+    /// The target acknowledges every packet.
     WriteFrom(&'a [u8]),
+    /// It acknowledges only the last, so the loss of another goes unnoticed.
+    PostFrom(&'a [u8]),
 }
 
 #[repr(C)]
@@ -147,16 +150,18 @@ struct Transaction {
     _pad: u32,
 }
 
-/// Moves `buffer` and waits. A write's last packet is acknowledged by the target.
+/// Moves `buffer` and waits.
 ///
 /// After a time-out the kernel may still be reading into `buffer`, so exit rather than reuse it.
 pub fn transfer(mport: &File, mode: u32, id: u16, address: u64, buffer: Buffer) -> io::Result<()> {
     const TRANSFER: Opcode = opcode::read_write::<Transaction>(MPORT, 21);
     const SYNCHRONOUS: u16 = 0;
     const LAST_WITH_RESPONSE: u16 = 3;
+    const ALL_WITH_RESPONSE: u16 = 5;
     let (direction, method, bytes) = match buffer {
         Buffer::ReadInto(bytes) => (0, 0, (&raw mut *bytes).cast_const()),
-        Buffer::WriteFrom(bytes) => (1, LAST_WITH_RESPONSE, &raw const *bytes),
+        Buffer::WriteFrom(bytes) => (1, ALL_WITH_RESPONSE, &raw const *bytes),
+        Buffer::PostFrom(bytes) => (1, LAST_WITH_RESPONSE, &raw const *bytes),
     };
     let mut transfer = Transfer {
         address,
