@@ -10,11 +10,11 @@
 //! - Nothing shows whether a flow is stopped.
 //! - It has one interrupt line at most, which may not be wired to the host.
 
-mod atomic;
 mod doorbell;
 mod engine;
 mod files;
 mod flows;
+mod guarded;
 mod hardware;
 mod interrupts;
 mod lane;
@@ -26,19 +26,23 @@ mod port;
 mod queue;
 mod receiver;
 mod regs;
+mod requests;
 mod scheduler;
 mod transmitter;
 mod tree;
 
 use kernel::{
     device::{
+        Bound,
         Core,
         Device, //
     },
-    io::Io,
     platform,
     prelude::*,
-    sync::Arc, //
+    sync::{
+        atomic::Relaxed,
+        Arc, //
+    }, //
 };
 use rapidio::{
     doorbell::Doorbell,
@@ -64,6 +68,7 @@ use self::{
     port::Port,
     receiver::Receiver,
     regs::Indexed,
+    requests::Requesters,
     scheduler::Scheduler,
     transmitter::Transmitter,
     tree::Tree, //
@@ -125,11 +130,17 @@ fn probe(
     for unit in [Unit::LoadStore, Unit::Transmit, Unit::Receive] {
         controller.hardware.reset(unit);
     }
-    hal::Controller::restore(&controller);
+    controller.program();
     Ok(Arc::new(controller, GFP_KERNEL)?)
 }
 
 impl Controller {
+    fn program(&self) {
+        receiver::map_mailboxes(&self.hardware);
+        self.scheduler.restart();
+        self.interrupts.program();
+    }
+
     /// Serves the `wanted` sources that are set, and the mailboxes in `raised`.
     fn serve(&self, hub: &Hub, wanted: Sources, raised: u32) -> bool {
         let regs = &self.hardware.regs;
@@ -194,6 +205,10 @@ impl hal::Controller for Controller {
         Ok(Some(KBox::new(files.publish(port)?, GFP_KERNEL)?))
     }
 
+    fn requesters(&self, _: &Device<Bound>) -> Result<KBox<dyn hal::Requesters>> {
+        Ok(KBox::new(Requesters::new(&self.port)?, GFP_KERNEL)?)
+    }
+
     fn mailboxes(&self) -> u8 {
         MAILBOXES as u8
     }
@@ -236,9 +251,11 @@ impl hal::Controller for Controller {
     }
 
     // Recovery has already brought the port up, as it needed the registers.
-    fn restore(&self) {
-        receiver::map_mailboxes(&self.hardware);
-        self.scheduler.restart();
-        self.interrupts.program();
+    fn restore(&self) -> bool {
+        let was_reset = self.port.revived.xchg(false, Relaxed);
+        if was_reset {
+            self.program();
+        }
+        was_reset
     }
 }

@@ -1,50 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Waits for hardware that should end by itself, with a limit in case it does not.
+//! How long things are waited for.
 
 use kernel::{
     io::poll::read_poll_timeout,
     time::{
+        ClockSource,
         Delta,
-        Instant,
         Monotonic, //
     }, //
 };
 
-use crate::link::Link;
+/// How long a message or a doorbell is kept for a peer that has no room, or a link that is not up.
+pub(crate) const PATIENCE: Delta = Delta::from_secs(1);
 
-/// How long past its own time-outs a controller has to end a request.
-const RESPONSE_MARGIN: Delta = Delta::from_millis(20);
-const STOP_LIMIT: Delta = Delta::from_secs(1);
+/// Above the longest time that the hardware can be set to wait for a response.
+const STOP_LIMIT: Delta = Delta::from_secs(2);
 
-/// Repeats `read` until the value is `done` or the limit has passed, and returns the last value.
-#[inline]
-pub(crate) fn spin_for_response<T>(
-    link: &Link,
-    read: impl FnMut() -> T,
-    done: impl Fn(&T) -> bool,
-) -> T {
-    spin_past(|| link.request_timeout(), read, done)
+/// A point on the monotonic clock.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Deadline(i64);
+
+impl Deadline {
+    pub(crate) fn after(delay: Delta) -> Self {
+        Self(Monotonic::ktime_get().saturating_add(delay.as_nanos()))
+    }
+
+    pub(crate) fn has_passed(self) -> bool {
+        Monotonic::ktime_get() >= self.0
+    }
 }
 
-/// The same, for hardware that should end a request within `timeout`.
-#[inline]
-pub(crate) fn spin_past<T>(
-    timeout: impl Fn() -> Delta,
-    mut read: impl FnMut() -> T,
-    done: impl Fn(&T) -> bool,
-) -> T {
-    let started = Instant::<Monotonic>::now();
-    loop {
-        // The time comes first, so that a CPU that was held up still takes one more look.
-        let waited = started.elapsed();
-        let expired = waited > RESPONSE_MARGIN
-            && waited.as_nanos() - RESPONSE_MARGIN.as_nanos() > timeout().as_nanos();
-        let value = read();
-        if expired || done(&value) {
-            return value;
-        }
-    }
+/// Adds two spans.
+pub(crate) fn sum(a: Delta, b: Delta) -> Delta {
+    Delta::from_nanos(a.as_nanos().saturating_add(b.as_nanos()))
+}
+
+/// Returns how soon to look again at something that has taken `waited` so far.
+pub(crate) fn next_look(waited: Delta) -> Delta {
+    Delta::from_nanos((waited.as_nanos() >> 2).clamp(10_000, 500_000))
 }
 
 /// Sleeps until a unit has `stopped`, and returns whether it did.

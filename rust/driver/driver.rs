@@ -32,7 +32,6 @@ use crate::{
     fsl,
     hal::Chip,
     hub::Hub,
-    identity::Identity,
     interrupt::{
         self,
         Interrupt, //
@@ -43,6 +42,7 @@ use crate::{
     },
     module_parameters,
     port::Port,
+    requests::Requests,
     statistics::Statistics,
     transfer, //
 };
@@ -65,9 +65,20 @@ pub(crate) struct BoundController<'bound> {
     _port_write_delivery: Attached,
     // Clients still send while a port is being removed, so the hardware outlasts the ports.
     _ports: KVec<KBox<BoundPort<'bound>>>,
+    _request_timer: Attached,
+    _requests: Settling,
     _port_write_logging: Attached,
     _polling: Option<Attached>,
     _interrupts: KVec<Interrupt>,
+}
+
+/// Waits for the requests that nobody else waits for.
+struct Settling(Arc<Requests>);
+
+impl Drop for Settling {
+    fn drop(&mut self) {
+        self.0.settle();
+    }
 }
 
 /// A port in service. Its fields are in the order of teardown.
@@ -98,6 +109,8 @@ impl platform::Driver for SrioDriver {
         let interrupts = interrupt::request_all(&hub)?;
         let polling = hub.controller.start_polling(hub.clone())?;
         let port_write_logging = hub.port_writes.start()?;
+        let requests = Settling(hub.requests.clone());
+        let request_timer = hub.requests.start_timer()?;
 
         let (mut mports, mut ports) = (KVec::new(), KVec::new());
         for (n, log) in logs.into_iter().enumerate() {
@@ -113,6 +126,8 @@ impl platform::Driver for SrioDriver {
             _doorbell_delivery: hub.doorbells.deliver_to(mports)?,
             _port_write_delivery: port_write_delivery,
             _ports: ports,
+            _request_timer: request_timer,
+            _requests: requests,
             _port_write_logging: port_write_logging,
             _polling: polling,
             _interrupts: interrupts,
@@ -127,19 +142,29 @@ fn new_hub(
     pdev: &platform::Device<Core<'_>>,
     chip: &Chip,
 ) -> Result<(Arc<Hub>, KVec<Arc<EventLog>>)> {
-    let dev: &Device = pdev.as_ref();
+    let dev: &Device<Bound> = pdev.as_ref();
     let statistics = Statistics::new(dev)?;
     let controller = (chip.probe)(pdev, &statistics)?;
+    let requests = Requests::new(controller.requesters(dev)?, &statistics)?;
 
     let (mut logs, mut links) = (KVec::new(), KVec::new());
     while let Some(hardware) = controller.port(links.len()) {
         let log = new_log(dev)?;
-        let link = Link::new(dev, hardware, log.clone(), links.first().cloned())?;
+        let link = Link::new(
+            dev,
+            hardware,
+            requests.clone(),
+            log.clone(),
+            links.first().cloned(),
+        )?;
         links.push(link, GFP_KERNEL)?;
         logs.push(log, GFP_KERNEL)?;
     }
     let first_log = logs.first().ok_or(ENODEV)?.clone();
-    Ok((Hub::new(controller, statistics, links, first_log)?, logs))
+    Ok((
+        Hub::new(controller, statistics, requests, links, first_log)?,
+        logs,
+    ))
 }
 
 fn new_log(dev: &Device) -> Result<Arc<EventLog>> {
@@ -166,9 +191,9 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, n: usize) -> Result<Arc<Port>> {
         mailboxes: hub.controller.mailboxes(),
     };
     let mport = Mport::new(dev, config)?;
+    hub.identity.establish(dev, &mport, n == 0)?;
     let port = Port {
         index: layout.index,
-        identity: Identity::establish(dev, hardware.clone(), &mport, n == 0)?,
         hardware,
         link: hub.links.get(n).ok_or(ENODEV)?.clone(),
         transfers: hub.transfers.get(n).ok_or(ENODEV)?.clone(),

@@ -56,6 +56,48 @@ impl<T> Fifo<T> {
             .as_ref()
     }
 
+    /// Iterates from the oldest.
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        (0..).map_while(|n| self.get(n))
+    }
+
+    /// Iterates in no particular order.
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.slots.iter_mut().flatten()
+    }
+
+    /// Puts `item` before the oldest, or fails with `ENOBUFS`.
+    pub(crate) fn push_front(&mut self, item: T) -> Result {
+        if self.is_full() {
+            return Err(ENOBUFS);
+        }
+        self.oldest = self.index(usize::MAX);
+        *self.slots.get_mut(self.oldest).ok_or(ENOBUFS)? = Some(item);
+        self.len = self.len.wrapping_add(1);
+        Ok(())
+    }
+
+    /// Removes the newest item.
+    pub(crate) fn pop_back(&mut self) -> Option<T> {
+        self.len = self.len.checked_sub(1)?;
+        let index = self.index(self.len);
+        self.slots.get_mut(index)?.take()
+    }
+
+    /// Removes the item that has `n` older ones before it.
+    pub(crate) fn remove(&mut self, n: usize) -> Option<T> {
+        self.get(n)?;
+        let index = self.index(n);
+        let mut carried = self.slots.get_mut(index)?.take();
+        // The older ones each move back by one, which brings this one to the front.
+        for age in 0..=n {
+            let index = self.index(age);
+            carried = core::mem::replace(self.slots.get_mut(index)?, carried);
+        }
+        self.pop()
+    }
+
     /// Adds `item`, or fails with `ENOBUFS`.
     #[inline]
     pub(crate) fn push(&mut self, item: T) -> Result {

@@ -16,14 +16,17 @@ mod dma;
 mod doorbell;
 mod inbound;
 mod link;
-mod maintenance;
 mod memory;
 mod port;
 mod port_write;
 mod receiver;
 mod regs;
+mod requests;
+mod sender;
+mod sentinel;
 mod transmitter;
 mod tree;
+mod window;
 
 use kernel::{
     device::{
@@ -40,6 +43,7 @@ use rapidio::{
     doorbell::Doorbell,
     port_write::PortWrite, //
 };
+use srio_link::Audit;
 use srio_support::irq::Line;
 
 use self::{
@@ -50,6 +54,9 @@ use self::{
     port::Port,
     port_write::PortWriteUnit,
     receiver::Receiver,
+    requests::Requesters,
+    sender::Sender,
+    sentinel::Mark,
     transmitter::Transmitter,
     tree::{
         MessageUnit,
@@ -57,6 +64,7 @@ use self::{
     }, //
 };
 use crate::{
+    deadline::wait_for_stop,
     hal::{
         self,
         Arrival,
@@ -64,7 +72,8 @@ use crate::{
     },
     hub::Hub,
     mailbox::Mailbox,
-    statistics::Statistics, //
+    statistics::Statistics,
+    turn::Turn, //
 };
 
 pub(crate) const CHIP: hal::Chip = hal::Chip {
@@ -87,7 +96,14 @@ struct Controller {
     regs: regs::Controller,
     ports: KVec<Arc<Port>>,
     units: KVec<MessageUnit>,
+    sender: Arc<Sender>,
+    /// Those of the transfers.
     dma_channels: KVec<Arc<dma::Channel>>,
+    spare_channel: Option<Arc<dma::Channel>>,
+    io_turn: Arc<Turn>,
+    /// Gone from a reset until the shared units have been restored.
+    mark: Mark,
+    doorbell_sender: DoorbellSender,
     doorbells: Pin<KBox<DoorbellReceiver>>,
     port_writes: Pin<KBox<PortWriteUnit>>,
     lines: KVec<(Arc<Line>, &'static CStr, Source)>,
@@ -110,14 +126,18 @@ fn probe(
 
     // Firmware, or the kernel before a kexec, may have left units running.
     for unit in &tree.units {
-        transmitter::stop(&unit.outbound, unit.outbound.read(regs::OMMR));
         inbound::stop(&unit.inbound, unit.inbound.read(regs::IMMR));
     }
 
-    let sender = DoorbellSender::new(tree.doorbell_out, statistics.clone())?;
+    let channels = tree.ports.iter().flat_map(|port| &port.dma_channels);
+    for channel in Iterator::chain(channels, &tree.spare_channel) {
+        wait_for_stop(|| channel.stop());
+    }
+
+    let io_turn = Turn::new()?;
     let mut ports = KVec::new();
     for node in &tree.ports {
-        let port = Port::new(&tree.regs, node, tree.clock_hz, sender.clone(), statistics)?;
+        let port = Port::new(&tree, node, &io_turn, statistics)?;
         ports.push(port, GFP_KERNEL)?;
     }
 
@@ -140,7 +160,14 @@ fn probe(
         dma_channels.push(channel.clone(), GFP_KERNEL)?;
     }
 
+    let first_port = ports.first().ok_or(ENODEV)?.index;
+    let mark = Mark::new(&tree.regs, regs::spare(first_port, 2, 1));
     let controller = Controller {
+        sender: Sender::new(dev, &tree.units, mark.clone(), statistics)?,
+        mark,
+        io_turn,
+        spare_channel: tree.spare_channel,
+        doorbell_sender: DoorbellSender(tree.doorbell_out),
         doorbells: DoorbellReceiver::new(dev, tree.doorbell_in, tree.doorbell_line, statistics)?,
         port_writes: PortWriteUnit::new(dev, tree.port_write, statistics.clone())?,
         regs: tree.regs,
@@ -154,6 +181,11 @@ fn probe(
 }
 
 impl Controller {
+    fn serve_sent(&self, unit: usize, hub: &Hub) -> bool {
+        let mailbox = hub.mailboxes.get(self.sender.mailbox_of(unit));
+        mailbox.is_some_and(Mailbox::service_sent) || self.sender.serve_closed(unit)
+    }
+
     fn serve_summary(&self, hub: &Hub) -> bool {
         let causes = self.regs.read(regs::EPWISR);
         // A dead controller seems to have every cause, and none would ever clear.
@@ -165,11 +197,11 @@ impl Controller {
             found |= hub.link_interrupt();
         }
         if causes.mu() {
-            for (unit, mailbox) in self.units.iter().zip(&hub.mailboxes) {
+            for (number, (unit, mailbox)) in self.units.iter().zip(&hub.mailboxes).enumerate() {
                 // An error that will not clear is no progress, so that the line gets masked.
                 let halted = || unit.outbound.read(regs::OMSR).has_error();
                 if halted() {
-                    found |= mailbox.outbox.service() || !halted();
+                    found |= self.serve_sent(number, hub) || !halted();
                 }
                 let halted = || unit.inbound.read(regs::IMSR).has_error();
                 if halted() {
@@ -200,7 +232,7 @@ impl hal::Controller for Controller {
         let mailbox = |number: usize| hub.mailboxes.get(number);
         match self.lines.get(n).map(|&(_, _, source)| source) {
             Some(Source::Summary) => self.serve_summary(hub),
-            Some(Source::Sent(unit)) => mailbox(unit).is_some_and(Mailbox::service_sent),
+            Some(Source::Sent(unit)) => self.serve_sent(unit, hub),
             Some(Source::Received(unit)) => mailbox(unit).is_some_and(|m| m.inbox.service()),
             Some(Source::Doorbells) => {
                 let waiting = self.doorbells.has_doorbell();
@@ -216,13 +248,25 @@ impl hal::Controller for Controller {
         }
     }
 
+    fn requesters(&self, dev: &Device<Bound>) -> Result<KBox<dyn hal::Requesters>> {
+        let (doorbells, spare) = (self.doorbell_sender.clone(), self.spare_channel.as_ref());
+        let requesters = Requesters::new(
+            dev,
+            &self.ports,
+            doorbells,
+            &self.io_turn,
+            spare,
+            &self.dma_channels,
+        )?;
+        Ok(KBox::new(requesters, GFP_KERNEL)?)
+    }
+
     fn mailboxes(&self) -> u8 {
         self.units.len() as u8
     }
 
     fn open_transmitter(&self, request: &OpenRequest<'_>) -> Result<KBox<dyn hal::Transmitter>> {
-        let unit = self.units.get(request.mailbox).ok_or(EINVAL)?;
-        let transmitter = Transmitter::new(request, unit, self.statistics.clone())?;
+        let transmitter = Transmitter::new(request, self.sender.clone())?;
         Ok(KBox::new(transmitter, GFP_KERNEL)?)
     }
 
@@ -248,10 +292,19 @@ impl hal::Controller for Controller {
         self.port_writes.listen(listen);
     }
 
-    fn restore(&self) {
-        for port in &self.ports {
-            port.program();
+    fn restore(&self) -> bool {
+        if !self.mark.is_gone() {
+            return false;
         }
+        self.sender.restore();
+        self.mark.set();
         self.doorbells.restore();
+        true
+    }
+
+    fn audit(&self, audit: &mut Audit) {
+        self.sender.audit(audit);
+        self.doorbells.audit(audit);
+        self.port_writes.audit(audit);
     }
 }

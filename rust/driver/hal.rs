@@ -2,6 +2,8 @@
 
 //! What a back end provides. Unless it says otherwise, a method must not sleep.
 
+use core::ops::Range;
+
 use kernel::{
     device::{
         Bound,
@@ -20,6 +22,10 @@ use rapidio::{
     window::Windows,
     Remote, //
 };
+use srio_link::{
+    Audit,
+    Reason, //
+};
 use srio_support::{
     irq::Line,
     platform::BusMaster,
@@ -31,7 +37,8 @@ use crate::{
     hub::Hub,
     link::Link,
     statistics::Statistics,
-    transfer::Engine, //
+    transfer::Engine,
+    turn::Turn, //
 };
 
 /// Both kinds of controller have 34-bit RapidIO addresses.
@@ -74,6 +81,9 @@ pub(crate) trait Controller: Send + Sync {
         Ok(None)
     }
 
+    /// Sets up the units for requests. Called once, before any port has started. May sleep.
+    fn requesters(&self, dev: &Device<Bound>) -> Result<KBox<dyn Requesters>>;
+
     /// Returns the number of mailboxes.
     fn mailboxes(&self) -> u8;
 
@@ -96,8 +106,12 @@ pub(crate) trait Controller: Send + Sync {
     /// Starts or stops receiving port-writes. While it is stopped they may be lost without a sign.
     fn listen_for_port_writes(&self, listen: bool);
 
-    /// Programs everything but mailboxes and port-writes again, after a reset of the controller. May sleep.
-    fn restore(&self);
+    /// Programs the shared units but for mailboxes and port-writes again, and returns true, if the
+    /// controller has been reset since they last were. Calls are serialised. May sleep.
+    fn restore(&self) -> bool;
+
+    /// Puts right the shared units, as far as the fabric can reach their registers.
+    fn audit(&self, _audit: &mut Audit) {}
 }
 
 /// What [`Controller::take_port_write`] found.
@@ -121,15 +135,12 @@ pub(crate) trait Port: srio_link::Port + Send + Sync {
     /// Writes configuration space for a client, unless that could break memory safety.
     fn write_local(&self, offset: u32, value: u32) -> Result;
 
-    /// Makes a maintenance read. `link` knows the causes of failures that the controller captured.
-    fn read_remote(&self, at: Remote, link: &Link) -> Result<u32>;
+    /// Starts or stops accepting packets for the id that no enumerated device has.
+    fn accept_unassigned(&self, accept: bool);
 
-    /// Makes a maintenance write, and waits for its result.
-    fn write_remote(&self, at: Remote, value: u32, link: &Link) -> Result;
-
-    /// Sends a doorbell once, and waits for its result. `EAGAIN` means that it was not taken and
-    /// may be sent again.
-    fn send_doorbell(&self, destination: u16, info: u16, link: &Link) -> Result;
+    /// Puts right the registers that recovery does not know. Calls are serialised with
+    /// [`Port::accept_unassigned`], which was last given `accept_unassigned`.
+    fn audit(&self, accept_unassigned: bool, audit: &mut Audit);
 
     /// Returns the address windows, if the hardware has any.
     fn windows(&self) -> Option<&dyn Windows> {
@@ -138,11 +149,69 @@ pub(crate) trait Port: srio_link::Port + Send + Sync {
 
     /// Sets up the engines for transfers, of which there may be none. Called once. May sleep.
     fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>>;
+}
 
-    /// Performs an atomic operation at most once, and returns the old value. May sleep.
-    fn atomic(&self, _request: AtomicRequest, _link: &Link) -> Result<u32> {
-        Err(EOPNOTSUPP)
+/// A request that has one answer.
+#[derive(Clone, Copy)]
+pub(crate) enum Operation {
+    Read(Remote),
+    Write(Remote, u32),
+    /// A maintenance write whose result does not matter, in exactly one packet.
+    Post(Remote, u32),
+    Doorbell {
+        id: u16,
+        info: u16,
+    },
+    Atomic(AtomicRequest),
+}
+
+impl Operation {
+    /// Returns the id by which a switch routes it, unless it ends at the link partner.
+    pub(crate) fn routed_to(self) -> Option<u16> {
+        match self {
+            Self::Read(at) | Self::Write(at, _) | Self::Post(at, _) => {
+                (at.hops != 0).then_some(at.id)
+            }
+            Self::Doorbell { id, .. } => Some(id),
+            Self::Atomic(request) => Some(request.destid),
+        }
     }
+}
+
+/// Returns the priority of a maintenance request. All data has 0, which keeps a doorbell behind the
+/// data that it announces.
+///
+/// Maintenance is what finds and cures congestion, so it has to get past. Requests for a dead
+/// device pile up in a switch too, and those for the switch itself outrank them.
+pub(crate) fn maintenance_priority(at: Remote) -> u32 {
+    if at.hops == 0 {
+        2
+    } else {
+        1
+    }
+}
+
+/// The units that make [`Operation`]s, one at a time each. Calls are serialised, and have
+/// interrupts off. Dropping it may sleep.
+pub(crate) trait Requesters: Send {
+    /// Returns the turn that goes with unit `n`, counting from 0.
+    fn turn(&self, n: usize) -> Option<Arc<Turn>>;
+
+    /// Returns the unit for `operation`, and those that can make it too if their other users let them.
+    fn units(&self, operation: Operation) -> Result<(usize, Range<usize>)>;
+
+    /// Starts `operation`, or returns false if it has to wait. Nothing is sent unless that is true.
+    ///
+    /// Fails with `ESTALE` if a register that it depends on has been tampered with.
+    fn start(&mut self, unit: usize, operation: Operation, link: &Link) -> Result<bool>;
+
+    /// Returns the result, once the unit is free again.
+    ///
+    /// `EAGAIN` means that it was not taken, and `EEXIST` that a test-and-swap did not find zero.
+    fn poll(&mut self, unit: usize) -> Option<Result<u32>>;
+
+    /// Notes that nobody waits for the result any more. The unit is still polled.
+    fn abandon(&mut self, _unit: usize) {}
 }
 
 /// The arguments for opening one side of a mailbox.
@@ -150,50 +219,30 @@ pub(crate) struct OpenRequest<'a> {
     pub(crate) dev: &'a Device<Bound>,
     /// The index of the port in its controller.
     pub(crate) port: u8,
+    pub(crate) link: &'a Arc<Link>,
     pub(crate) mailbox: usize,
     /// A power of two, from 2 to 1024.
     pub(crate) entries: usize,
 }
 
-/// Why a message was not delivered, or may not have been.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Failure {
-    /// No response came, to it or to an earlier message for the same peer. It may have arrived.
-    TimedOut,
-    /// The peer answered with an error.
-    Rejected,
-    /// The peer kept asking for a retry.
-    Refused,
-    /// Its queue stood still for too long, as under an Xoff that is kept up.
-    Congested,
-    /// The link was not up.
-    LinkDown,
-    /// The controller failed or was reset. It may have arrived.
-    Hardware,
-    /// Its mailbox was closed first. It may have arrived.
-    Closed,
-    /// It had a length or a destination that cannot be sent.
-    Invalid,
-}
+/// Takes the result of the message that was in a frame.
+pub(crate) type Finished<'a> = &'a mut dyn FnMut(u16, Result<(), Reason>);
 
 /// The sending side of an open mailbox. Calls are serialised. Dropping it may sleep.
+///
+/// It sends each message at most once, and those for one peer in order.
 pub(crate) trait Transmitter: Send {
-    /// Queues a copy of 8 to 4096 bytes, for a `slot` that is not in use.
-    fn send(&mut self, slot: u16, destination: u16, message: &[u8]) -> Result;
+    /// Queues a copy of 8 to 4096 bytes, in a `frame` that is below `entries` and not in use.
+    ///
+    /// Returns how soon a reap is needed if no interrupt has come by then.
+    fn send(&mut self, frame: u16, destination: u16, message: &[u8]) -> Result<Option<Delta>>;
 
-    /// Reports each slot that has finished, once and in any order, and restarts a halted unit.
+    /// Reports each frame that has finished, once and in any order, and restarts a halted unit.
     ///
     /// Returns how soon to call again if no interrupt can be relied on to ask for that.
-    fn reap(
-        &mut self,
-        link_is_up: bool,
-        finished: &mut dyn FnMut(u16, Result<(), Failure>),
-    ) -> Option<Delta>;
+    fn reap(&mut self, finished: Finished<'_>) -> Option<Delta>;
 
-    /// Notes that the controller was reset. The next reap makes up for it.
-    fn restore(&mut self);
-
-    /// Stops the unit and its interrupts. Only the drop follows.
+    /// Begins to take the mailbox's messages back. Only the drop follows.
     fn stop(&mut self);
 }
 
@@ -215,6 +264,9 @@ pub(crate) trait Receiver: Send {
 
     /// Notes that the controller was reset.
     fn restore(&mut self);
+
+    /// Puts right the unit, as far as the fabric can reach its registers.
+    fn audit(&mut self, _audit: &mut Audit) {}
 
     /// Stops the unit and its interrupts. Only the drop follows.
     fn stop(&mut self);

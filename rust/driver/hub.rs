@@ -3,17 +3,24 @@
 //! The chip-independent state that a controller's ports and interrupts share.
 
 use kernel::{
+    new_mutex,
     prelude::*,
-    sync::Arc, //
+    sync::{
+        Arc,
+        Mutex, //
+    }, //
 };
+use srio_link::Audit;
 
 use crate::{
     doorbell::Doorbells,
     events::EventLog,
     hal::Controller,
+    identity::Identity,
     link::Link,
     mailbox::Mailbox,
     port_write::PortWrites,
+    requests::Requests,
     statistics::Statistics,
     transfer::Transfers, //
 };
@@ -22,11 +29,15 @@ pub(crate) struct Hub {
     pub(crate) mailboxes: KVec<Mailbox>,
     pub(crate) doorbells: Doorbells,
     pub(crate) port_writes: Arc<PortWrites>,
+    pub(crate) requests: Arc<Requests>,
+    pub(crate) identity: Pin<KBox<Identity>>,
     pub(crate) links: KVec<Arc<Link>>,
     /// One for each link.
     pub(crate) transfers: KVec<Arc<Transfers>>,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) controller: Arc<dyn Controller>,
+    /// Each port finds a reset by itself, and must not go on before the first has dealt with it.
+    restoring: Pin<KBox<Mutex<()>>>,
 }
 
 impl Hub {
@@ -35,6 +46,7 @@ impl Hub {
     pub(crate) fn new(
         controller: Arc<dyn Controller>,
         statistics: Arc<Statistics>,
+        requests: Arc<Requests>,
         links: KVec<Arc<Link>>,
         log: Arc<EventLog>,
     ) -> Result<Arc<Self>> {
@@ -51,6 +63,9 @@ impl Hub {
             transfers,
             doorbells: Doorbells::new(controller.clone(), statistics.clone())?,
             port_writes: PortWrites::new(controller.clone(), statistics.clone(), log)?,
+            requests,
+            identity: Identity::new(controller.port(0).ok_or(ENODEV)?)?,
+            restoring: KBox::pin_init(new_mutex!(()), GFP_KERNEL)?,
             links,
             statistics,
             controller,
@@ -70,15 +85,41 @@ impl Hub {
         self.transfers.iter().for_each(|port| port.wake());
     }
 
-    /// Programs the controller again after it has been reset. May sleep.
+    /// Programs what the ports share again, once for each reset of the controller. May sleep.
     pub(crate) fn restore(&self) {
-        self.controller.restore();
-        self.transfers.iter().for_each(|port| port.abort_all());
+        let _restoring = self.restoring.lock();
+        if !self.controller.restore() {
+            return;
+        }
+        self.identity.restore();
+        self.requests.restore();
         self.port_writes.restore();
         self.doorbells.interrupt();
         for mailbox in &self.mailboxes {
-            mailbox.outbox.restore();
+            mailbox.outbox.wake();
             mailbox.inbox.restore();
+        }
+        self.links.iter().for_each(|link| link.nudge());
+    }
+
+    /// Puts right what the ports share.
+    pub(crate) fn audit(&self, audit: &mut Audit) {
+        let _restoring = self.restoring.lock();
+        self.requests.tidy();
+        self.identity.audit(audit);
+
+        let mut units = Audit::default();
+        self.controller.audit(&mut units);
+        if units.finding().is_some() {
+            self.port_writes.restore();
+            self.doorbells.interrupt();
+            self.mailboxes
+                .iter()
+                .for_each(|mailbox| mailbox.outbox.wake());
+        }
+        audit.include(units);
+        for mailbox in &self.mailboxes {
+            mailbox.inbox.audit(audit);
         }
     }
 }

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A port's role and name on the fabric, in the standard registers of any controller.
+//! A controller's role and name on the fabric, in the standard registers of any controller.
 
 use kernel::{
     device::Device,
+    new_spinlock_irq,
     prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+        Arc,
+        SpinLockIrq, //
     }, //
 };
 use rapidio::Mport;
+use srio_link::{
+    regs::{
+        GENERAL_CONTROL,
+        MASTER_ENABLE, //
+    },
+    Audit, //
+};
 
 use crate::hal;
 
@@ -21,37 +26,51 @@ const DEVICE_ID: u32 = 0x60;
 const HOST_LOCK: u32 = 0x68;
 const COMPONENT_TAG: u32 = 0x6c;
 
-/// The general control register, in the LP-Serial block.
-const GENERAL_CONTROL: u32 = 0x3c;
+// In the general control register.
 const HOST: u32 = 1 << 31;
-const MASTER_ENABLE: u32 = 1 << 30;
 const DISCOVERED: u32 = 1 << 29;
 
-/// Keeps a copy of the id, the tag and the role, to put back after a reset of the controller.
+#[derive(Clone, Copy)]
+struct Saved {
+    ids: u32,
+    tag: u32,
+    control: u32,
+}
+
+/// Keeps a copy of the id, the tag and the role, to put back after a reset or tampering.
+#[pin_data]
 pub(crate) struct Identity {
+    /// Any port, since they share these registers.
     port: Arc<dyn hal::Port>,
-    saved: [(u32, Atomic<u32>); 3],
+    #[pin]
+    saved: SpinLockIrq<Option<Saved>>,
 }
 
 impl Identity {
-    /// Makes `mport` a host or an agent, as `hdid=` asks, and lets `port` send requests.
+    pub(crate) fn new(port: Arc<dyn hal::Port>) -> Result<Pin<KBox<Self>>> {
+        KBox::pin_init(
+            pin_init!(Self { port, saved <- new_spinlock_irq!(None) }),
+            GFP_KERNEL,
+        )
+    }
+
+    fn control_offset(&self) -> u32 {
+        self.port.layout().offset(GENERAL_CONTROL)
+    }
+
+    /// Makes `mport` a host or an agent, as `hdid=` asks, and lets it send requests.
     ///
     /// A controller has one set of these registers. Its `first` port sets them, and a later one
     /// changes them only to become a host.
-    pub(crate) fn establish(
-        dev: &Device,
-        port: Arc<dyn hal::Port>,
-        mport: &Mport,
-        first: bool,
-    ) -> Result<Self> {
-        let control_offset = port.layout().serial_block + GENERAL_CONTROL;
+    pub(crate) fn establish(&self, dev: &Device, mport: &Mport, first: bool) -> Result {
+        let (port, control_offset) = (&self.port, self.control_offset());
         let control = port.read_local(control_offset)?;
         let was_host = control & HOST != 0;
 
         let host_id = match mport.requested_host_id() {
             Some(id) => id,
             // Reloaded under `rapidio.hdid=`: the controller still shows what that said.
-            None if first && was_host && control & DISCOVERED != 0 => current_id(&*port)?.into(),
+            None if first && was_host && control & DISCOVERED != 0 => current_id(&**port)?.into(),
             None => -1,
         };
 
@@ -65,15 +84,15 @@ impl Identity {
                 return Err(EINVAL);
             };
             mport.set_host_id(id)?;
-            port.write_local(control_offset, HOST | MASTER_ENABLE | DISCOVERED)?;
+            self.write(control_offset, HOST | MASTER_ENABLE | DISCOVERED)?;
             // Responses come back to this id, so the port needs it before any scan.
             let shift = if port.has_large_ids() { 0 } else { 16 };
-            port.write_local(DEVICE_ID, u32::from(id) << shift)?;
-            free_own_lock(&*port, mport);
+            self.write(DEVICE_ID, u32::from(id) << shift)?;
+            free_own_lock(&**port, mport);
         } else if first {
             // An agent that boots after enumeration must still find itself discovered.
             let discovered = if was_host { 0 } else { control & DISCOVERED };
-            port.write_local(control_offset, MASTER_ENABLE | discovered)?;
+            self.write(control_offset, MASTER_ENABLE | discovered)?;
         }
 
         if port.read_local(control_offset)? & MASTER_ENABLE == 0 {
@@ -83,37 +102,67 @@ impl Identity {
             );
             return Err(EIO);
         }
-        let saved = [DEVICE_ID, COMPONENT_TAG, control_offset].map(|at| (at, Atomic::new(0)));
-        let identity = Self { port, saved };
-        identity.save();
-        Ok(identity)
+        Ok(())
     }
 
-    /// Notes that a client has accessed `offset`.
-    ///
-    /// A read counts too: a remote host names an agent with no sign, and discovery then reads that.
-    pub(crate) fn note_access(&self, offset: u32) {
-        if self.saved.iter().any(|&(saved, _)| saved == offset) {
-            self.save();
+    /// Writes configuration space for the driver or a client, whose word counts.
+    pub(crate) fn write(&self, offset: u32, value: u32) -> Result {
+        let mut saved = self.saved.lock();
+        self.port.write_local(offset, value)?;
+        let saved = saved.get_or_insert_with(|| self.read());
+        match offset {
+            DEVICE_ID => saved.ids = self.port.read(offset),
+            COMPONENT_TAG => saved.tag = self.port.read(offset),
+            _ if offset == self.control_offset() => saved.control = value,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read(&self) -> Saved {
+        Saved {
+            ids: self.port.read(DEVICE_ID),
+            tag: self.port.read(COMPONENT_TAG),
+            control: self.port.read(self.control_offset()),
         }
     }
 
-    fn save(&self) {
-        let values = self
-            .saved
-            .each_ref()
-            .map(|&(offset, _)| self.port.read(offset));
-        // Without Master Enable these are reset values, which are about to be replaced.
-        if values[2] & MASTER_ENABLE != 0 {
-            for ((_, saved), value) in self.saved.iter().zip(values) {
-                saved.store(value, Relaxed);
-            }
+    /// Takes over what an enumerator has written, and undoes the rest.
+    ///
+    /// An agent is there to be named. So is a host that has lost the enumeration to another, which
+    /// then gives it a tag too.
+    pub(crate) fn audit(&self, audit: &mut Audit) {
+        let mut guard = self.saved.lock();
+        let found = self.read();
+        let Some(saved) = Option::as_mut(&mut guard).filter(|_| !self.port.was_reset()) else {
+            return;
+        };
+        let is_host = saved.control & HOST != 0;
+        if !is_host || found.tag != saved.tag {
+            (saved.ids, saved.tag) = (found.ids, found.tag);
+        }
+        if !is_host {
+            saved.control = found.control & !HOST;
+        }
+
+        let roles = HOST | MASTER_ENABLE | DISCOVERED;
+        audit.keep(
+            &*self.port,
+            self.control_offset(),
+            roles,
+            saved.control | MASTER_ENABLE,
+        );
+        if !audit.check(DEVICE_ID, found.ids, u32::MAX, saved.ids) {
+            let _ = self.port.write_local(DEVICE_ID, saved.ids);
         }
     }
 
     pub(crate) fn restore(&self) {
-        for (offset, value) in &self.saved {
-            let _ = self.port.write_local(*offset, value.load(Relaxed));
+        if let Some(saved) = *self.saved.lock() {
+            let control = (self.control_offset(), saved.control | MASTER_ENABLE);
+            for (offset, value) in [(DEVICE_ID, saved.ids), (COMPONENT_TAG, saved.tag), control] {
+                let _ = self.port.write_local(offset, value);
+            }
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::{
     statistics::Statistics, //
 };
 
-const ENTRIES: core::ops::RangeInclusive<usize> = 2..=1024;
+pub(crate) const ENTRIES: core::ops::RangeInclusive<usize> = 2..=1024;
 
 /// The port that a mailbox belongs to, for as long as either side is open.
 #[derive(Default)]

@@ -10,9 +10,8 @@ use kernel::{
     prelude::*,
     sync::Arc,
     time::{
-        Delta,
-        Instant,
-        Monotonic, //
+        delay::fsleep,
+        Delta, //
     }, //
 };
 use rapidio::{
@@ -30,35 +29,38 @@ use rapidio::{
     Operations,
     Remote, //
 };
-use srio_link::Width;
+use srio_link::{
+    Audit,
+    Width, //
+};
 
 use crate::{
+    deadline::{
+        Deadline,
+        PATIENCE, //
+    },
     events::{
+        AtomicOp,
         AtomicRequest,
         Atomics, //
     },
     hal::{
         self,
-        OpenRequest, //
+        OpenRequest,
+        Operation,
+        ADDRESS_LIMIT, //
     },
     hub::Hub,
-    identity::{
-        self,
-        Identity, //
-    },
+    identity,
     link::{
         Link,
         Listener, //
     },
     mailbox::Mailbox,
+    requests::Caller,
     statistics::Counter,
     transfer::Transfers, //
 };
-
-/// How long a doorbell is sent again to a peer that asks for a retry. Interrupts may be off.
-const DOORBELL_PATIENCE: Delta = Delta::from_micros(900);
-/// The fewest attempts, in case the CPU was taken away for all of that time.
-const DOORBELL_ATTEMPTS: u32 = 2;
 
 pub(crate) struct Port {
     /// The port's index in its controller.
@@ -66,33 +68,20 @@ pub(crate) struct Port {
     pub(crate) hardware: Arc<dyn hal::Port>,
     pub(crate) link: Arc<Link>,
     pub(crate) transfers: Arc<Transfers>,
-    pub(crate) identity: Identity,
     pub(crate) mport: Arc<Mport>,
     pub(crate) hub: Arc<Hub>,
 }
 
 impl Port {
-    /// Runs `request` if the link is up. Callers cannot wait for it to recover.
-    #[inline]
-    fn when_up<R>(&self, request: impl FnOnce() -> Result<R>) -> Result<R> {
-        if self.link.is_up() {
-            request()
-        } else {
-            Err(ENOLINK)
-        }
+    fn perform(&self, operation: Operation) -> Result<u32> {
+        self.hub
+            .requests
+            .perform(&self.link, operation, Caller::Client)
     }
 
-    #[inline]
-    fn maintenance<R>(&self, request: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.when_up(request)
-            .map_err(|error| self.count_failed_maintenance(error))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn count_failed_maintenance(&self, error: Error) -> Error {
-        self.hub.statistics.count(Counter::MaintenanceFailed);
-        error
+    fn maintain(&self, operation: Operation) -> Result<u32> {
+        self.perform(operation)
+            .inspect_err(|_| self.hub.statistics.count(Counter::MaintenanceFailed))
     }
 
     #[inline]
@@ -101,7 +90,7 @@ impl Port {
     }
 
     fn request<'a>(
-        &self,
+        &'a self,
         dev: &'a Device<Bound>,
         mailbox: usize,
         entries: usize,
@@ -109,6 +98,7 @@ impl Port {
         OpenRequest {
             dev,
             port: self.index,
+            link: &self.link,
             mailbox,
             entries,
         }
@@ -117,43 +107,23 @@ impl Port {
 
 impl Operations for Port {
     fn read_local(&self, offset: u32) -> Result<u32> {
-        self.identity.note_access(offset);
         self.hardware.read_local(offset)
     }
 
     fn write_local(&self, offset: u32, value: u32) -> Result {
-        self.hardware.write_local(offset, value)?;
-        self.identity.note_access(offset);
-        Ok(())
+        self.hub.identity.write(offset, value)
     }
 
-    #[inline]
     fn read_remote(&self, at: Remote) -> Result<u32> {
-        self.maintenance(|| self.hardware.read_remote(at, &self.link))
+        self.maintain(Operation::Read(at))
     }
 
     fn write_remote(&self, at: Remote, value: u32) -> Result {
-        self.maintenance(|| self.hardware.write_remote(at, value, &self.link))
+        self.maintain(Operation::Write(at, value)).map(drop)
     }
 
     fn send_doorbell(&self, destination: u16, info: u16) -> Result {
-        let attempt =
-            || self.when_up(|| self.hardware.send_doorbell(destination, info, &self.link));
-        let mut result = attempt();
-        if result == Err(EAGAIN) {
-            let (refused, mut attempts) = (Instant::<Monotonic>::now(), 1);
-            while result == Err(EAGAIN)
-                && (attempts < DOORBELL_ATTEMPTS || refused.elapsed() < DOORBELL_PATIENCE)
-            {
-                result = attempt();
-                attempts += 1;
-            }
-        }
-        self.hub.statistics.count(match result {
-            Ok(()) => Counter::DoorbellsSent,
-            Err(_) => Counter::DoorbellsFailed,
-        });
-        result
+        self.hub.requests.ring(&self.link, destination, info)
     }
 
     fn attributes(&self) -> Attributes {
@@ -185,9 +155,7 @@ impl Operations for Port {
     ) -> Result<Arc<Upcall>> {
         let (mailbox, request) = (self.mailbox(number)?, self.request(dev, number, entries));
         let start = || self.hub.controller.open_transmitter(&request);
-        mailbox.claim(&request, || {
-            mailbox.outbox.open(&request, self.link.clone(), start)
-        })
+        mailbox.claim(&request, || mailbox.outbox.open(&request, start))
     }
 
     fn close_outbound(&self, number: usize) {
@@ -239,14 +207,35 @@ impl Listener for Port {
     }
 
     fn controller_was_reset(&self) {
-        self.identity.restore();
         self.hub.restore();
+        self.transfers.abort_all();
+    }
+
+    fn audit_shared(&self, audit: &mut Audit) {
+        self.hub.audit(audit);
     }
 }
 
 impl Atomics for Port {
     fn atomic(&self, request: AtomicRequest) -> Result<u32> {
         self.mport.check_id(request.destid)?;
-        self.when_up(|| self.hardware.atomic(request, &self.link))
+        if request.address >= ADDRESS_LIMIT {
+            return Err(EINVAL);
+        }
+        let patience = Deadline::after(PATIENCE);
+        loop {
+            match self.perform(Operation::Atomic(request)) {
+                Err(EEXIST) => {}
+                result => return result,
+            }
+            // The hardware says only that a test-and-swap did not find zero. One that fails is just
+            // a read, so a later read can take its place, unless that finds zero.
+            let op = AtomicOp::Load;
+            match self.perform(Operation::Atomic(AtomicRequest { op, ..request }))? {
+                0 if patience.has_passed() => return Err(EAGAIN),
+                0 => fsleep(Delta::from_micros(100)),
+                holder => return Ok(holder),
+            }
+        }
     }
 }

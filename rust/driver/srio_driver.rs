@@ -20,10 +20,13 @@ mod identity;
 mod interrupt;
 mod link;
 mod mailbox;
+mod peers;
 mod port;
 mod port_write;
+mod requests;
 mod statistics;
 mod transfer;
+mod turn;
 
 kernel::module_platform_driver! {
     type: srio_support::platform::WithDmaMask<driver::SrioDriver>,
@@ -36,7 +39,7 @@ kernel::module_platform_driver! {
             description: "Records in each port's event log, from 16 to 1048576",
         },
         cpu_read_max: u16 {
-            default: 28,
+            default: 0,
             description: "Freescale: the CPU makes reads of up to this many bytes; at most 256",
         },
         cpu_write_max: u16 {
@@ -46,6 +49,10 @@ kernel::module_platform_driver! {
         fabric_register_access: bool {
             default: true,
             description: "Freescale: let other devices access the registers, as discovery needs",
+        },
+        accept_all: bool {
+            default: false,
+            description: "Accept packets for any id, the port's own that a switch sends back included",
         },
         auto_recovery: bool {
             default: true,
@@ -69,7 +76,7 @@ kernel::module_platform_driver! {
         },
         switch_time_to_live_us: i32 {
             default: -1,
-            description: "Time-to-live for a neighbouring switch that has none; 0 for none, -1 for the default",
+            description: "Time-to-live for a neighbouring switch that has none; 0, the default, leaves it alone",
         },
         response_timeout_us: i32 {
             default: -1,

@@ -43,6 +43,7 @@ counters! {
     MessagesFailed = "messages_failed",
     MessagesTimedOut = "messages_timed_out",
     MessagesReceived = "messages_received",
+    MessagesLost = "messages_lost",
     DoorbellsSent = "doorbells_sent",
     DoorbellsFailed = "doorbells_failed",
     DoorbellsReceived = "doorbells_received",
@@ -92,6 +93,14 @@ impl Statistics {
     pub(crate) fn hardware_fault(&self, unit: &str, symptom: &str, value: u32) {
         self.count(Counter::HardwareFaults);
         dev_warn_ratelimited!(self.dev, "{unit}: {symptom} ({value:#010x})\n");
+    }
+
+    /// Records that a reset has cost `count` messages which their senders may take for delivered.
+    pub(crate) fn lost_messages(&self, count: u32) {
+        if count != 0 {
+            self.add(Counter::MessagesLost, count);
+            dev_warn_ratelimited!(self.dev, "{count} received message(s) lost in a reset\n");
+        }
     }
 
     /// Creates `statistics/` in a port's directory.

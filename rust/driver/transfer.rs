@@ -35,7 +35,8 @@ use srio_support::{
 use self::scheduler::Scheduler;
 use crate::{
     hal,
-    port::Port, //
+    port::Port,
+    turn::Turn, //
 };
 
 /// The most parts that an engine is given at once.
@@ -45,6 +46,9 @@ pub(crate) const QUEUE_DEPTH: usize = 8;
 ///
 /// Calls are serialised, and come in process context. Dropping it may sleep.
 pub(crate) trait Engine: Send {
+    /// Returns the turn that must be held while the engine has any part.
+    fn turn(&self) -> Arc<Turn>;
+
     /// Returns how large a part may be that begins at this RapidIO address.
     fn limits(&self, address: u64) -> Limits;
 
@@ -63,8 +67,8 @@ pub(crate) trait Engine: Send {
 
 /// How far an engine has got with a part.
 pub(crate) enum Progress {
-    /// An interrupt will come.
-    Running,
+    /// An interrupt will come. The number changes as the engine gets on.
+    Running(u32),
     /// No interrupt will come.
     PollAfter(Delta),
     Ended(Result),

@@ -2,6 +2,7 @@
 /* Macros and inline functions of dmaengine and of the DMA API. */
 
 #include <linux/dma-mapping.h>
+#include <linux/mm.h>
 #include <linux/scatterlist.h>
 
 #include "dma.h"
@@ -25,4 +26,14 @@ bool srio_sg_is_direct(struct device *dev, struct scatterlist *sg)
 {
 	return sg_page(sg) && sg->length == sg_dma_len(sg) &&
 	       !dma_need_sync(dev, sg_dma_address(sg));
+}
+
+void srio_sg_leak(struct scatterlist *sg)
+{
+	struct sg_page_iter pages;
+
+	if (!sg_page(sg))
+		return;
+	for_each_sg_page(sg, &pages, 1, 0)
+		folio_try_get(page_folio(sg_page_iter_page(&pages)));
 }

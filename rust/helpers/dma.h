@@ -11,4 +11,7 @@ void srio_dma_descriptor_init(struct dma_async_tx_descriptor *tx, struct dma_cha
 /* Whether the CPU may use the pages of a mapped entry in the place of dev. */
 bool srio_sg_is_direct(struct device *dev, struct scatterlist *sg);
 
+/* Keeps the pages of an entry from ever being reused, as far as they are counted. */
+void srio_sg_leak(struct scatterlist *sg);
+
 #endif

@@ -43,3 +43,13 @@ void srio_irq_mask_eagerly(unsigned int irq)
 {
 	irq_set_status_flags(irq, IRQ_DISABLE_UNLAZY);
 }
+
+bool srio_may_sleep(void)
+{
+	return preemptible() && !rcu_preempt_depth();
+}
+
+bool srio_irqs_disabled(void)
+{
+	return irqs_disabled();
+}

@@ -20,5 +20,7 @@ void srio_of_node_put(struct device_node *node);
 struct device_node *srio_of_parse_phandle(const struct device_node *node, const char *name,
 					  int index);
 void srio_irq_mask_eagerly(unsigned int irq);
+bool srio_may_sleep(void);
+bool srio_irqs_disabled(void);
 
 #endif

@@ -23,13 +23,18 @@ named_enum! {
         Invalid = 8 => "invalid",
         /// It was not sent, since several before it to the same peer had failed.
         PeerDead = 9 => "peer-dead",
+        /// The peer kept asking for a retry, and the last try was cut off. It may have arrived.
+        Abandoned = 10 => "abandoned",
     }
 }
 
 impl Reason {
     /// Whether the peer may have it all the same.
     pub fn may_have_arrived(self) -> bool {
-        matches!(self, Self::TimedOut | Self::Hardware | Self::Closed)
+        matches!(
+            self,
+            Self::TimedOut | Self::Hardware | Self::Closed | Self::Abandoned
+        )
     }
 
     /// The reason in words, for a log.
@@ -37,7 +42,7 @@ impl Reason {
         match self {
             Self::TimedOut => "response time-out",
             Self::Rejected => "error response",
-            Self::Refused => "too many retries",
+            Self::Refused | Self::Abandoned => "too many retries",
             Self::Congested => "its flow stayed stopped",
             Self::LinkDown => "the link is not up",
             Self::Hardware => "controller fault",

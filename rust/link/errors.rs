@@ -76,12 +76,15 @@ pub const LOGICAL: &[ErrorKind] = &[
 /// The bits of the logical/transport error detect register that each vendor defines.
 pub const VENDOR_BITS: u32 = 0xff;
 
+/// Freescale: a RETRY response was not followed up by hardware, as every doorbell's is not.
+pub const RETRY_LIMIT: u32 = 1 << 4;
+
 /// Freescale's bits of the logical/transport error detect register.
 pub const FREESCALE: &[ErrorKind] = &[
     kind(1 << 7, "inbound_window_crossed", Notification),
     kind(1 << 6, "outbound_window_crossed", Notification),
     kind(1 << 5, "dma_message_error_response", Notification),
-    kind(1 << 4, "logical_retry_limit", Notification),
+    kind(RETRY_LIMIT, "logical_retry_limit", Recoverable),
     kind(1 << 3, "transport_size", Notification),
     kind(1 << 2, "time_to_live", Fatal),
 ];

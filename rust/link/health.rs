@@ -6,7 +6,7 @@ use crate::{
     errors::{self, ErrorKind},
     regs::status,
     storm::{Guard, Source},
-    Capture, Micros, Port, Settings,
+    Audit, Capture, Micros, Port, Settings,
 };
 
 /// The most kinds of error that a port has: the standard ones, and eight of its vendor's.
@@ -78,6 +78,13 @@ impl Health {
             guard.expire(port, settings, now);
         }
         capture
+    }
+
+    /// Keeps the error interrupts as `settings` have them.
+    pub fn audit(&self, port: &(impl Port + ?Sized), settings: &Settings, audit: &mut Audit) {
+        for guard in &self.guards {
+            guard.audit(port, settings, self.first, audit);
+        }
     }
 
     /// Captures, clears and counts the errors that the port has now.

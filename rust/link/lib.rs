@@ -14,6 +14,7 @@
 #[macro_use]
 mod named;
 
+mod audit;
 pub mod capture;
 mod delivery;
 pub mod errors;
@@ -25,16 +26,19 @@ pub mod regs;
 pub mod settings;
 mod state;
 mod storm;
+mod survey;
 
+pub use audit::{Audit, Tampering};
 pub use capture::Capture;
 pub use delivery::Reason;
 pub use health::{Alarms, Health};
 pub use partner::Partner;
-pub use port::{Layout, Port, Registers};
+pub use port::{Layout, Maintenance, Port, Registers};
 pub use recovery::{Recovery, Request, Tally};
 pub use regs::{AckIds, Width};
 pub use settings::{parse_number, Setting, Settings};
 pub use state::{Cause, Change, Failure, Report, State};
+pub use survey::StuckPort;
 
 /// A point on a monotonic clock, in microseconds.
 pub type Micros = u64;

@@ -7,7 +7,7 @@
 
 use crate::{
     regs::{self, link, status, Register},
-    AckIds, Layout, Port, Registers,
+    AckIds, Layout, Maintenance, Port, Registers,
 };
 
 /// The Device Identity CAR, which every device answers.
@@ -67,23 +67,26 @@ impl Partner {
     }
 
     /// Asks the partner. Gives `None` if it answers but its port cannot be told for certain.
-    pub(crate) fn learn(port: &(impl Port + ?Sized)) -> Result<Option<Self>, Silent> {
-        let features = read(port, FEATURES)?;
+    pub(crate) fn learn(
+        port: &(impl Port + ?Sized),
+        remote: &dyn Maintenance,
+    ) -> Result<Option<Self>, Silent> {
+        let features = read(remote, FEATURES)?;
         let names_port = features & (SWITCH | MULTIPORT) != 0;
         let number = if names_port {
-            read(port, PORT_INFO)? & 0xff
+            read(remote, PORT_INFO)? & 0xff
         } else {
             0
         };
-        let block = find_block(port, features, SERIAL_BLOCKS)?;
+        let block = find_block(remote, features, SERIAL_BLOCKS)?;
         let Some(mut partner) = block.and_then(|block| Self::new(number, block)) else {
             return Ok(None);
         };
-        partner.idle2 = read(port, partner.offset(regs::STATUS))? & status::IDLE2_ENABLE != 0;
+        partner.idle2 = read(remote, partner.offset(regs::STATUS))? & status::IDLE2_ENABLE != 0;
         // Some endpoints have a second port and do not say so. Their first port is ours only if
         // it counts our packets.
         let is_ours = names_port || {
-            let theirs = AckIds::from_raw(read(port, partner.offset(regs::ACK_IDS))?);
+            let theirs = AckIds::from_raw(read(remote, partner.offset(regs::ACK_IDS))?);
             theirs.inbound == port.ack_ids().outbound
         };
         Ok(is_ours.then_some(partner))
@@ -92,71 +95,85 @@ impl Partner {
     /// Restarts the partner's output and our input, by writes that need no response.
     ///
     /// Our output must work, and carry nothing else meanwhile.
-    pub(crate) fn realign(self, port: &(impl Port + ?Sized)) {
+    pub(crate) fn realign(self, port: &(impl Port + ?Sized), remote: &dyn Maintenance) {
         let ours = port.ack_ids();
         // The write itself uses up one ackID.
         let theirs = AckIds::idle(ours.outbound + 1, ours.inbound);
         let idle2 = if self.idle2 { status::IDLE2_ENABLE } else { 0 };
 
-        port.write_partner(
+        remote.post(
             self.offset(regs::ACK_IDS),
             AckIds::DISCARD | theirs.into_raw(),
         );
-        port.write_partner(self.offset(regs::STATUS), status::STICKY | idle2);
-        port.write_partner(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
+        remote.post(self.offset(regs::STATUS), status::STICKY | idle2);
+        remote.post(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
     }
 
     fn offset(self, register: Register) -> u32 {
+        self.offset_for(self.port, register)
+    }
+
+    /// Where the partner has `register` for any of its ports.
+    pub(crate) fn offset_for(self, port: u8, register: Register) -> u32 {
         let layout = Layout {
             serial_block: self.block.into(),
             error_block: 0,
-            index: self.port,
+            index: port,
         };
         layout.offset(register)
     }
 }
 
 /// Gives a partner that is a switch a time-to-live, unless it has one and `replace` is false.
-///
-/// Without one it keeps packets for a dead port for ever. Once its buffers are full it takes
-/// nothing more from us, not even the maintenance write that would empty them.
 pub(crate) fn set_time_to_live(
-    port: &(impl Port + ?Sized),
+    remote: &dyn Maintenance,
     micros: u32,
     replace: bool,
 ) -> Result<(), Silent> {
-    let features = read(port, FEATURES)?;
+    let features = read(remote, FEATURES)?;
     if features & SWITCH == 0 {
         return Ok(());
     }
-    if let Some(block) = find_block(port, features, ERROR_BLOCKS)? {
-        if replace || read(port, block + TIME_TO_LIVE)? == 0 {
+    if let Some(block) = find_block(remote, features, ERROR_BLOCKS)? {
+        if replace || read(remote, block + TIME_TO_LIVE)? == 0 {
             // All ones is 100 ms.
-            port.write_partner(block + TIME_TO_LIVE, (micros * (0xffff / 5) / 20_000) << 16);
+            write(
+                remote,
+                block + TIME_TO_LIVE,
+                (micros * (0xffff / 5) / 20_000) << 16,
+            )?;
         }
     }
     Ok(())
 }
 
-fn read(port: &(impl Port + ?Sized), offset: u32) -> Result<u32, Silent> {
-    port.read_partner(offset).ok_or(Silent)
+/// How many ports the partner has if it is a switch, and otherwise 0.
+pub(crate) fn switch_ports(remote: &dyn Maintenance) -> Result<u8, Silent> {
+    if read(remote, FEATURES)? & SWITCH == 0 {
+        return Ok(0);
+    }
+    Ok((read(remote, PORT_INFO)? >> 8) as u8)
+}
+
+pub(crate) fn read(remote: &dyn Maintenance, offset: u32) -> Result<u32, Silent> {
+    remote.read(offset).ok_or(Silent)
+}
+
+pub(crate) fn write(remote: &dyn Maintenance, offset: u32, value: u32) -> Result<(), Silent> {
+    remote.write(offset, value).ok_or(Silent)
 }
 
 /// The offset of the partner's first block of extended features that has one of `ids`.
-fn find_block(
-    port: &(impl Port + ?Sized),
-    features: u32,
-    ids: &[u32],
-) -> Result<Option<u32>, Silent> {
+fn find_block(remote: &dyn Maintenance, features: u32, ids: &[u32]) -> Result<Option<u32>, Silent> {
     if features & EXTENDED_FEATURES == 0 {
         return Ok(None);
     }
-    let mut block = read(port, ASSEMBLY_INFO)? & 0xffff;
+    let mut block = read(remote, ASSEMBLY_INFO)? & 0xffff;
     for _ in 0..MAX_BLOCKS {
         if !Partner::is_block(block) {
             break;
         }
-        let header = read(port, block)?;
+        let header = read(remote, block)?;
         if ids.contains(&(header & 0xffff)) {
             return Ok(Some(block));
         }

@@ -5,7 +5,7 @@
 use crate::{
     errors::ErrorKind,
     regs::{self, link, status, Register},
-    AckIds, Settings, Width,
+    AckIds, Audit, Settings, Width,
 };
 
 /// Where a port's standard registers are in its device's configuration space.
@@ -32,6 +32,20 @@ impl Layout {
     }
 }
 
+/// Requests to the link partner, which go out even while traffic is held back. They may sleep.
+pub trait Maintenance {
+    /// Reads a register.
+    fn read(&self, offset: u32) -> Option<u32>;
+
+    /// Writes a register, and waits for the response.
+    fn write(&self, offset: u32, value: u32) -> Option<()>;
+
+    /// Writes a register, though the response may never come.
+    ///
+    /// This must send exactly one packet, since the caller predicts its ackID.
+    fn post(&self, offset: u32, value: u32);
+}
+
 /// One port of a controller. No method may sleep.
 pub trait Port {
     /// Where the port's standard registers are.
@@ -49,23 +63,32 @@ pub trait Port {
     /// Writes local configuration space.
     fn write(&self, offset: u32, value: u32);
 
-    /// Reads a register of the link partner, even while traffic is held back.
-    fn read_partner(&self, offset: u32) -> Option<u32>;
-
-    /// Writes a register of the link partner, even while traffic is held back.
-    ///
-    /// This must send exactly one packet, since the caller predicts its ackID. The response may
-    /// never come.
-    fn write_partner(&self, offset: u32, value: u32);
-
     /// Converts microseconds to ticks of the link timer.
     fn link_ticks(&self, micros: u32) -> u32;
 
     /// Converts microseconds to ticks of the response timer.
     fn response_ticks(&self, micros: u32) -> u32;
 
-    /// Applies the settings that have no standard register, and turns the CRC checks on.
-    fn configure(&self, settings: &Settings);
+    /// Whether the hardware may wait for a response long after the driver has stopped waiting.
+    ///
+    /// A late answer then still finds its own request. That is too dear where the driver's requests
+    /// stall the CPU.
+    fn holds_requests(&self) -> bool {
+        true
+    }
+
+    /// Whether a process may have a window mapped, whose loads stall the CPU.
+    fn has_mappings(&self) -> bool {
+        false
+    }
+
+    /// Whether another port in use has the same response timer.
+    fn shares_timer(&self) -> bool {
+        false
+    }
+
+    /// Keeps the settings that have no standard register, and the CRC checks on.
+    fn configure(&self, settings: &Settings, audit: &mut Audit);
 
     /// Sets how many link retries in a row raise the retry alarm; zero means never.
     fn set_retry_threshold(&self, retries: u32);
@@ -79,11 +102,11 @@ pub trait Port {
     /// Whether output is being discarded, which hardware may have begun by itself.
     fn is_draining(&self) -> bool;
 
-    /// Returns whether the controller has been reset, after making its registers usable again.
-    fn take_reset(&self) -> bool {
-        // The settings never make the two thresholds equal.
-        self.read(self.layout().offset(regs::THRESHOLDS)) == regs::THRESHOLDS_RESET
-    }
+    /// Whether the controller has been reset since [`Port::revive`].
+    fn was_reset(&self) -> bool;
+
+    /// Makes the registers usable again after a reset.
+    fn revive(&self, settings: &Settings);
 
     /// Sets the port's ackIDs. The output has been draining for a link time-out.
     fn set_ack_ids(&self, ids: AckIds) {

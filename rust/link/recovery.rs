@@ -2,14 +2,16 @@
 
 //! The state machine that keeps a link working. `Documentation/recovery.md` has its diagram.
 
+mod fence;
 mod resync;
 mod retrain;
 mod watch;
 
 use crate::{
     regs::{self, control, status},
-    AckIds, Alarms, Cause, Failure, Micros, Partner, Port, Registers, Report, Setting, Settings,
-    State,
+    survey::Survey,
+    AckIds, Alarms, Audit, Cause, Failure, Maintenance, Micros, Partner, Port, Registers, Report,
+    Setting, Settings, State, StuckPort,
 };
 
 /// No interrupt announces Port OK, so a link that is down is polled this often.
@@ -22,6 +24,9 @@ const QUIET_ATTEMPTS: u32 = 3;
 const FIRST_BACKOFF: u32 = 250;
 /// How often the pause doubles: to 512 ms.
 const MAX_DOUBLINGS: u32 = 11;
+
+const HELD: u32 = control::LOCKOUT | control::PORT_DISABLE;
+const ENABLED: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
 
 named_enum! {
     /// What an operator can ask for, whether or not recovery is automatic.
@@ -123,6 +128,7 @@ fn bump(count: &mut u32) {
 /// What one step works with.
 struct Context<'a, P: ?Sized> {
     port: &'a P,
+    remote: &'a dyn Maintenance,
     settings: &'a Settings,
     now: Micros,
 }
@@ -167,6 +173,10 @@ pub struct Recovery {
     has_been_up: bool,
     /// An operator has changed the switch's time-to-live, and the switch has yet to be told.
     new_time_to_live: bool,
+    /// Until then an answer may come to a request that the hardware has forgotten.
+    strays_until: Micros,
+    fenced: bool,
+    survey: Survey,
 }
 
 impl Recovery {
@@ -188,11 +198,23 @@ impl Recovery {
             requested: false,
             has_been_up: false,
             new_time_to_live: false,
+            strays_until: 0,
+            fenced: false,
+            survey: Survey::default(),
         }
     }
 
     /// Gives the port up, even in mid-procedure: enabled, and with its error interrupts masked.
-    pub fn stop(self, port: &(impl Port + ?Sized)) {
+    pub fn stop(
+        &mut self,
+        port: &(impl Port + ?Sized),
+        remote: &dyn Maintenance,
+        settings: &Settings,
+    ) {
+        self.lower_fence(port, settings);
+        if let (State::Up, Some(switch)) = (self.report.state, self.report.partner) {
+            let _ = self.survey.unlock_all(remote, switch);
+        }
         for source in crate::storm::Source::ALL {
             source.mask(port);
         }
@@ -214,6 +236,36 @@ impl Recovery {
         self.tally
     }
 
+    /// Returns and forgets a port of the partner's whose packets have been dropped.
+    pub fn take_stuck_port(&mut self) -> Option<StuckPort> {
+        self.survey.take_dropped()
+    }
+
+    /// Puts back the port's settings. The `first` port answers for those that are shared.
+    pub fn audit(
+        &self,
+        port: &(impl Port + ?Sized),
+        settings: &Settings,
+        first: bool,
+        audit: &mut Audit,
+    ) {
+        if first && (!self.fenced || port.shares_timer()) {
+            settings.keep_timers(port, audit);
+        }
+        settings.keep_own(port, audit);
+        if matches!(
+            self.phase,
+            Phase::Watch { .. } | Phase::Down | Phase::Backoff { .. }
+        ) {
+            audit.keep(
+                port,
+                port.layout().offset(regs::CONTROL),
+                HELD | ENABLED,
+                ENABLED,
+            );
+        }
+    }
+
     /// Applies `settings`, in which `changed` has a new value.
     pub fn reconfigure(
         &mut self,
@@ -224,7 +276,7 @@ impl Recovery {
     ) {
         settings.apply(port);
         if changed == Setting::WidthOverride {
-            self.request(port, Request::Retrain, now);
+            self.request(port, settings, Request::Retrain, now);
         }
         self.new_time_to_live |= changed == Setting::SwitchTimeToLive;
         // The operator knows better than what was learnt before a cable was moved.
@@ -238,7 +290,14 @@ impl Recovery {
     }
 
     /// Abandons what is being done for `request`, which begins with the next step.
-    pub fn request(&mut self, port: &(impl Port + ?Sized), request: Request, now: Micros) {
+    pub fn request(
+        &mut self,
+        port: &(impl Port + ?Sized),
+        settings: &Settings,
+        request: Request,
+        now: Micros,
+    ) {
+        self.lower_fence(port, settings);
         release(port);
         let (cause, phase) = match request {
             Request::Recover => (Cause::Request, Phase::Attempt),
@@ -256,19 +315,29 @@ impl Recovery {
     pub fn step(
         &mut self,
         port: &(impl Port + ?Sized),
+        remote: &dyn Maintenance,
         settings: &Settings,
         alarms: Alarms,
         now: Micros,
     ) -> u32 {
         let cx = &Context {
             port,
+            remote,
             settings,
             now,
         };
+        let pause = self.advance(cx, alarms);
+        self.raise_fence(cx);
+        pause
+    }
 
-        if port.take_reset() {
-            settings.apply(port);
+    fn advance<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, alarms: Alarms) -> u32 {
+        let (port, now) = (cx.port, cx.now);
+        if port.was_reset() {
+            port.revive(cx.settings);
+            cx.settings.apply(port);
             bump(&mut self.tally.local_resets);
+            self.outwait_answers(cx);
             self.begin(Cause::LocalReset, Phase::Attempt, now);
             return self.await_training(cx);
         }
@@ -303,6 +372,11 @@ impl Recovery {
             Phase::Lock => self.lock(cx),
             Phase::Locked { until } => cx.until(until).unwrap_or_else(|| self.begin_reset(cx)),
         }
+    }
+
+    /// Keeps the link from going up while an answer to an earlier request may still come.
+    fn outwait_answers<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+        self.strays_until = cx.after(cx.settings.answer_life());
     }
 
     /// Moves to `phase`, whose step is due at once.
@@ -372,15 +446,12 @@ impl Recovery {
             seen: None,
             asked: false,
         };
-        cx.poll_interval()
+        self.watch_interval(cx)
     }
 }
 
 /// Undoes everything that a procedure does to hold the port still.
 fn release(port: &(impl Port + ?Sized)) {
     port.set_draining(false);
-    port.change_control(
-        control::LOCKOUT | control::PORT_DISABLE,
-        control::INPUT_ENABLE | control::OUTPUT_ENABLE,
-    );
+    port.change_control(HELD, ENABLED);
 }

@@ -20,6 +20,8 @@ pub enum Register {
 pub const LINK_TIMEOUT: Register = Register::Serial(0x20);
 /// Port Response Time-out Control CSR.
 pub const RESPONSE_TIMEOUT: Register = Register::Serial(0x24);
+/// Port General Control CSR.
+pub const GENERAL_CONTROL: Register = Register::Serial(0x3c);
 /// Port n Link Maintenance Request CSR.
 pub const LINK_REQUEST: Register = Register::SerialPort(0x40);
 /// Port n Link Maintenance Response CSR. Reading it clears the valid bit.
@@ -59,8 +61,8 @@ pub const RATE: Register = Register::ErrorsPort(0x68);
 /// Port n Error Rate Threshold CSR.
 pub const THRESHOLDS: Register = Register::ErrorsPort(0x6c);
 
-/// The reset value of [`THRESHOLDS`].
-pub const THRESHOLDS_RESET: u32 = 0xffff_0000;
+/// The bit of [`GENERAL_CONTROL`] without which no request leaves.
+pub const MASTER_ENABLE: u32 = 1 << 30;
 /// The leaky counter in [`RATE`].
 pub const RATE_COUNTER: u32 = 0xff;
 

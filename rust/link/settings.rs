@@ -6,7 +6,7 @@ use crate::{
     errors,
     regs::{self, control},
     storm::Source,
-    Partner, Port, Registers,
+    Audit, Partner, Port,
 };
 use core::fmt;
 
@@ -56,6 +56,14 @@ pub const UNKNOWN: u32 = u32::MAX;
 const LEAK_PERIODS: [u32; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
 const DRAIN: u32 = control::STOP_ON_FAILED | control::DROP_PACKETS;
 
+/// How many response time-outs after its request an answer is still reckoned with: its own, ten
+/// more, and one for the way.
+const ANSWER_LIFE: u32 = 12;
+
+fn logical_errors() -> u32 {
+    errors::mask(errors::LOGICAL) | errors::VENDOR_BITS
+}
+
 impl Setting {
     /// Whether the ports of a controller share the register behind this setting.
     pub fn is_shared(self) -> bool {
@@ -70,15 +78,16 @@ impl Setting {
         match self {
             Self::AutoRecovery => 1,
             Self::CountedErrors => errors::mask(errors::PHYSICAL),
-            Self::InterruptErrors => errors::mask(errors::LOGICAL) | errors::VENDOR_BITS,
+            Self::InterruptErrors => logical_errors() & !errors::RETRY_LIMIT,
             Self::DegradedThreshold => 64,
             Self::FailedThreshold | Self::RetryThreshold => 255,
             Self::LeakPeriod | Self::PollInterval => 10,
             Self::LinkTimeout => 50,
-            // A read that cannot leave holds the CPU for the sum of these two.
-            Self::ResponseTimeout => 900,
-            Self::TimeToLive => 800,
-            Self::SwitchTimeToLive => 1000,
+            // Twice what a slow device may take, since the fabric may be congested too.
+            Self::ResponseTimeout => 10_000,
+            Self::TimeToLive => 20_000,
+            // It would apply to the traffic of other cards too.
+            Self::SwitchTimeToLive => 0,
             Self::FailedPolicy => DRAIN,
             Self::WidthOverride => 0,
             Self::RetrainLimit => 3,
@@ -105,7 +114,8 @@ impl Setting {
     fn allows(self, value: u32) -> bool {
         match self {
             Self::AutoRecovery => value <= 1,
-            Self::CountedErrors | Self::InterruptErrors => value & !self.default() == 0,
+            Self::CountedErrors => value & !self.default() == 0,
+            Self::InterruptErrors => value & !logical_errors() == 0,
             Self::DegradedThreshold | Self::FailedThreshold => value <= 255,
             Self::RetryThreshold | Self::PartnerPort => value <= 255,
             Self::LeakPeriod => value == 0 || LEAK_PERIODS.contains(&value),
@@ -209,22 +219,69 @@ impl Settings {
         Text(setting, self.get(setting))
     }
 
+    /// For how many microseconds after a request its answer may still come.
+    pub fn answer_life(&self) -> u32 {
+        ANSWER_LIFE * self.get(Setting::ResponseTimeout)
+    }
+
+    /// For how many microseconds the hardware of `port` waits for a response.
+    pub fn hardware_timeout(&self, port: &(impl Port + ?Sized)) -> u32 {
+        if port.holds_requests() {
+            self.answer_life()
+        } else {
+            self.get(Setting::ResponseTimeout)
+        }
+    }
+
+    /// The value of [`regs::RESPONSE_TIMEOUT`].
+    pub fn response_register(&self, port: &(impl Port + ?Sized)) -> u32 {
+        regs::timeout(port.response_ticks(self.hardware_timeout(port)))
+    }
+
     /// Programs the port and unmasks its error interrupts.
     pub(crate) fn apply(&self, port: &(impl Port + ?Sized)) {
-        let link = port.link_ticks(self.get(Setting::LinkTimeout));
-        let response = port.response_ticks(self.get(Setting::ResponseTimeout));
-        port.set(regs::LINK_TIMEOUT, regs::timeout(link));
-        port.set(regs::RESPONSE_TIMEOUT, regs::timeout(response));
-        port.set(regs::RATE_ENABLE, self.get(Setting::CountedErrors));
-        port.change_control(
+        let audit = &mut Audit::default();
+        self.keep_timers(port, audit);
+        self.keep_own(port, audit);
+        for source in Source::ALL {
+            source.unmask(port, self);
+        }
+    }
+
+    /// Keeps the time-outs, which the ports of a controller share.
+    pub(crate) fn keep_timers(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
+        let link = regs::timeout(port.link_ticks(self.get(Setting::LinkTimeout)));
+        let response = self.response_register(port);
+        for (register, value) in [
+            (regs::LINK_TIMEOUT, link),
+            (regs::RESPONSE_TIMEOUT, response),
+        ] {
+            audit.keep(
+                port,
+                port.layout().offset(register),
+                regs::timeout(u32::MAX),
+                value,
+            );
+        }
+    }
+
+    /// Keeps the settings that each port has for itself.
+    pub(crate) fn keep_own(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
+        let layout = port.layout();
+        audit.keep(
+            port,
+            layout.offset(regs::RATE_ENABLE),
+            errors::mask(errors::PHYSICAL),
+            self.get(Setting::CountedErrors),
+        );
+        audit.keep(
+            port,
+            layout.offset(regs::CONTROL),
             DRAIN | control::CHECKING_OFF | control::WIDTH_OVERRIDE,
             self.get(Setting::FailedPolicy)
                 | (self.get(Setting::WidthOverride) << control::WIDTH_OVERRIDE_SHIFT),
         );
-        port.configure(self);
-        for source in Source::ALL {
-            source.unmask(port, self);
-        }
+        port.configure(self, audit);
     }
 
     /// The bias field of the error rate register: one bit for each period, or none.

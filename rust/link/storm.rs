@@ -4,7 +4,7 @@
 
 use crate::{
     regs::{self, status},
-    Capture, Micros, Port, Registers, Setting, Settings,
+    Audit, Capture, Micros, Port, Registers, Setting, Settings,
 };
 
 /// The span over which interrupts are counted, and for which a source then stays masked.
@@ -47,23 +47,25 @@ impl Source {
 
     pub(crate) fn unmask(self, port: &(impl Port + ?Sized), settings: &Settings) {
         match self {
-            Self::Logical => {
-                let known = crate::errors::mask(port.vendor_errors()) | !crate::errors::VENDOR_BITS;
-                port.set(
-                    regs::LT_ENABLE,
-                    settings.get(Setting::InterruptErrors) & known,
-                );
-            }
+            Self::Logical => port.set(regs::LT_ENABLE, logical_enables(port, settings)),
             Self::Threshold => {
-                let failed = settings.get(Setting::FailedThreshold);
-                let degraded = settings.get(Setting::DegradedThreshold);
                 // A threshold fires only as the counter reaches it, so start from below.
                 port.set(regs::RATE, settings.leak_bias() << 24);
-                port.set(regs::THRESHOLDS, (failed << 24) | (degraded << 16));
+                port.set(regs::THRESHOLDS, thresholds(settings));
             }
             Self::Retry => port.set_retry_threshold(settings.get(Setting::RetryThreshold)),
         }
     }
+}
+
+fn logical_enables(port: &(impl Port + ?Sized), settings: &Settings) -> u32 {
+    let known = crate::errors::mask(port.vendor_errors()) | !crate::errors::VENDOR_BITS;
+    settings.get(Setting::InterruptErrors) & known
+}
+
+fn thresholds(settings: &Settings) -> u32 {
+    (settings.get(Setting::FailedThreshold) << 24)
+        | (settings.get(Setting::DegradedThreshold) << 16)
 }
 
 /// The recent rate of one [`Source`].
@@ -104,6 +106,38 @@ impl Guard {
             self.period_end = now.saturating_add(PERIOD);
         }
         !was_masked
+    }
+
+    /// Unmasks the source if something other than a storm has changed its register.
+    ///
+    /// The `first` port answers for the logical errors. Either port may mask the retry alarm, so
+    /// neither can tell what that should be.
+    pub(crate) fn audit(
+        &self,
+        port: &(impl Port + ?Sized),
+        settings: &Settings,
+        first: bool,
+        audit: &mut Audit,
+    ) {
+        let (register, mask, value) = match self.source {
+            _ if self.is_masked() => return,
+            Source::Logical if first => {
+                let enables = logical_enables(port, settings);
+                // A chip need not implement every bit, but each has these two.
+                let needed = crate::errors::ERROR_RESPONSE | crate::errors::RESPONSE_TIMEOUT;
+                (regs::LT_ENABLE, needed | !enables, enables)
+            }
+            Source::Threshold => (regs::THRESHOLDS, 0xffff_0000, thresholds(settings)),
+            Source::Logical | Source::Retry => return,
+        };
+        if !audit.check(
+            port.layout().offset(register),
+            port.get(register),
+            mask,
+            value,
+        ) {
+            self.source.unmask(port, settings);
+        }
     }
 
     /// Unmasks the source once its time is up.

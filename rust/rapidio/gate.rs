@@ -6,6 +6,7 @@ use core::ptr;
 
 use kernel::{
     new_mutex,
+    new_srcu,
     prelude::*,
     sync::{
         atomic::{
@@ -13,7 +14,8 @@ use kernel::{
             Release, //
         },
         rcu,
-        Mutex, //
+        Mutex,
+        Srcu, //
     }, //
 };
 
@@ -29,13 +31,16 @@ pub(crate) struct Gate {
     data: Atomic<*mut c_void>,
     #[pin]
     sleepers: Mutex<()>,
+    #[pin]
+    waiters: Srcu,
 }
 
 impl Gate {
-    pub(crate) fn new() -> impl PinInit<Self> {
-        pin_init!(Self {
+    pub(crate) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
             data: Atomic::new(ptr::null_mut()),
             sleepers <- new_mutex!(()),
+            waiters <- new_srcu!(),
         })
     }
 
@@ -52,6 +57,7 @@ impl Gate {
         let _sleepers = self.sleepers.lock();
         self.data.store(ptr::null_mut(), Release);
         rcu::synchronize_rcu();
+        self.waiters.synchronize_expedited();
     }
 
     /// Runs `call`, which must not sleep.
@@ -69,6 +75,21 @@ impl Gate {
         // SAFETY: The section began above.
         unsafe { bindings::srio_rcu_read_unlock() };
         result
+    }
+
+    /// Runs `call`, which may sleep if its caller may. Such calls can overlap.
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the type that the gate was opened with.
+    #[inline]
+    pub(crate) unsafe fn enter_waiting<T, R>(
+        &self,
+        call: impl FnOnce(&T) -> Result<R>,
+    ) -> Result<R> {
+        let _waiter = self.waiters.read_lock();
+        // SAFETY: The pointer is null or a `T`, and `close` waits for the readers of `waiters`.
+        unsafe { self.data().cast::<T>().as_ref() }.map_or(Err(ENODEV), call)
     }
 
     /// A relaxed load, without the call into C that [`Atomic::load`] makes.

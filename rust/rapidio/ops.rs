@@ -71,6 +71,7 @@ pub struct Attributes {
 ///
 /// They run on any CPU at any time, from before [`Registration::new`] returns until its drop does.
 /// Unless it says otherwise, a method may be called with interrupts off and must not sleep.
+/// Maintenance and doorbells may sleep if their caller may, which they have to find out.
 /// Configuration space is accessed in whole words; narrower accesses are built from those.
 ///
 /// [`Registration::new`]: crate::Registration::new
@@ -87,7 +88,7 @@ pub trait Operations: Send + Sync + 'static {
     /// Makes a maintenance write, which must be complete on return.
     fn write_remote(&self, at: Remote, value: u32) -> Result;
 
-    /// Sends a doorbell.
+    /// Sends a doorbell. `EINPROGRESS` means that it is queued, and its result not yet known.
     fn send_doorbell(&self, destination: u16, info: u16) -> Result;
 
     /// Describes the link. May sleep.

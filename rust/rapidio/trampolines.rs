@@ -136,6 +136,20 @@ impl<T: Operations> Trampolines<T> {
     /// # Safety
     ///
     /// The table's contract.
+    #[inline]
+    unsafe fn enter_waiting<R>(
+        raw: *mut rio_mport,
+        call: impl FnOnce(&Mport, &T) -> Result<R>,
+    ) -> Result<R> {
+        // SAFETY: By the table's contract.
+        let mport = unsafe { Mport::from_raw(raw) };
+        // SAFETY: By the table's contract.
+        unsafe { mport.gate.enter_waiting(|driver| call(mport, driver)) }
+    }
+
+    /// # Safety
+    ///
+    /// The table's contract.
     unsafe fn enter_sleeping<R>(
         raw: *mut rio_mport,
         call: impl FnOnce(&Mport, &T) -> Result<R>,
@@ -197,49 +211,13 @@ impl<T: Operations> Trampolines<T> {
         length: c_int,
         data: *mut u32,
     ) -> c_int {
-        // SAFETY: By the table's contract.
-        let at = Lanes::new(offset, 4)
-            .and_then(|word| word.remote(unsafe { Mport::from_raw(raw) }, id, hops));
-        let (4, Ok(at)) = (length, at) else {
-            // SAFETY: By the table's contract.
-            return unsafe { Self::cread_unusual(raw, id, hops, offset, length, data) };
-        };
         let read = |mport: &Mport, driver: &T| {
             mport.guard_against_rescan();
-            let value = driver.read_remote(at)?;
-            // SAFETY: By the table's contract `data` is writable.
-            unsafe { *data = value };
-            Ok(())
-        };
-        // SAFETY: By the table's contract.
-        match unsafe { Self::enter(raw, read) } {
-            Ok(()) => 0,
-            // SAFETY: As above.
-            Err(error) => finish_read(Err(error), offset, unsafe { &mut *data }),
-        }
-    }
-
-    /// Reads part of a word, which only sysfs does, or refuses bad arguments.
-    ///
-    /// # Safety
-    ///
-    /// The table's contract.
-    #[cold]
-    #[inline(never)]
-    unsafe fn cread_unusual(
-        raw: *mut rio_mport,
-        id: u16,
-        hops: u8,
-        offset: u32,
-        length: c_int,
-        data: *mut u32,
-    ) -> c_int {
-        let read = |mport: &Mport, driver: &T| {
             let lanes = Lanes::new(offset, length)?;
             Ok(lanes.extract(driver.read_remote(lanes.remote(mport, id, hops)?)?))
         };
         // SAFETY: By the table's contract, which makes `data` writable.
-        unsafe { finish_read(Self::enter(raw, read), offset, &mut *data) }
+        unsafe { finish_read(Self::enter_waiting(raw, read), offset, &mut *data) }
     }
 
     /// # Safety
@@ -260,7 +238,7 @@ impl<T: Operations> Trampolines<T> {
             driver.write_remote(at, lanes.merge(data, || driver.read_remote(at))?)
         };
         // SAFETY: By the table's contract.
-        status(unsafe { Self::enter(raw, write) })
+        status(unsafe { Self::enter_waiting(raw, write) })
     }
 
     /// # Safety
@@ -269,7 +247,7 @@ impl<T: Operations> Trampolines<T> {
     unsafe extern "C" fn dsend(raw: *mut rio_mport, _: c_int, id: u16, info: u16) -> c_int {
         let send = |mport: &Mport, driver: &T| driver.send_doorbell(mport.check_id(id)?, info);
         // SAFETY: By the table's contract.
-        status(unsafe { Self::enter(raw, send) })
+        status(unsafe { Self::enter_waiting(raw, send) })
     }
 
     /// # Safety

@@ -3,6 +3,7 @@
 //! Safe wrappers for what the `kernel` crate lacks. Nothing here knows about RapidIO.
 
 pub mod chardev;
+pub mod context;
 pub mod dma;
 pub mod fault;
 pub mod io;

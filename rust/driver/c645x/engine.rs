@@ -4,6 +4,7 @@
 
 use kernel::{
     prelude::*,
+    sync::Arc,
     time::{
         Delta,
         Instant,
@@ -24,9 +25,12 @@ use super::{
     },
     memory::PAGE, //
 };
-use crate::transfer::{
-    self,
-    Progress, //
+use crate::{
+    transfer::{
+        self,
+        Progress, //
+    },
+    turn::Turn, //
 };
 
 /// A page takes less than this on the slowest link, unless its peer is slow.
@@ -36,15 +40,17 @@ const POLL: Delta = Delta::from_micros(100);
 
 pub(super) struct Engine {
     lsu: Lsu,
+    turn: Arc<Turn>,
     /// A part's bytes in one piece.
     page: KVec<u8>,
     occupied: bool,
 }
 
 impl Engine {
-    pub(super) fn new(lsu: Lsu) -> Result<Self> {
+    pub(super) fn new(lsu: Lsu, turn: Arc<Turn>) -> Result<Self> {
         Ok(Self {
             lsu,
+            turn,
             page: KVec::from_elem(0, PAGE, GFP_KERNEL)?,
             occupied: false,
         })
@@ -54,7 +60,7 @@ impl Engine {
         let kind = match part.method() {
             Method::Read => Kind::Read,
             Method::Write => Kind::Write,
-            Method::WriteAcknowledged | Method::WriteLastAcknowledged => Kind::WriteAcknowledged,
+            Method::WriteAcknowledged => Kind::WriteAcknowledged,
         };
         self.lsu
             .start(&Request::new(kind, part.id(), part.address(), part.size()))
@@ -72,6 +78,10 @@ impl Engine {
 }
 
 impl transfer::Engine for Engine {
+    fn turn(&self) -> Arc<Turn> {
+        self.turn.clone()
+    }
+
     fn limits(&self, address: u64) -> Limits {
         // Only the ends of a transfer then need short packets, and no request crosses 4 GiB.
         Limits {

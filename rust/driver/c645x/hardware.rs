@@ -5,17 +5,16 @@
 use core::ops::Range;
 
 use kernel::{
-    io::Io,
     new_mutex,
     prelude::*,
     sync::{
         Arc,
         Mutex, //
-    },
-    time::Delta, //
+    }, //
 };
 
 use super::{
+    guarded::Guarded,
     memory::{
         Leases,
         Memory, //
@@ -29,6 +28,7 @@ use super::{
 };
 use crate::{
     hal::OpenRequest,
+    module_parameters,
     statistics::Statistics, //
 };
 
@@ -74,7 +74,7 @@ const PHYSICAL_CLOCK_HZ: u32 = 10_000_000;
 
 #[pin_data]
 pub(super) struct Hardware {
-    pub(super) regs: Registers,
+    pub(super) regs: Guarded,
     pub(super) memory: Memory,
     pub(super) board: Board,
     pub(super) statistics: Arc<Statistics>,
@@ -90,7 +90,7 @@ impl Hardware {
         statistics: Arc<Statistics>,
     ) -> Result<Arc<Self>> {
         let init = pin_init!(Self {
-            regs,
+            regs: Guarded::new(regs),
             memory,
             board,
             statistics,
@@ -99,20 +99,13 @@ impl Hardware {
         Arc::pin_init(init, GFP_KERNEL)
     }
 
-    /// Returns whether the controller has been brought up, and not reset since.
-    #[inline]
-    pub(super) fn is_running(&self) -> bool {
-        self.regs.read(regs::PCR).peren()
-    }
-
     /// Programs all that does not change, and starts the port. One that runs keeps its id.
     pub(super) fn bring_up(&self) {
-        let was_running = self.is_running();
-        self.regs.write_reg(regs::GBL_EN::zeroed().with_en(true));
-        for block in 0..9 {
-            self.regs.set(block, regs::BLK_EN::zeroed().with_en(true));
-        }
+        let was_running = self.regs.is_running();
+        self.regs.wake(|| self.set_up(was_running));
+    }
 
+    fn set_up(&self, was_running: bool) {
         let settings = regs::PER_SET_CNTL::zeroed()
             .with_sw_mem_sleep_override(true)
             .with_const_tx_pri2_wm::<1>()
@@ -193,20 +186,22 @@ impl Hardware {
 
     /// Returns the value of `SP_IP_MODE`, which cannot be read back.
     pub(super) fn port_mode(&self) -> regs::SP_IP_MODE {
-        // An agent has no id until it is enumerated, so packets for any are accepted.
+        // An enumerator uses the id that it has given at once, before the logical layer has it.
+        let is_unnamed = self.regs.read(regs::DEVICEID_REG1).into_raw() == NO_IDS;
+        let accept_all = module_parameters::accept_all.value();
         regs::SP_IP_MODE::zeroed()
             .with_separate_ports(self.board.one_lane)
             .with_pw_dis(true)
-            .with_tgt_id_dis(true)
-            .with_f8_tgt_id_dis(true)
+            .with_tgt_id_dis(accept_all)
+            .with_f8_tgt_id_dis(accept_all || is_unnamed)
             .with_pw_en(true)
     }
 
     /// Lets the next error of the port interrupt.
     pub(super) fn clear_port_error(&self) {
-        self.regs.update(regs::SP0_CTL_INDEP, |control| {
-            control.with_irq_en(true).with_irq_err(true)
-        });
+        let control = self.regs.read(regs::SP0_CTL_INDEP);
+        self.regs
+            .write_reg(control.with_irq_en(true).with_irq_err(true));
     }
 
     /// Makes `unit` abandon what it is doing, for which there is no other way.
@@ -235,6 +230,17 @@ impl Hardware {
     pub(super) fn adopt_ids(&self, ids: u32) {
         self.regs
             .write_reg(regs::DEVICEID_REG1::from_raw(ids & NO_IDS));
+        self.regs.write_reg(self.port_mode());
+    }
+
+    /// Sets the second id to the unassigned one, or else to the first.
+    pub(super) fn accept_unassigned(&self, accept: bool) {
+        let ids = if accept {
+            NO_IDS
+        } else {
+            self.regs.read(regs::DEVICEID_REG1).into_raw()
+        };
+        self.regs.write_reg(regs::DEVICEID_REG2::from_raw(ids));
     }
 
     /// Returns the id that no end point is given.
@@ -255,15 +261,6 @@ impl Hardware {
         micros.saturating_mul(self.board.dma_hz / 1_000_000)
     }
 
-    /// Returns the time that the hardware allows for a response.
-    pub(super) fn response_timeout(&self) -> Delta {
-        let ticks = self.read_config(regs::RESPONSE_TIMEOUT).unwrap_or(0) >> 8;
-        // A controller that has been reset, or is dead, would claim several seconds.
-        let ticks = if ticks == 0xff_ffff { 0 } else { ticks };
-        let clocks = ticks * CYCLES_PER_TICK * self.timeout_divisor();
-        Delta::from_micros((clocks / self.dma_clocks(1)).into())
-    }
-
     /// Converts microseconds to ticks of the time-outs.
     pub(super) fn ticks(&self, micros: u32) -> u32 {
         self.dma_clocks(micros)
@@ -275,6 +272,7 @@ impl Hardware {
 pub(super) struct Lease {
     pub(super) hardware: Arc<Hardware>,
     pub(super) frames: Range<u16>,
+    abandoned: bool,
 }
 
 impl Lease {
@@ -295,12 +293,20 @@ impl Lease {
         Ok(Self {
             hardware: hardware.clone(),
             frames,
+            abandoned: false,
         })
+    }
+
+    /// Keeps the frames from any other mailbox, since the hardware has not let go of them.
+    pub(super) fn abandon(&mut self) {
+        self.abandoned = true;
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.hardware.leases.lock().give_back(&self.frames);
+        if !self.abandoned {
+            self.hardware.leases.lock().give_back(&self.frames);
+        }
     }
 }

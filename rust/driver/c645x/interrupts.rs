@@ -9,7 +9,6 @@
 use core::ops::RangeInclusive;
 
 use kernel::{
-    io::Io,
     new_spinlock_irq,
     prelude::*,
     sync::{

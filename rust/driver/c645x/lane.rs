@@ -2,9 +2,11 @@
 
 //! One transmit queue, and what is done when its destination does not take its messages.
 //!
-//! The hardware gives a message 63 retries and then goes on to the next. So a refusal tears the
-//! queue down, and what is left goes out one at a time, which keeps the order however often each is
-//! refused. A refused message that another has overtaken before the teardown has to fail.
+//! A message that has been refused in part can be neither sent again nor taken back, so the hardware
+//! resends without limit. Only a reset of the whole unit ends that.
+//!
+//! After a failure the hardware would go on to the next message, which may not be safe to send. So
+//! a queue that stalls is torn down, and what is left goes out one at a time.
 
 use kernel::{
     prelude::*,
@@ -15,6 +17,7 @@ use kernel::{
         Monotonic, //
     }, //
 };
+use srio_link::Reason;
 
 use super::{
     hardware::Hardware,
@@ -26,44 +29,66 @@ use super::{
     },
     regs, //
 };
-use crate::hal::Failure;
+use crate::{
+    deadline::{
+        next_look,
+        Deadline,
+        PATIENCE, //
+    },
+    link::{
+        Link,
+        Timing, //
+    }, //
+};
 
-/// The pause before a refused message is sent again.
-pub(super) const PAUSE: Delta = Delta::from_micros(200);
-/// How long messages are offered to a peer that has no room for any.
-const PATIENCE: Delta = Delta::from_millis(100);
-/// How long messages wait in a queue that does not move, as under an Xoff that is kept up.
-const STALL: Delta = Delta::from_secs(1);
-/// A teardown waits for responses, so this is above the longest time-out that can be set.
-const TEARDOWN_LIMIT: Delta = Delta::from_millis(250);
+/// How often a queue that is held back is looked at.
+const HELD_POLL: Delta = Delta::from_millis(1);
 
-/// Returns a message's result, or nothing if it was not taken and may be sent again.
-fn outcome(status: regs::STATUS) -> Option<Result<(), Failure>> {
+fn outcome(status: regs::STATUS) -> Result<(), Reason> {
     match status.cc().get() {
-        0 => Some(Ok(())),
-        1 => Some(Err(Failure::Rejected)),
-        // The retries were used up, or the link had no credit.
-        2 | 7 => None,
-        3 => Some(Err(Failure::TimedOut)),
+        0 => Ok(()),
+        1 => Err(Reason::Rejected),
+        2 => Err(Reason::Refused),
+        3 => Err(Reason::TimedOut),
+        // The link had no credit for some of it.
+        7 => Err(Reason::Congested),
         // A DMA error, a bad descriptor, or a teardown that nobody asked for.
-        _ => Some(Err(Failure::Hardware)),
+        _ => Err(Reason::Hardware),
     }
 }
 
-/// A teardown has not ended in time.
-pub(super) struct Hung;
+/// How a queue is getting on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// The hardware has nothing of it.
+    Clear,
+    Moving,
+    Stalled,
+    /// Its oldest message has had its time, and the hardware will not let go of it.
+    Overdue,
+}
 
 pub(super) struct Lane {
-    /// Its completed frames are those that were refused.
     queue: Queue,
-    /// A message has been refused since the queue was last empty.
+    /// It has stalled or had a failure since it was last empty.
     one_at_a_time: bool,
-    paused: bool,
-    /// What becomes of the messages that the teardown gives back, if they are not to be sent.
-    verdict: Option<Failure>,
-    /// When a message last finished, or entered the empty queue.
+    /// Nothing is handed to the hardware.
+    held: bool,
+    /// Until then, an answer may come to a message that the hardware has forgotten.
+    rest: Option<Deadline>,
+    /// The oldest message has run out of patience, and fails if the teardown gives it back.
+    is_late: bool,
+    /// A peer that has been proven dead, with the first message that gets a try all the same.
+    dead: Option<(u16, u32)>,
+    /// When the hardware could begin the oldest message, and how many had been added by then.
     moved: Instant<Monotonic>,
+    added: u32,
+    /// The link's epoch from before that, and as it was last seen.
+    epoch: u32,
+    last_epoch: u32,
     torn_down: Instant<Monotonic>,
+    /// A message has had no answer since the last supervision.
+    timed_out: bool,
 }
 
 impl Lane {
@@ -72,10 +97,16 @@ impl Lane {
         Ok(Self {
             queue: Queue::new(hardware.clone(), Direction::Transmit, number, capacity)?,
             one_at_a_time: false,
-            paused: false,
-            verdict: None,
+            held: false,
+            rest: None,
+            is_late: false,
+            dead: None,
             moved: Instant::now(),
+            added: 0,
+            epoch: 0,
+            last_epoch: 0,
             torn_down: Instant::now(),
+            timed_out: false,
         })
     }
 
@@ -85,30 +116,57 @@ impl Lane {
 
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.queue.len() == 0 && !self.queue.is_tearing_down()
+        self.queue.len() == 0
+            && !self.queue.is_tearing_down()
+            && self.rest.is_none()
+            && !self.timed_out
     }
 
-    /// Returns whether it waits for something that raises no interrupt.
-    pub(super) fn needs_polling(&self) -> bool {
-        self.paused || self.queue.is_tearing_down()
+    /// Returns how soon it needs a look, if it waits for something that raises no interrupt.
+    pub(super) fn next_look(&self) -> Option<Delta> {
+        if self.queue.is_tearing_down() {
+            Some(next_look(self.torn_down.elapsed()))
+        } else {
+            (self.queue.in_hardware() == 0 && self.queue.len() != 0).then_some(HELD_POLL)
+        }
     }
 
     /// Returns how long its messages have waited with none finishing.
     pub(super) fn stalled(&self) -> Delta {
-        if self.is_idle() {
+        if self.queue.len() == 0 {
             Delta::ZERO
         } else {
             self.moved.elapsed()
         }
     }
 
+    pub(super) fn standing(&self, outgoing: &Outgoing, timing: &Timing) -> Standing {
+        let is_wanted = self
+            .queue
+            .oldest()
+            .is_some_and(|frame| outgoing.is_wanted(frame));
+        let will_not_stop =
+            self.queue.is_tearing_down() && self.torn_down.elapsed() > timing.timeout;
+        if will_not_stop && (self.is_late || !is_wanted) {
+            Standing::Overdue
+        } else if self.queue.in_hardware() == 0 {
+            Standing::Clear
+        } else if self.moved.elapsed() > timing.timeout {
+            Standing::Stalled
+        } else {
+            Standing::Moving
+        }
+    }
+
     /// Sends a frame that `outgoing` knows.
-    pub(super) fn send(&mut self, frame: Frame, outgoing: &mut Outgoing) {
-        if self.is_idle() {
-            (self.one_at_a_time, self.paused, self.moved) = (false, false, Instant::now());
+    pub(super) fn send(&mut self, frame: Frame, outgoing: &mut Outgoing, link: &Link) {
+        self.last_epoch = link.epoch();
+        if self.queue.len() == 0 {
+            (self.one_at_a_time, self.held) = (false, false);
+            self.restart_clock(outgoing);
         }
         if self.queue.push(frame).is_err() {
-            outgoing.finish(frame, Err(Failure::Hardware));
+            outgoing.finish(frame, Err(Reason::Hardware));
         }
         // With pacing, a queue that has stopped would otherwise wait for the next interrupt.
         self.advance(outgoing);
@@ -125,34 +183,47 @@ impl Lane {
         found
     }
 
-    /// Does all that depends on time.
-    pub(super) fn supervise(
-        &mut self,
-        link_is_up: bool,
-        outgoing: &mut Outgoing,
-    ) -> Result<(), Hung> {
+    /// Does all that depends on time or on the link. [`Lane::proceed`] must follow.
+    pub(super) fn supervise(&mut self, outgoing: &mut Outgoing, link: &Link, timing: &Timing) {
+        self.last_epoch = link.epoch();
+        self.rest.take_if(|rest| rest.has_passed());
         self.collect(outgoing);
-        let (limit, failure) = match (link_is_up, self.one_at_a_time && self.needs_polling()) {
-            (false, _) => (Delta::ZERO, Failure::LinkDown),
-            (true, true) => (PATIENCE, Failure::Refused),
-            (true, false) => (STALL, Failure::Congested),
-        };
-        if !self.is_idle() && self.moved.elapsed() >= limit {
-            self.verdict.get_or_insert(failure);
-            self.tear_down();
+        if core::mem::take(&mut self.timed_out) {
+            link.doubt();
         }
 
-        if self.needs_polling() {
-            // The time comes first, so that a CPU that was held up still takes one more look.
-            let waited = self.torn_down.elapsed();
-            self.end_teardown(outgoing);
-            if self.queue.is_tearing_down() && waited > TEARDOWN_LIMIT {
-                return Err(Hung);
+        if self.queue.in_hardware() != 0 {
+            let waited = self.moved.elapsed();
+            let has_stalled = waited > timing.timeout || !link.is_up();
+            self.is_late = waited > PATIENCE.max(timing.longest);
+            if self.is_late || (has_stalled && !self.one_at_a_time) {
+                self.one_at_a_time = true;
+                self.tear_down();
             }
-            self.paused &= waited < PAUSE;
+        } else if !self.queue.is_tearing_down() {
+            self.restart_clock(outgoing);
+            if link.outage() > PATIENCE {
+                self.rewind(outgoing, Some(Reason::LinkDown));
+            }
         }
+        self.end_teardown(outgoing);
+    }
+
+    /// Lets the hardware go on, unless the lane is `held`.
+    pub(super) fn proceed(&mut self, outgoing: &mut Outgoing, held: bool) {
+        self.held = held;
         self.hand_over(outgoing);
-        Ok(())
+    }
+
+    pub(super) fn is_careful(&self) -> bool {
+        self.one_at_a_time
+    }
+
+    /// Has the hardware give back all but the message that it is on.
+    pub(super) fn recall(&mut self) {
+        if self.queue.in_hardware() != 0 {
+            self.tear_down();
+        }
     }
 
     /// Begins to remove the messages of mailboxes that have been closed.
@@ -162,10 +233,36 @@ impl Lane {
         }
     }
 
-    /// Fails every message that had not finished when the hardware was reset.
+    /// Notes that the unit has been reset to end the oldest message, if the hardware had any.
+    pub(super) fn cut_off(&mut self, outgoing: &mut Outgoing, timing: &Timing) {
+        self.collect(outgoing);
+        if let Some(oldest) = self
+            .queue
+            .oldest()
+            .filter(|_| self.queue.in_hardware() != 0)
+        {
+            self.rest = Some(Deadline::after(timing.life));
+            self.fail_oldest(oldest, Reason::Abandoned, outgoing);
+        }
+        self.rewind(outgoing, None);
+    }
+
+    /// Fails every message after a reset of the controller, which takes their payloads too.
     pub(super) fn abandon(&mut self, outgoing: &mut Outgoing) {
-        self.verdict = Some(Failure::Hardware);
-        self.rewind(outgoing);
+        self.collect(outgoing);
+        if let Some(oldest) = self
+            .queue
+            .oldest()
+            .filter(|_| self.queue.in_hardware() != 0)
+        {
+            self.fail_oldest(oldest, Reason::Hardware, outgoing);
+        }
+        self.rewind(outgoing, Some(Reason::Hardware));
+    }
+
+    fn restart_clock(&mut self, outgoing: &Outgoing) {
+        (self.moved, self.added, self.epoch) = (Instant::now(), outgoing.added, self.last_epoch);
+        self.is_late = false;
     }
 
     fn advance(&mut self, outgoing: &mut Outgoing) {
@@ -173,8 +270,8 @@ impl Lane {
         self.hand_over(outgoing);
     }
 
-    fn hand_over(&mut self, outgoing: &Outgoing) {
-        if !self.paused {
+    fn hand_over(&mut self, outgoing: &mut Outgoing) {
+        if !self.held && self.rest.is_none() {
             let limit = if self.one_at_a_time { 1 } else { usize::MAX };
             self.queue
                 .hand_over(limit, |frame| outgoing.describe(frame));
@@ -182,28 +279,33 @@ impl Lane {
     }
 
     fn collect(&mut self, outgoing: &mut Outgoing) {
-        let before = self.queue.len();
-        while let Some(status) = self.queue.complete() {
-            let Some(result) = outcome(status) else {
-                (self.one_at_a_time, self.paused) = (true, true);
+        while let Some((status, frame)) = self
+            .queue
+            .complete()
+            .and_then(|it| Some((it, self.queue.pop()?)))
+        {
+            let result = outcome(status);
+            self.conclude(frame, result, outgoing);
+            if result.is_err() {
+                self.timed_out |= result != Err(Reason::Rejected);
+                self.one_at_a_time = true;
                 self.tear_down();
-                continue;
-            };
-            while let Some(frame) = self.queue.pop() {
-                let overtaken = self.queue.completed() != 0;
-                outgoing.finish(
-                    frame,
-                    if overtaken {
-                        Err(Failure::Refused)
-                    } else {
-                        result
-                    },
-                );
             }
         }
-        if self.queue.len() != before {
-            self.moved = Instant::now();
+    }
+
+    fn conclude(&mut self, frame: Frame, result: Result<(), Reason>, outgoing: &mut Outgoing) {
+        if outgoing.conclude(frame, result, self.epoch != self.last_epoch) {
+            // It may have come back since that message was begun.
+            self.dead = Some((outgoing.message(frame).destination, self.added));
         }
+        self.restart_clock(outgoing);
+    }
+
+    /// Takes the frames back from hardware that has let go of them, and fails the oldest.
+    fn fail_oldest(&mut self, oldest: Frame, reason: Reason, outgoing: &mut Outgoing) {
+        self.queue.rewind(|frame| frame.index() != oldest.index());
+        self.conclude(oldest, Err(reason), outgoing);
     }
 
     fn tear_down(&mut self) {
@@ -215,22 +317,31 @@ impl Lane {
 
     /// Takes the frames back if a teardown is over, and returns whether one was.
     fn end_teardown(&mut self, outgoing: &mut Outgoing) -> bool {
-        let over = self.queue.is_tearing_down() && self.queue.is_torn_down();
-        if over {
-            self.rewind(outgoing);
+        if !self.queue.is_tearing_down() || !self.queue.is_torn_down() {
+            return false;
         }
-        over
+        self.collect(outgoing);
+        if let Some(oldest) = self.queue.oldest().filter(|_| self.is_late) {
+            self.fail_oldest(oldest, Reason::Congested, outgoing);
+        }
+        self.rewind(outgoing, None);
+        true
     }
 
-    fn rewind(&mut self, outgoing: &mut Outgoing) {
-        self.collect(outgoing);
-        let verdict = self.verdict.take();
+    /// Takes the frames back, and fails those that are doomed, or with a `verdict` all.
+    fn rewind(&mut self, outgoing: &mut Outgoing, verdict: Option<Reason>) {
+        let dead = self.dead.take();
         self.queue.rewind(|frame| {
-            let failure = verdict.or((!outgoing.is_wanted(frame)).then_some(Failure::Closed));
-            if let Some(failure) = failure {
-                outgoing.finish(frame, Err(failure));
-            }
-            failure.is_none()
+            let message = outgoing.message(frame);
+            let is_doomed = dead.is_some_and(|(id, spared)| {
+                message.destination == id && (message.order.wrapping_sub(spared) as i32) < 0
+            });
+            let reason = verdict
+                .or(is_doomed.then_some(Reason::PeerDead))
+                .or((!outgoing.is_wanted(frame)).then_some(Reason::Closed));
+            reason
+                .inspect(|&reason| outgoing.finish(frame, Err(reason)))
+                .is_none()
         });
     }
 }

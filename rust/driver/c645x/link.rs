@@ -5,13 +5,14 @@
 //! The port cannot drain its output, and has no time-to-live and no known alarm for link retries.
 //! A link that takes no packet shows as requests that time out or get no credit.
 
-use rapidio::Remote;
+use kernel::sync::atomic::Relaxed;
 use srio_link::{
     errors::{
         self,
         ErrorKind, //
     },
     AckIds,
+    Audit,
     Layout,
     Registers,
     Settings, //
@@ -19,11 +20,9 @@ use srio_link::{
 
 use super::{
     memory::Page,
-    port::{
-        Port,
-        MAINTENANCE_LSU, //
-    },
-    regs, //
+    port::Port,
+    regs,
+    requests::MAINTENANCE_LSU, //
 };
 
 /// Where the stash is in the maintenance unit's page.
@@ -32,17 +31,9 @@ const STASH: usize = 64;
 const STASH_SEAL: u32 = u32::from_be_bytes(*b"srio");
 
 impl Port {
-    fn partner(&self, offset: u32) -> Remote {
-        Remote {
-            id: self.hardware.unassigned_id(),
-            hops: 0,
-            offset,
-        }
-    }
-
     /// Brings the controller up. One that was not running may have been moved to another link.
     pub(super) fn bring_up(&self) {
-        if !self.hardware.is_running() {
+        if !self.hardware.regs.is_running() {
             srio_link::Port::stash(self, 0);
         }
         self.hardware.bring_up();
@@ -66,27 +57,13 @@ impl srio_link::Port for Port {
         Some(self.hardware.board.lane_mbaud)
     }
 
-    // A reset turns the block off, and it must then be left alone until `take_reset` has run. Every
-    // offset is a constant within the mapping, so neither access fails.
+    // Every offset is a constant within the mapping, so these fail only while the block is off.
     fn read(&self, offset: u32) -> u32 {
-        if !self.hardware.is_running() {
-            return u32::MAX;
-        }
         self.hardware.read_config(offset).unwrap_or(u32::MAX)
     }
 
     fn write(&self, offset: u32, value: u32) {
-        if self.hardware.is_running() {
-            let _ = self.hardware.write_config(offset, value);
-        }
-    }
-
-    fn read_partner(&self, offset: u32) -> Option<u32> {
-        self.maintain(self.partner(offset), None).ok()
-    }
-
-    fn write_partner(&self, offset: u32, value: u32) {
-        let _ = self.maintain(self.partner(offset), Some(value));
+        let _ = self.hardware.write_config(offset, value);
     }
 
     fn link_ticks(&self, micros: u32) -> u32 {
@@ -97,7 +74,7 @@ impl srio_link::Port for Port {
         self.hardware.ticks(micros)
     }
 
-    fn configure(&self, _: &Settings) {}
+    fn configure(&self, _: &Settings, _: &mut Audit) {}
 
     fn set_retry_threshold(&self, _: u32) {}
 
@@ -116,12 +93,13 @@ impl srio_link::Port for Port {
         self.set(srio_link::regs::ACK_IDS, ids.into_raw());
     }
 
-    fn take_reset(&self) -> bool {
-        let was_reset = !self.hardware.is_running();
-        if was_reset {
-            self.bring_up();
-        }
-        was_reset
+    fn was_reset(&self) -> bool {
+        !self.hardware.regs.is_running()
+    }
+
+    fn revive(&self, _: &Settings) {
+        self.bring_up();
+        self.revived.store(true, Relaxed);
     }
 
     fn stash(&self, bits: u32) {

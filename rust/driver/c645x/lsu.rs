@@ -22,7 +22,6 @@ use super::{
     },
     scheduler::Scheduler, //
 };
-use crate::deadline::spin_past;
 
 /// The format type above the transaction type.
 #[derive(Clone, Copy)]
@@ -49,6 +48,7 @@ pub(super) struct Request {
     /// At most a page.
     pub(super) size: usize,
     pub(super) hops: u8,
+    pub(super) priority: u32,
     pub(super) info: u16,
 }
 
@@ -60,6 +60,7 @@ impl Request {
             address,
             size,
             hops: 0,
+            priority: 0,
             info: 0,
         }
     }
@@ -107,12 +108,11 @@ impl Lsu {
 
     /// Starts a request. The unit must not be busy.
     pub(super) fn start(&mut self, request: &Request) -> Result {
-        // Maintenance is what finds and cures congestion, so it ignores Xoff and overtakes the rest.
-        // That all has one priority, which keeps a doorbell behind the data that it announces.
+        // Maintenance is what finds and cures congestion, so it ignores Xoff.
         let maintenance = matches!(request.kind, Kind::MaintenanceRead | Kind::MaintenanceWrite);
         let target = regs::LSU_REG4::zeroed()
             .try_with_xamsb((request.address >> 32) as u32)?
-            .try_with_priority(u32::from(maintenance))?
+            .try_with_priority(request.priority)?
             .with_large_id(self.hardware.board.large_ids)
             .with_destid(request.id);
         let command = regs::LSU_REG5::zeroed()
@@ -142,13 +142,14 @@ impl Lsu {
     /// or that a test-and-swap did not find zero.
     pub(super) fn result(&self) -> Option<Result> {
         let status = self.status();
+        if !self.hardware.regs.is_running() {
+            return Some(Err(ETIMEDOUT));
+        }
         if status.bsy() {
             return None;
         }
         Some(match status.completion_code().get() {
-            // A unit that has been reset shows the same.
-            0 if self.hardware.is_running() => Ok(()),
-            0 => Err(ENOLINK),
+            0 => Ok(()),
             1 => Err(ETIMEDOUT),
             2 => {
                 self.entry
@@ -165,19 +166,10 @@ impl Lsu {
         })
     }
 
-    /// Makes a request with `payload`, and spins until it has a result.
-    pub(super) fn perform(&mut self, request: &Request, payload: &[u8]) -> Result {
-        self.check_ready()?;
-        self.load(payload)?;
-        self.start(request)?;
-        let timeout = || self.hardware.response_timeout();
-        spin_past(timeout, || self.result(), Option::is_some).unwrap_or(Err(ETIMEDOUT))
-    }
-
     /// Fails if a reset has switched the unit off, or if a request that was given up is still
     /// running. It cannot be aborted.
     pub(super) fn check_ready(&self) -> Result {
-        if !self.hardware.is_running() {
+        if !self.hardware.regs.is_running() {
             return Err(ENOLINK);
         }
         match self.status() {

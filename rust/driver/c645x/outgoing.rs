@@ -3,6 +3,7 @@
 //! The messages that are on their way out, and the results that their mailboxes have yet to reap.
 
 use kernel::prelude::*;
+use srio_link::Reason;
 
 use super::{
     memory::Frame,
@@ -11,24 +12,50 @@ use super::{
 };
 use crate::{
     fifo::Fifo,
-    hal::Failure, //
+    peers::{
+        Form,
+        Peer,
+        Peers, //
+    }, //
 };
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Message {
     pub(super) mailbox: u8,
+    /// The number by which the mailbox knows it.
     pub(super) slot: u16,
     pub(super) destination: u16,
     /// From 1 to 512.
     pub(super) double_words: u16,
     /// It is in the queue of the destinations that have no flow entry.
     pub(super) shares_queue: bool,
+    /// It was last described with segments of half the size.
+    pub(super) is_halved: bool,
+    /// How many messages were added before it.
+    pub(super) order: u32,
+}
+
+impl Message {
+    pub(super) fn peer(&self) -> Peer {
+        Peer {
+            port: 0,
+            id: self.destination,
+        }
+    }
+
+    /// The letter is the hardware's choice, so the size of the segments is all that can vary.
+    fn form(&self, is_halved: bool) -> Form {
+        Form {
+            segments: self.double_words.div_ceil(if is_halved { 16 } else { 32 }) as u8,
+            variant: is_halved,
+        }
+    }
 }
 
 struct Mailbox {
     open: bool,
     queued: usize,
-    results: Fifo<(u16, Result<(), Failure>)>,
+    results: Fifo<(u16, Result<(), Reason>)>,
 }
 
 pub(super) struct Outgoing {
@@ -38,6 +65,9 @@ pub(super) struct Outgoing {
     mailboxes: KVec<Mailbox>,
     /// How many messages share a queue, for each low byte of a destination.
     sharing: KVec<u16>,
+    peers: Peers,
+    /// How many messages have been added.
+    pub(super) added: u32,
 }
 
 impl Outgoing {
@@ -56,6 +86,8 @@ impl Outgoing {
             messages: KVec::from_elem(Message::default(), frames, GFP_KERNEL)?,
             mailboxes,
             sharing: KVec::from_elem(0, 256, GFP_KERNEL)?,
+            peers: Peers::new()?,
+            added: 0,
         })
     }
 
@@ -86,7 +118,7 @@ impl Outgoing {
     }
 
     #[inline]
-    fn message(&self, frame: Frame) -> Message {
+    pub(super) fn message(&self, frame: Frame) -> Message {
         self.messages
             .get(frame.index())
             .copied()
@@ -96,8 +128,12 @@ impl Outgoing {
     #[inline]
     pub(super) fn add(&mut self, frame: Frame, message: Message) {
         if let Some(place) = self.messages.get_mut(frame.index()) {
-            *place = message;
+            *place = Message {
+                order: self.added,
+                ..message
+            };
         }
+        self.added = self.added.wrapping_add(1);
         if let Some(mailbox) = self.mailboxes.get_mut(usize::from(message.mailbox)) {
             mailbox.queued += 1;
         }
@@ -109,9 +145,29 @@ impl Outgoing {
         }
     }
 
+    /// As [`Outgoing::finish`], for a message that the hardware has had. Returns whether that proves
+    /// its peer dead.
+    #[inline]
+    pub(super) fn conclude(
+        &mut self,
+        frame: Frame,
+        result: Result<(), Reason>,
+        link_failed: bool,
+    ) -> bool {
+        let message = self.message(frame);
+        self.finish(frame, result);
+        let Err(reason) = result else {
+            self.peers.note_success(message.peer(), true);
+            return false;
+        };
+        self.peers
+            .note_torn(message.peer(), message.form(message.is_halved), link_failed);
+        !link_failed && self.peers.note_failure(message.peer(), reason)
+    }
+
     /// Records the result of a message that has left its queue.
     #[inline]
-    pub(super) fn finish(&mut self, frame: Frame, result: Result<(), Failure>) {
+    pub(super) fn finish(&mut self, frame: Frame, result: Result<(), Reason>) {
         let message = self.message(frame);
         if let Some(sharing) = self
             .sharing
@@ -129,24 +185,30 @@ impl Outgoing {
     }
 
     #[inline]
-    pub(super) fn take_result(&mut self, mailbox: usize) -> Option<(u16, Result<(), Failure>)> {
+    pub(super) fn take_result(&mut self, mailbox: usize) -> Option<(u16, Result<(), Reason>)> {
         self.mailboxes.get_mut(mailbox)?.results.pop()
     }
 
-    /// Returns the descriptor's words for the message in `frame`.
+    /// Returns the descriptor's words for the message in `frame`, unless it has to wait.
     #[inline]
-    pub(super) fn describe(&self, frame: Frame) -> (regs::ROUTE, regs::STATUS) {
-        let message = self.message(frame);
+    pub(super) fn describe(&mut self, frame: Frame) -> Option<(regs::ROUTE, regs::STATUS)> {
+        let message = self.messages.get_mut(frame.index())?;
         // Segments of 256 bytes fit every length.
-        let route = regs::ROUTE::from_raw(u32::from(message.mailbox) << regs::ROUTE::MAILBOX_SHIFT)
+        let whole = message.form(false);
+        let halved = Some(message.form(true)).filter(|form| form.segments <= 16);
+        message.is_halved = !self.peers.allows(message.peer(), whole, halved);
+        if message.is_halved && !self.peers.allows(message.peer(), halved?, Some(whole)) {
+            return None;
+        }
+
+        let size: u32 = if message.is_halved { 13 } else { 14 };
+        let fields = size << regs::ROUTE::SSIZE_SHIFT
+            | u32::from(message.mailbox) << regs::ROUTE::MAILBOX_SHIFT;
+        let route = regs::ROUTE::from_raw(fields)
             .with_id(message.destination)
-            .with_large_id(self.large_ids)
-            .with_const_ssize::<14>();
+            .with_large_id(self.large_ids);
+        // The retry count is 0, which means no limit.
         let length = u32::from(message.double_words) & regs::STATUS::MESSAGE_LENGTH_MASK;
-        // With no limit on retries, a peer could keep a teardown from ever ending.
-        (
-            route,
-            regs::STATUS::from_raw(length).with_const_retry_count::<63>(),
-        )
+        Some((route, regs::STATUS::from_raw(length)))
     }
 }

@@ -1,101 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The port: its configuration space, and the requests that it makes.
+//! The port: its configuration space, and the ids that it answers to.
 
 use kernel::{
     device::{
         Bound,
         Device, //
     },
-    new_spinlock_irq,
+    io::register::Register,
     prelude::*,
     sync::{
-        Arc,
-        SpinLockIrq, //
-    },
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
+        atomic::Atomic,
+        Arc, //
     }, //
 };
-use rapidio::Remote;
+use srio_link::Audit;
 
 use super::{
-    atomic,
     engine::Engine,
     hardware::Hardware,
-    lsu::{
-        Kind,
-        Lsu,
-        Request, //
+    lsu::Lsu,
+    regs::{
+        self,
+        SP_IP_MODE, //
     },
-    regs,
+    requests::TRANSFER_LSUS,
     scheduler::Scheduler, //
 };
 use crate::{
-    events::AtomicRequest,
     hal,
-    link::Link,
-    transfer, //
+    transfer,
+    turn::Turn, //
 };
-
-/// How long a maintenance request is offered to a link that has no credit. Interrupts may be off.
-const CREDIT_PATIENCE: Delta = Delta::from_micros(500);
-
-/// The load/store unit that makes maintenance requests, and so uses only a word of its page.
-pub(super) const MAINTENANCE_LSU: usize = 0;
-const SIGNAL_LSU: usize = 1;
-const TRANSFER_LSUS: [usize; 2] = [2, 3];
 
 /// The registers that open configuration space to plain reads and writes from the fabric.
 const LOCAL_CONFIGURATION_BASE: [u32; 2] = [0x58, 0x5c];
 
-#[pin_data]
 pub(super) struct Port {
     pub(super) hardware: Arc<Hardware>,
     scheduler: Arc<Scheduler>,
-    #[pin]
-    maintenance: SpinLockIrq<Lsu>,
-    /// For doorbells and atomics.
-    #[pin]
-    signals: SpinLockIrq<Lsu>,
+    /// One for each load/store unit.
+    pub(super) turns: [Arc<Turn>; TRANSFER_LSUS.end],
+    /// It has been brought up after a reset, and the other units have yet to be.
+    pub(super) revived: Atomic<bool>,
 }
 
 impl Port {
     pub(super) fn new(hardware: &Arc<Hardware>, scheduler: &Arc<Scheduler>) -> Result<Arc<Self>> {
-        let lsu = |number| Lsu::new(hardware.clone(), scheduler.clone(), number);
-        let init = pin_init!(Self {
+        let port = Self {
             hardware: hardware.clone(),
             scheduler: scheduler.clone(),
-            maintenance <- new_spinlock_irq!(lsu(MAINTENANCE_LSU)),
-            signals <- new_spinlock_irq!(lsu(SIGNAL_LSU)),
-        });
-        Arc::pin_init(init, GFP_KERNEL)
+            turns: [Turn::new()?, Turn::new()?, Turn::new()?, Turn::new()?],
+            revived: Atomic::new(false),
+        };
+        Ok(Arc::new(port, GFP_KERNEL)?)
     }
 
-    /// Writes `value` to another device's register, or reads that. At most one packet leaves.
-    pub(super) fn maintain(&self, at: Remote, value: Option<u32>) -> Result<u32> {
-        let kind = if value.is_some() {
-            Kind::MaintenanceWrite
-        } else {
-            Kind::MaintenanceRead
-        };
-        let request = Request {
-            hops: at.hops,
-            ..Request::new(kind, at.id, at.offset.into(), 4)
-        };
-        let mut word = value.unwrap_or(0).to_be_bytes();
-
-        let mut lsu = self.maintenance.lock();
-        let started = Instant::<Monotonic>::now();
-        let mut result = lsu.perform(&request, &word);
-        while result == Err(EAGAIN) && started.elapsed() < CREDIT_PATIENCE {
-            result = lsu.perform(&request, &word);
-        }
-        result?;
-        lsu.unload(&mut word)?;
-        Ok(u32::from_be_bytes(word))
+    /// Returns a load/store unit, which may be used only during its turn.
+    pub(super) fn lsu(&self, number: usize) -> Lsu {
+        Lsu::new(self.hardware.clone(), self.scheduler.clone(), number)
     }
 }
 
@@ -120,35 +83,30 @@ impl hal::Port for Port {
         self.hardware.write_config(offset, value)
     }
 
-    fn read_remote(&self, at: Remote, _: &Link) -> Result<u32> {
-        self.maintain(at, None)
+    fn accept_unassigned(&self, accept: bool) {
+        self.hardware.accept_unassigned(accept);
     }
 
-    fn write_remote(&self, at: Remote, value: u32, _: &Link) -> Result {
-        self.maintain(at, Some(value)).map(drop)
-    }
-
-    fn send_doorbell(&self, destination: u16, info: u16, _: &Link) -> Result {
-        let request = Request {
-            info,
-            ..Request::new(Kind::Doorbell, destination, 0, 0)
-        };
-        match self.signals.lock().perform(&request, &[]) {
-            Err(error) if error == EBUSY => Err(EAGAIN),
-            result => result,
-        }
+    // The fabric reaches only configuration space.
+    fn audit(&self, accept_unassigned: bool, audit: &mut Audit) {
+        let hardware = &self.hardware;
+        audit.check(
+            (SP_IP_MODE::OFFSET - regs::CONFIGURATION) as u32,
+            hardware.regs.read(SP_IP_MODE).into_raw(),
+            SP_IP_MODE::TGT_ID_DIS_MASK | SP_IP_MODE::PW_EN_MASK,
+            hardware.port_mode().into_raw(),
+        );
+        // This writes the mode too.
+        let _ = self.read_local(regs::BASE_ID);
+        hardware.accept_unassigned(accept_unassigned);
     }
 
     fn engines(&self, _: &Device<Bound>) -> Result<KVec<KBox<dyn transfer::Engine>>> {
         let mut engines = KVec::<KBox<dyn transfer::Engine>>::new();
-        for number in TRANSFER_LSUS {
-            let lsu = Lsu::new(self.hardware.clone(), self.scheduler.clone(), number);
-            engines.push(KBox::new(Engine::new(lsu)?, GFP_KERNEL)?, GFP_KERNEL)?;
+        for (number, turn) in self.turns.iter().enumerate().skip(TRANSFER_LSUS.start) {
+            let engine = Engine::new(self.lsu(number), turn.clone())?;
+            engines.push(KBox::new(engine, GFP_KERNEL)?, GFP_KERNEL)?;
         }
         Ok(engines)
-    }
-
-    fn atomic(&self, request: AtomicRequest, _: &Link) -> Result<u32> {
-        atomic::perform(&self.signals, request)
     }
 }

@@ -7,7 +7,6 @@
 //! no frame is used again before that.
 
 use kernel::{
-    io::Io,
     prelude::*,
     sync::Arc, //
 };
@@ -80,8 +79,18 @@ impl Queue {
         self.completed
     }
 
+    /// Returns how many frames the hardware has.
+    #[inline]
+    pub(super) fn in_hardware(&self) -> usize {
+        self.handed_over - self.completed
+    }
+
+    pub(super) fn oldest(&self) -> Option<Frame> {
+        self.frames.get(0).copied()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = Frame> + '_ {
-        (0..).map_while(|age| self.frames.get(age).copied())
+        self.frames.iter().copied()
     }
 
     #[inline]
@@ -97,11 +106,12 @@ impl Queue {
         self.frames.pop()
     }
 
-    /// Gives the hardware waiting frames until it has `limit`, and restarts it if it has stopped.
+    /// Gives the hardware waiting frames until it has `limit` or one cannot be described,
+    /// and restarts it if it has stopped.
     pub(super) fn hand_over(
         &mut self,
         limit: usize,
-        describe: impl Fn(Frame) -> (regs::ROUTE, regs::STATUS),
+        mut describe: impl FnMut(Frame) -> Option<(regs::ROUTE, regs::STATUS)>,
     ) {
         if self.is_tearing_down() {
             return;
@@ -112,7 +122,10 @@ impl Queue {
             let Some(&frame) = self.frames.get(self.handed_over) else {
                 break;
             };
-            let ((route, status), index) = (describe(frame), frame.index());
+            let Some((route, status)) = describe(frame) else {
+                break;
+            };
+            let index = frame.index();
             descriptors.set(index, regs::NEXT::zeroed());
             descriptors.set(
                 index,

@@ -6,7 +6,6 @@
 //! hardware as soon as it has been copied.
 
 use kernel::{
-    io::Io,
     num::Bounded,
     prelude::*,
     sync::Arc, //
@@ -104,7 +103,7 @@ impl Receiver {
         while self.queue.complete().is_some() {}
         // A length of zero stands for a whole page.
         self.queue.hand_over(usize::MAX, |_| {
-            (regs::ROUTE::zeroed(), regs::STATUS::zeroed())
+            Some((regs::ROUTE::zeroed(), regs::STATUS::zeroed()))
         });
     }
 
@@ -112,8 +111,7 @@ impl Receiver {
     fn oldest(&self) -> Option<(Frame, regs::STATUS)> {
         let frame = self
             .queue
-            .iter()
-            .next()
+            .oldest()
             .filter(|_| self.queue.completed() != 0)?;
         Some((frame, self.lease.hardware.memory.status(frame)))
     }
@@ -130,7 +128,9 @@ impl Receiver {
     fn report(&self, status: regs::STATUS) {
         const SEGMENT_TIMED_OUT: u32 = 2;
         let (statistics, mailbox) = (&self.lease.hardware.statistics, self.mailbox);
-        if status.cc() == SEGMENT_TIMED_OUT {
+        if status.into_raw() == 0 {
+            statistics.lost_messages(1);
+        } else if status.cc() == SEGMENT_TIMED_OUT {
             dev_warn_ratelimited!(
                 statistics.dev(),
                 "mailbox {mailbox}: dropped part of a message\n"
@@ -202,6 +202,7 @@ impl Drop for Receiver {
         if !wait_for_stop(|| self.queue.is_torn_down()) {
             let statistics = &self.lease.hardware.statistics;
             statistics.hardware_fault("receive queue", "will not stop", self.mailbox as u32);
+            self.lease.abandon();
         }
         self.queue.reclaim();
     }

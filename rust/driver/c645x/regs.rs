@@ -20,7 +20,7 @@ pub(super) const CONFIGURATION: usize = 0x1000;
 // Offsets in configuration space.
 pub(super) const BASE_ID: u32 = 0x60;
 pub(super) const SERIAL_BLOCK: u32 = 0x100;
-pub(super) const RESPONSE_TIMEOUT: u32 = SERIAL_BLOCK + 0x24;
+pub(super) const GENERAL_CONTROL: u32 = SERIAL_BLOCK + 0x3c;
 pub(super) const ERROR_BLOCK: u32 = 0x1000;
 /// Where the standard registers end and TI's own begin.
 pub(super) const IMPLEMENTATION: u32 = 0x10000;
@@ -88,6 +88,8 @@ register! {
 
     /// The logical layer's copy of the base device id.
     pub(super) DEVICEID_REG1(u32) @ 0x080 {}
+    /// A second id for which it accepts packets.
+    pub(super) DEVICEID_REG2(u32) @ 0x084 {}
 
     pub(super) SERDES_CFGRX(u32)[4] @ 0x100 {
         22:19 equaliser;

@@ -24,8 +24,8 @@ use super::{
         Unit, //
     },
     lane::{
-        self,
-        Lane, //
+        Lane,
+        Standing, //
     },
     memory::Frame,
     outgoing::{
@@ -34,12 +34,10 @@ use super::{
     }, //
 };
 use crate::{
-    hal::Failure,
+    hal::Finished,
+    link::Link,
     statistics::Counter, //
 };
-
-/// How often a mailbox with messages on their way looks for a queue that has stalled.
-const SUPERVISION: Delta = Delta::from_millis(10);
 
 /// What can be known of a flow. The hardware does not show whether it is stopped.
 pub(super) struct FlowState {
@@ -123,13 +121,13 @@ impl Scheduler {
     }
 
     /// Queues the message whose payload is in `frame`.
-    pub(super) fn send(&self, frame: Frame, mut message: Message) -> Result {
+    pub(super) fn send(&self, frame: Frame, mut message: Message, link: &Link) -> Result {
         let state = &mut *self.state.lock();
         let entry = state.entry(message.destination);
         let lane = state.lanes.get_mut(entry).ok_or(EIO)?;
         message.shares_queue = entry == OTHERS;
         state.outgoing.add(frame, message);
-        lane.send(frame, &mut state.outgoing);
+        lane.send(frame, &mut state.outgoing, link);
         Ok(())
     }
 
@@ -149,33 +147,53 @@ impl Scheduler {
     pub(super) fn reap(
         &self,
         mailbox: usize,
-        link_is_up: bool,
-        finished: &mut dyn FnMut(u16, Result<(), Failure>),
+        link: &Link,
+        finished: Finished<'_>,
     ) -> Option<Delta> {
-        let state = &mut *self.state.lock();
-        let (mut again, mut hung) = (SUPERVISION, None);
-        for (number, lane) in (0..)
-            .zip(&mut state.lanes)
-            .filter(|(_, lane)| !lane.is_idle())
-        {
-            if lane.supervise(link_is_up, &mut state.outgoing).is_err() {
-                hung = Some(number);
-            } else if lane.needs_polling() {
-                again = lane::PAUSE;
+        let (timing, state) = (link.timing(), &mut *self.state.lock());
+        let State {
+            lanes,
+            outgoing,
+            table,
+        } = state;
+        let (mut overdue, mut stalled, mut moving) = (false, false, false);
+        for lane in lanes.iter_mut().filter(|lane| !lane.is_idle()) {
+            lane.supervise(outgoing, link, &timing);
+            match lane.standing(outgoing, &timing) {
+                Standing::Clear => {}
+                Standing::Moving => moving = true,
+                Standing::Stalled => stalled = true,
+                Standing::Overdue => overdue = true,
             }
         }
-        if let Some(number) = hung {
-            let statistics = &self.hardware.statistics;
-            statistics.hardware_fault("transmit queue", "will not stop", number);
-            statistics.count(Counter::UnitRestarts);
+
+        // A reset ends the oldest message of every queue. So those that have stalled are first
+        // left to end or to run out of patience, and then the rest are recalled.
+        if overdue && !stalled && !moving {
+            self.hardware.statistics.count(Counter::UnitRestarts);
             self.hardware.reset(Unit::Transmit);
-            state.restart();
+            lanes
+                .iter_mut()
+                .for_each(|lane| lane.cut_off(outgoing, &timing));
+            table.program();
+            overdue = false;
+        }
+        let mut again = timing.timeout;
+        for lane in lanes.iter_mut().filter(|lane| !lane.is_idle()) {
+            if overdue && !stalled {
+                lane.recall();
+            }
+            lane.proceed(
+                outgoing,
+                !link.is_up() || (overdue && (!stalled || lane.is_careful())),
+            );
+            again = lane.next_look().map_or(again, |soon| soon.min(again));
         }
 
-        while let Some((slot, result)) = state.outgoing.take_result(mailbox) {
+        while let Some((slot, result)) = outgoing.take_result(mailbox) {
             finished(slot, result);
         }
-        (state.outgoing.queued(mailbox) != 0).then_some(again)
+        (outgoing.queued(mailbox) != 0).then_some(again)
     }
 
     /// Returns the flow entry whose Xoff a request for `id` has to obey.

@@ -21,12 +21,16 @@ use crate::{
     deadline::wait_for_stop,
     hal::{
         self,
-        Failure,
+        Finished,
         OpenRequest, //
-    }, //
+    },
+    link::Link, //
 };
 
 pub(super) struct Transmitter {
+    link: Arc<Link>,
+    /// How soon a message has to be looked at, as of the last reap.
+    supervision: Delta,
     scheduler: Arc<Scheduler>,
     mailbox: usize,
     lease: Lease,
@@ -41,6 +45,8 @@ impl Transmitter {
         let lease = Lease::new(hardware, request)?;
         scheduler.open(request.mailbox);
         Ok(Self {
+            link: request.link.clone(),
+            supervision: request.link.timing().timeout,
             scheduler,
             mailbox: request.mailbox,
             lease,
@@ -49,7 +55,7 @@ impl Transmitter {
 }
 
 impl hal::Transmitter for Transmitter {
-    fn send(&mut self, slot: u16, destination: u16, bytes: &[u8]) -> Result {
+    fn send(&mut self, slot: u16, destination: u16, bytes: &[u8]) -> Result<Option<Delta>> {
         let frame = Frame(self.lease.frames.clone().nth(slot.into()).ok_or(EINVAL)?);
         let memory = &self.lease.hardware.memory;
 
@@ -68,19 +74,14 @@ impl hal::Transmitter for Transmitter {
             double_words: bytes.len().div_ceil(8) as u16,
             ..Message::default()
         };
-        self.scheduler.send(frame, message)
+        self.scheduler.send(frame, message, &self.link)?;
+        Ok(Some(self.supervision))
     }
 
-    fn reap(
-        &mut self,
-        link_is_up: bool,
-        finished: &mut dyn FnMut(u16, Result<(), Failure>),
-    ) -> Option<Delta> {
-        self.scheduler.reap(self.mailbox, link_is_up, finished)
+    fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {
+        self.supervision = self.link.timing().timeout;
+        self.scheduler.reap(self.mailbox, &self.link, finished)
     }
-
-    // The queues belong to the controller, which has restarted them.
-    fn restore(&mut self) {}
 
     fn stop(&mut self) {
         self.scheduler.close(self.mailbox);
@@ -89,11 +90,14 @@ impl hal::Transmitter for Transmitter {
 
 impl Drop for Transmitter {
     fn drop(&mut self) {
-        // This cannot run out: a teardown that hangs ends much sooner, in a reset of the unit.
-        wait_for_stop(|| {
+        if !wait_for_stop(|| {
             self.scheduler
-                .reap(self.mailbox, true, &mut |_, _| {})
+                .reap(self.mailbox, &self.link, &mut |_, _| {})
                 .is_none()
-        });
+        }) {
+            let statistics = &self.lease.hardware.statistics;
+            statistics.hardware_fault("transmit queue", "will not stop", self.mailbox as u32);
+            self.lease.abandon();
+        }
     }
 }

@@ -13,6 +13,8 @@ pub(crate) enum AtomicOp {
     Clear,
     /// Stores the operand if the old value is 0.
     TestAndSwap(u32),
+    /// Changes nothing. Only the driver asks for it.
+    Load,
 }
 
 /// A request for 1, 2 or 4 naturally aligned bytes, with an operand that fits them.

@@ -32,7 +32,10 @@ use kernel::{
 };
 use srio_link::{
     Capture,
-    Change, //
+    Change,
+    Reason,
+    StuckPort,
+    Tampering, //
 };
 use srio_support::chardev::{
     Readiness,
@@ -147,6 +150,38 @@ impl EventLog {
     pub(crate) fn error(&self, capture: &Capture) {
         let words = padded(&capture.to_words());
         self.store(self.state.lock(), abi::EVENT_ERROR, 0, &words);
+    }
+
+    pub(crate) fn lost_message(&self, id: u16, mailbox: u8, number: u32, reason: Reason) {
+        let words = padded(&[
+            abi::UNDELIVERED_MESSAGE,
+            reason as u32,
+            id.into(),
+            mailbox.into(),
+            number,
+        ]);
+        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
+    }
+
+    pub(crate) fn lost_doorbell(&self, id: u16, info: u16, reason: Reason) {
+        let words = padded(&[
+            abi::UNDELIVERED_DOORBELL,
+            reason as u32,
+            id.into(),
+            0,
+            info.into(),
+        ]);
+        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
+    }
+
+    pub(crate) fn tampering(&self, tampering: &Tampering) {
+        let words = padded(&[tampering.offset, tampering.found, tampering.restored]);
+        self.store(self.state.lock(), abi::EVENT_TAMPERING, 0, &words);
+    }
+
+    pub(crate) fn stuck_port(&self, stuck: &StuckPort) {
+        let words = padded(&[stuck.port.into(), stuck.status]);
+        self.store(self.state.lock(), abi::EVENT_STUCK_PORT, 0, &words);
     }
 
     #[inline]

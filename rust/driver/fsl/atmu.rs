@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A port's address translation and mapping unit, less the window for maintenance.
+//! A port's address translation and mapping unit.
 //!
-//! The table here is the truth, so that the windows can be put back after a reset.
+//! The table here is the truth, so that the windows can be put back after a reset or tampering.
 
 use core::ops::Range;
 
 use kernel::{
-    io::Io,
+    io::{
+        register::Register,
+        Io, //
+    },
     new_spinlock_irq,
     prelude::*,
     sizes::{
@@ -20,6 +23,7 @@ use kernel::{
     }, //
 };
 use rapidio::window::Windows;
+use srio_link::Audit;
 
 use super::regs::{
     self,
@@ -29,7 +33,6 @@ use super::regs::{
     RIWTAR,
     ROWAR,
     ROWBAR,
-    ROWS1R,
     ROWTAR,
     ROWTEAR, //
 };
@@ -38,11 +41,10 @@ use crate::{
     module_parameters, //
 };
 
-/// Window 0 is the default in each direction, and outbound window 1 is for maintenance.
-const FIRST_INBOUND: usize = 1;
-const FIRST_OUTBOUND: usize = 2;
+/// Window 0 is the default in each direction.
+const FIRST: usize = 1;
 const INBOUND: usize = 4;
-const OUTBOUND: usize = 7;
+const OUTBOUND: usize = 8;
 
 const LOCAL_LIMIT: u64 = 1 << 36;
 
@@ -57,12 +59,15 @@ struct Inbound {
     size: u32,
 }
 
-/// Where an outbound window leads, and what a load from it sends.
+/// Where an outbound window leads, and what an access to it sends.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Target {
     pub(super) id: u16,
+    /// For maintenance, the hop count above the offset.
     pub(super) address: u64,
     pub(super) read_type: u32,
+    pub(super) write_type: u32,
+    pub(super) priority: u32,
 }
 
 impl Target {
@@ -71,27 +76,21 @@ impl Target {
             id,
             address,
             read_type: regs::NREAD,
+            write_type: regs::NWRITE,
+            priority: 0,
         }
     }
-}
-
-/// What an outbound window is for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    Client,
-    /// The driver's own loads and stores.
-    Cpu,
-    /// Two halves that reach the same addresses. A write to the second is an NWRITE_R.
-    Dma,
 }
 
 #[derive(Clone, Copy)]
 struct Outbound {
     local: u64,
     size: u32,
-    purpose: Purpose,
+    for_client: bool,
     /// The window is shut while this is `None`.
     target: Option<Target>,
+    /// It was found changed, and has been put right, since it was last aimed.
+    repaired: bool,
 }
 
 #[derive(Default)]
@@ -99,7 +98,12 @@ struct Table {
     inbound: [Option<Inbound>; INBOUND],
     outbound: [Option<Outbound>; OUTBOUND],
     revoked: bool,
+    /// What has been put right since the last audit.
+    repairs: Audit,
 }
+
+/// What a window's registers should hold, by their offsets in it. The attributes come last.
+type Contents<const N: usize> = [(usize, u32); N];
 
 #[pin_data]
 pub(super) struct Atmu {
@@ -132,7 +136,7 @@ fn page(address: u64) -> u32 {
 }
 
 impl Atmu {
-    /// Takes the windows over. They are as firmware left them until [`Atmu::program`].
+    /// Takes the windows over. They are as firmware left them until [`Atmu::audit`].
     pub(super) fn new(regs: &regs::Controller, port: u8, room: Range<u64>) -> Result<Arc<Self>> {
         let init = pin_init!(Self {
             regs: regs.clone(),
@@ -144,86 +148,109 @@ impl Atmu {
     }
 
     /// Opens the windows of the table, and shuts every other way in as far as that can be done.
-    pub(super) fn program(&self) {
-        let table = self.table.lock();
-        self.regs
-            .write_reg(regs::LCSBA1CSR::from_raw((REGISTER_WINDOW >> 3) as u32));
-        let sealed = !module_parameters::fabric_register_access.value();
-        self.regs.update(LLCR, |llcr| llcr.with_ecrab(sealed));
+    pub(super) fn audit(&self, audit: &mut Audit) {
+        let table = &mut *self.table.lock();
+        audit.include(core::mem::take(&mut table.repairs));
 
+        let sealed = LLCR::zeroed().with_ecrab(!module_parameters::fabric_register_access.value());
         // The default window may not have a working enable. It then leads to PCI, and only reads.
-        if let Ok(window) = self.regs.block::<0x20>(regs::inbound_window(self.port, 0)) {
-            window.write_reg(RIWAR::AT_RESET.with_en(false).with_pw(true));
+        let default = regs::inbound_window(self.port, 0) + RIWAR::OFFSET;
+        for (offset, mask, value) in [
+            (
+                regs::LCSBA1CSR::OFFSET,
+                u32::MAX,
+                (REGISTER_WINDOW >> 3) as u32,
+            ),
+            (LLCR::OFFSET, LLCR::ECRAB_MASK, sealed.into_raw()),
+            (
+                default,
+                !RIWAR::EN_MASK,
+                RIWAR::AT_RESET.with_pw(true).into_raw(),
+            ),
+        ] {
+            let found = self.regs.try_read32(offset).unwrap_or(value);
+            if !audit.check(offset as u32, found, mask, value) {
+                let _ = self.regs.try_write32(value, offset);
+            }
         }
+
         for (slot, window) in table.inbound.iter().enumerate() {
-            self.program_inbound(slot, window.as_ref());
+            let base = regs::inbound_window(self.port, FIRST + slot);
+            if !self.holds(base, window.map(Inbound::contents), audit) {
+                self.program_inbound(slot, window.as_ref());
+            }
         }
-        for (slot, window) in table.outbound.iter().enumerate() {
+        for (slot, window) in table.outbound.iter_mut().enumerate() {
+            self.keep_outbound(slot, window, audit);
+        }
+    }
+
+    /// Returns whether the window at `base` has `contents`, or without any is shut.
+    fn holds<const N: usize>(
+        &self,
+        base: usize,
+        contents: Option<Contents<N>>,
+        audit: &mut Audit,
+    ) -> bool {
+        let mut holds = |offset: usize, mask, value| {
+            let found = self.regs.try_read32(base + offset).unwrap_or(value);
+            audit.check((base + offset) as u32, found, mask, value)
+        };
+        match contents {
+            Some(contents) => contents
+                .iter()
+                .all(|&(offset, value)| holds(offset, u32::MAX, value)),
+            None => holds(ROWAR::OFFSET, ROWAR::EN_MASK, 0),
+        }
+    }
+
+    fn keep_outbound(&self, slot: usize, window: &mut Option<Outbound>, audit: &mut Audit) {
+        let base = regs::outbound_window(self.port, FIRST + slot);
+        if !self.holds(base, window.and_then(Outbound::contents), audit) {
             self.program_outbound(slot, window.as_ref());
+            if let Some(window) = window {
+                window.repaired = true;
+            }
         }
+    }
+
+    fn write<const N: usize>(&self, base: usize, contents: Option<Contents<N>>) {
+        let shut = [(ROWAR::OFFSET, 0)];
+        for &(offset, value) in contents.as_ref().map_or(&shut[..], |it| it) {
+            let _ = self.regs.try_write32(value, base + offset);
+        }
+        // A window is on another path than its registers, so an access could overtake these. And
+        // the caller may be about to free the memory behind an inbound one.
+        let _ = self.regs.try_read32(base + ROWAR::OFFSET);
     }
 
     fn program_inbound(&self, slot: usize, window: Option<&Inbound>) {
-        let offset = regs::inbound_window(self.port, FIRST_INBOUND + slot);
-        let Ok(regs) = self.regs.block::<0x20>(offset) else {
-            return;
-        };
-        regs.write_reg(RIWAR::zeroed());
-        if let Some(window) = window {
-            let attributes = RIWAR::zeroed()
-                .with_en(true)
-                .with_const_tgint::<{ regs::LOCAL_MEMORY }>()
-                .with_const_rdtyp::<{ regs::SNOOP }>()
-                .with_const_wrtyp::<{ regs::SNOOP }>();
-            let size = regs::size_code(window.size as usize);
-            regs.write_reg(RIWTAR::from_raw(page(window.local)));
-            regs.write_reg(RIWBAR::from_raw(page(window.remote)));
-            regs.write_reg(RIWAR::from_raw(attributes.into_raw() | size));
-        }
-        // The caller may be about to free the memory.
-        regs.read(RIWAR);
+        let base = regs::inbound_window(self.port, FIRST + slot);
+        self.write::<0>(base, None);
+        self.write(base, window.copied().map(Inbound::contents));
     }
 
     fn program_outbound(&self, slot: usize, window: Option<&Outbound>) {
-        let offset = regs::outbound_window(self.port, FIRST_OUTBOUND + slot);
-        let Ok(regs) = self.regs.block::<0x20>(offset) else {
-            return;
-        };
-        let mut attributes = 0;
-        if let Some((window, target)) = window.and_then(|window| Some((window, window.target?))) {
-            let id = u32::from(target.id);
-            regs.write_reg(ROWBAR::from_raw(page(window.local)));
-            regs.write_reg(ROWTEAR::from_raw(id >> 10));
-            regs.write_reg(ROWTAR::from_raw(
-                id << ROWTAR::ID_LOW_SHIFT | page(target.address),
-            ));
-
-            let halved = window.purpose == Purpose::Dma;
-            if halved {
-                let second = ROWS1R::zeroed()
-                    .with_const_rdtyp::<{ regs::NREAD }>()
-                    .with_const_wrtyp::<{ regs::NWRITE_R }>();
-                regs.write_reg(second.with_id_low(target.id as u8));
-            }
-            let fixed = ROWAR::zeroed()
-                .with_en(true)
-                .with_const_wrtyp::<{ regs::NWRITE }>();
-            attributes = fixed.into_raw()
-                | u32::from(halved) << ROWAR::NSEG_SHIFT
-                | target.read_type << ROWAR::RDTYP_SHIFT
-                | regs::size_code(window.size as usize);
-        }
-        regs.write_reg(ROWAR::from_raw(attributes));
-        // The window is on another path than its registers, so an access could overtake these.
-        regs.read(ROWAR);
+        let base = regs::outbound_window(self.port, FIRST + slot);
+        self.write(base, window.copied().and_then(Outbound::contents));
     }
 
-    /// Finds a free outbound window and the lowest place for it, and returns both.
+    /// Returns whether a client has an outbound window.
+    pub(super) fn has_mappings(&self) -> bool {
+        self.table
+            .lock()
+            .outbound
+            .iter()
+            .flatten()
+            .any(|window| window.for_client)
+    }
+
+    /// Finds a free outbound window and the lowest place for it, and returns both. A client's
+    /// comes with its `target`.
     fn allocate(
         &self,
         table: &mut Table,
         size: u32,
-        purpose: Purpose,
         target: Option<Target>,
     ) -> Result<(usize, u64)> {
         let taken = || {
@@ -246,20 +273,22 @@ impl Atmu {
         *window = Some(Outbound {
             local,
             size,
-            purpose,
+            for_client: target.is_some(),
             target,
+            repaired: false,
         });
         self.program_outbound(slot, window.as_ref());
         Ok((slot, local))
     }
 
     /// Keeps an outbound window for the driver for good. `size` is a power of two.
-    pub(super) fn reserve(self: &Arc<Self>, size: usize, purpose: Purpose) -> Result<Reserved> {
-        let (slot, local) = self.allocate(&mut self.table.lock(), size as u32, purpose, None)?;
+    pub(super) fn reserve(self: &Arc<Self>, size: usize) -> Result<Reserved> {
+        let (slot, local) = self.allocate(&mut self.table.lock(), size as u32, None)?;
         Ok(Reserved {
             atmu: self.clone(),
             slot,
             local,
+            size,
             target: None,
         })
     }
@@ -335,7 +364,7 @@ impl Windows for Atmu {
         {
             return Err(EBUSY);
         }
-        let (_, local) = self.allocate(&mut table, size, Purpose::Client, Some(target))?;
+        let (_, local) = self.allocate(&mut table, size, Some(target))?;
         Ok(local)
     }
 
@@ -344,9 +373,46 @@ impl Windows for Atmu {
     }
 }
 
+impl Inbound {
+    fn contents(self) -> Contents<3> {
+        let attributes = RIWAR::zeroed()
+            .with_en(true)
+            .with_const_tgint::<{ regs::LOCAL_MEMORY }>()
+            .with_const_rdtyp::<{ regs::SNOOP }>()
+            .with_const_wrtyp::<{ regs::SNOOP }>();
+        [
+            (RIWTAR::OFFSET, page(self.local)),
+            (RIWBAR::OFFSET, page(self.remote)),
+            (
+                RIWAR::OFFSET,
+                attributes.into_raw() | regs::size_code(self.size as usize),
+            ),
+        ]
+    }
+}
+
 impl Outbound {
     fn is_clients(&self, target: Target) -> bool {
-        self.purpose == Purpose::Client && self.target == Some(target)
+        self.for_client && self.target == Some(target)
+    }
+
+    fn contents(self) -> Option<Contents<4>> {
+        let target = self.target?;
+        let id = u32::from(target.id);
+        let attributes = ROWAR::EN_MASK
+            | target.priority << ROWAR::PRIORITY_SHIFT
+            | target.read_type << ROWAR::RDTYP_SHIFT
+            | target.write_type << ROWAR::WRTYP_SHIFT
+            | regs::size_code(self.size as usize);
+        Some([
+            (ROWBAR::OFFSET, page(self.local)),
+            (ROWTEAR::OFFSET, id >> 10),
+            (
+                ROWTAR::OFFSET,
+                id << ROWTAR::ID_LOW_SHIFT | page(target.address),
+            ),
+            (ROWAR::OFFSET, attributes),
+        ])
     }
 }
 
@@ -355,6 +421,7 @@ pub(super) struct Reserved {
     atmu: Arc<Atmu>,
     slot: usize,
     local: u64,
+    size: usize,
     target: Option<Target>,
 }
 
@@ -364,18 +431,45 @@ impl Reserved {
         self.local
     }
 
-    pub(super) fn leads_to(&self, target: Target) -> bool {
-        self.target == Some(target)
+    /// Returns the offset that `address` has once the window is aimed at it.
+    pub(super) fn offset_of(&self, address: u64) -> usize {
+        address as usize & (self.size - 1)
     }
 
-    /// Points the window, which nothing may be using, at `target`.
-    pub(super) fn aim(&mut self, target: Target) {
-        if self.target.replace(target) == Some(target) {
-            return;
-        }
-        if let Some(Some(window)) = self.atmu.table.lock().outbound.get_mut(self.slot) {
-            window.target = Some(target);
-            self.atmu.program_outbound(self.slot, Some(window));
-        }
+    /// A window's target has to be aligned to its size.
+    fn around(&self, at: Target) -> Target {
+        let address = at.address - self.offset_of(at.address) as u64;
+        Target { address, ..at }
+    }
+
+    pub(super) fn leads_to(&self, at: Target) -> bool {
+        self.target == Some(self.around(at))
+    }
+
+    /// Points the window, which nothing may be using, at `at`, and returns the offset of that.
+    pub(super) fn aim(&mut self, at: Target) -> usize {
+        let target = self.around(at);
+        self.target = Some(target);
+        self.with_window(|window| {
+            window.repaired = false;
+            if window.target.replace(target) != Some(target) {
+                self.atmu.program_outbound(self.slot, Some(window));
+            }
+        });
+        self.offset_of(at.address)
+    }
+
+    /// Returns whether the window has led where it was aimed ever since, as far as can be known.
+    pub(super) fn has_held(&self) -> bool {
+        self.with_window(|window| !window.repaired).unwrap_or(false)
+    }
+
+    /// Puts the window right, and then runs `action` on it.
+    fn with_window<R>(&self, action: impl FnOnce(&mut Outbound) -> R) -> Option<R> {
+        let table = &mut *self.atmu.table.lock();
+        let window = table.outbound.get_mut(self.slot)?;
+        self.atmu
+            .keep_outbound(self.slot, window, &mut table.repairs);
+        window.as_mut().map(action)
     }
 }

@@ -7,10 +7,16 @@
 //!
 //! Each part has a slot of descriptors, and is appended by clearing the end mark of the slot before.
 //! If the channel had already fetched that mark it stops there, and is started again.
+//!
+//! The channel's pointer may move on before a descriptor's responses are in. So each part ends with
+//! a fence, a descriptor that copies nothing of use: a pointer beyond that shows that the part is done.
 
 mod channel;
 
-pub(super) use channel::Channel;
+pub(super) use channel::{
+    Channel,
+    End, //
+};
 
 use kernel::{
     device::{
@@ -33,15 +39,13 @@ use kernel::{
 use rapidio::dma::{
     Limits,
     Method,
-    Part,
-    Segment, //
+    Part, //
 };
 use srio_support::dma::Buffer;
 
 use super::{
     atmu::{
         Atmu,
-        Purpose,
         Reserved,
         Target, //
     },
@@ -61,17 +65,15 @@ use crate::{
         self,
         Progress,
         QUEUE_DEPTH, //
-    }, //
+    },
+    turn::Turn, //
 };
 
-/// The remote addresses that the window covers at a time. It is twice as large, for its two halves.
+/// The remote addresses that the window covers at a time.
 const REACH: usize = SZ_4M;
 
 /// Large enough to make an interrupt's cost small, and small enough not to keep others waiting.
 const PART_BYTES: usize = SZ_512K;
-
-/// The most data in a packet.
-const PACKET: usize = 256;
 
 const DESCRIPTOR_SIZE: usize = 32;
 const SLOT_DESCRIPTORS: usize = 128;
@@ -83,22 +85,23 @@ const END_OF_CHAIN: u32 = 1 << 0;
 /// Asks for an interrupt after the descriptor to which the link leads.
 const INTERRUPT: u32 = 1 << 3;
 
-/// The transaction type, in the attributes of a source or a destination.
-const TYPE_SHIFT: u32 = 16;
+/// The offset in a descriptor of a word that the channel ignores.
+const RESERVED: usize = 28;
 
 /// The descriptors of one part.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     /// The link that leads to the first.
     entry: u64,
-    /// The offset of the last in the buffer.
+    /// The offset of its fence in the buffer.
     tail: usize,
 }
 
 pub(super) struct Engine {
     channel: Arc<Channel>,
     window: Reserved,
-    direct: Arc<Direct>,
+    turn: Arc<Turn>,
+    direct: Direct,
     descriptors: Buffer,
     slots: [Slot; QUEUE_DEPTH],
     /// The slot of the oldest part, and the number of slots in use.
@@ -106,8 +109,6 @@ pub(super) struct Engine {
     queued: usize,
     /// The result of a part that the CPU has moved. No other is queued then.
     moved: Option<Result>,
-    /// The channel was still busy when it was last told to stop.
-    stuck: bool,
     statistics: Arc<Statistics>,
 }
 
@@ -117,18 +118,18 @@ impl Engine {
         dev: &Device<Bound>,
         channel: &Arc<Channel>,
         atmu: &Arc<Atmu>,
-        direct: &Arc<Direct>,
+        turn: &Arc<Turn>,
+        direct: &Direct,
         statistics: &Arc<Statistics>,
     ) -> Result<Self> {
         Ok(Self {
-            window: atmu.reserve(2 * REACH, Purpose::Dma)?,
+            window: atmu.reserve(REACH)?,
+            turn: turn.clone(),
             descriptors: Buffer::new(dev, QUEUE_DEPTH * SLOT_SIZE)?,
             slots: Default::default(),
             oldest: 0,
             queued: 0,
             moved: None,
-            // The kernel before a kexec may have left it running.
-            stuck: !wait_for_stop(|| channel.stop()),
             channel: channel.clone(),
             direct: direct.clone(),
             statistics: statistics.clone(),
@@ -147,83 +148,53 @@ impl Engine {
     /// Writes the descriptors of `part` to the next free slot, as a chain of their own.
     fn describe(&mut self, part: &Part) -> Result<Slot> {
         let first = (self.oldest + self.queued) % QUEUE_DEPTH * SLOT_SIZE;
-        let (method, start) = (part.method(), part.address() as usize % REACH);
-        let end = start + part.size();
-        let acknowledged_from = match method {
-            Method::Read | Method::Write => end,
-            Method::WriteAcknowledged => start,
-            Method::WriteLastAcknowledged => start.max((end - 1) / PACKET * PACKET),
-        };
-
-        let (mut at, mut remote) = (first, start);
+        let mut remote = self.window.local() + self.window.offset_of(part.address()) as u64;
+        let mut tail = first;
         for segment in part.segments() {
-            let plain = segment.size.min(acknowledged_from.saturating_sub(remote));
-            if plain != 0 {
-                let head = Segment {
-                    size: plain,
-                    ..segment
-                };
-                at = self.write_descriptor(at, method, head, remote)?;
-            }
-            if plain != segment.size {
-                let rest = Segment {
-                    bus_address: segment.bus_address.wrapping_add(plain as u64),
-                    size: segment.size - plain,
-                };
-                at = self.write_descriptor(at, method, rest, REACH + remote + plain)?;
-            }
-            remote += segment.size;
+            let ends = (End::memory(segment.bus_address), End::window(remote));
+            let (from, to) = match part.method() {
+                Method::Read => (ends.1, ends.0),
+                _ => ends,
+            };
+            let next = tail + DESCRIPTOR_SIZE;
+            self.write_descriptor(tail, from, to, segment.size, self.address(next))?;
+            (tail, remote) = (next, remote + segment.size as u64);
         }
 
-        let tail = at - DESCRIPTOR_SIZE;
-        self.write_link(tail, self.address(first) | u64::from(END_OF_CHAIN))?;
-        let mut entry = self.address(first);
+        let nothing = End::memory(self.address(tail + RESERVED));
+        let end = self.address(first) | u64::from(END_OF_CHAIN);
+        self.write_descriptor(tail, nothing, nothing, size_of::<u32>(), end)?;
         // The end of a transfer may pass in silence. Any other part makes room for the next.
         if part.wants_interrupt() || !part.is_last() {
-            if tail == first {
-                entry |= u64::from(INTERRUPT);
-            } else {
-                self.write_link(
-                    tail - DESCRIPTOR_SIZE,
-                    self.address(tail) | u64::from(INTERRUPT),
-                )?;
-            }
+            let link = self.address(tail) | u64::from(INTERRUPT);
+            self.write_link(tail.wrapping_sub(DESCRIPTOR_SIZE), link)?;
         }
-        Ok(Slot { entry, tail })
+        Ok(Slot {
+            entry: self.address(first),
+            tail,
+        })
     }
 
-    /// Describes a copy between `memory` and `offset` in the window, and links it to the descriptor
-    /// after `at`, whose offset it returns.
     #[inline]
     fn write_descriptor(
         &mut self,
         at: usize,
-        method: Method,
-        memory: Segment,
-        offset: usize,
-    ) -> Result<usize> {
-        let side = |address, kind: u32| {
-            let (high, low) = split(address);
-            (kind << TYPE_SHIFT | high, low)
-        };
-        let local = side(memory.bus_address, regs::SNOOP);
-        let remote = side(self.window.local() + offset as u64, regs::NO_SNOOP);
-        let (from, to) = match method {
-            Method::Read => (remote, local),
-            _ => (local, remote),
-        };
-        let next = at + DESCRIPTOR_SIZE;
-        let link = split(self.address(next));
+        from: End,
+        to: End,
+        size: usize,
+        link: u64,
+    ) -> Result {
+        let (high, low) = split(link);
         let words = [
-            from.0,
-            from.1,
-            to.0,
-            to.1,
-            link.0,
-            link.1,
-            memory.size as u32,
+            from.attributes,
+            from.address,
+            to.attributes,
+            to.address,
+            high,
+            low,
+            size as u32,
         ];
-        self.descriptors.write_words(at, words).map(|()| next)
+        self.descriptors.write_words(at, words)
     }
 
     /// Changes a link in one store. The buffer is aligned to its size, so the high bits stay.
@@ -233,6 +204,9 @@ impl Engine {
     }
 
     fn forget_oldest(&mut self) -> Progress {
+        if self.direct.sentinel.mark.is_gone() || !self.window.has_held() {
+            return Progress::Ended(Err(ESTALE));
+        }
         self.oldest = (self.oldest + 1) % QUEUE_DEPTH;
         self.queued = self.queued.saturating_sub(1);
         Progress::Ended(Ok(()))
@@ -240,22 +214,29 @@ impl Engine {
 }
 
 impl transfer::Engine for Engine {
+    fn turn(&self) -> Arc<Turn> {
+        self.turn.clone()
+    }
+
     fn limits(&self, address: u64) -> Limits {
         Limits {
             bytes: PART_BYTES.min(REACH - address as usize % REACH),
-            // One may be cut in two, where the acknowledged packets begin.
+            // The last is the fence.
             segments: SLOT_DESCRIPTORS - 1,
         }
     }
 
     fn start(&mut self, part: &Part) -> Result<bool> {
-        if self.stuck && !self.stop() {
-            return Err(EIO);
+        if self.direct.sentinel.mark.is_gone() {
+            return Err(ENOLINK);
         }
         if self.moved.is_some() || self.queued == QUEUE_DEPTH {
             return Ok(false);
         }
-        let target = Target::memory(part.id(), part.address() & !(REACH as u64 - 1));
+        let mut target = Target::memory(part.id(), part.address());
+        if part.method() == Method::WriteAcknowledged {
+            target.write_type = regs::NWRITE_R;
+        }
 
         if self.queued != 0 {
             if !self.window.leads_to(target) {
@@ -271,6 +252,9 @@ impl transfer::Engine for Engine {
             self.statistics.count(Counter::TransfersByCpu);
             self.moved = Some(self.direct.transfer(part));
             return Ok(true);
+        } else if self.channel.status().busy {
+            // It has not stopped when it was told to.
+            return Err(EIO);
         } else {
             let slot = self.describe(part)?;
             self.window.aim(target);
@@ -297,7 +281,7 @@ impl transfer::Engine for Engine {
         } else if status.failed {
             return Progress::Ended(Err(EIO));
         } else if status.busy {
-            return Progress::Running;
+            return Progress::Running(status.descriptor);
         } else if at_tail {
             if self.queued > 1 {
                 let next = self.slot(1).entry;
@@ -314,8 +298,7 @@ impl transfer::Engine for Engine {
 
     fn stop(&mut self) -> bool {
         (self.queued, self.moved) = (0, None);
-        self.stuck = !self.channel.stop();
-        !self.stuck
+        self.channel.stop()
     }
 }
 

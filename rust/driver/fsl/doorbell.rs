@@ -12,6 +12,7 @@ use kernel::{
     sync::Arc, //
 };
 use rapidio::doorbell::Doorbell;
+use srio_link::Audit;
 use srio_support::{
     irq::Line,
     lock::SpinLockIrqSave,
@@ -32,61 +33,36 @@ use super::{
         ODSR, //
     }, //
 };
-use crate::{
-    deadline::spin_for_response,
-    link::Link,
-    statistics::Statistics, //
-};
-
-/// The RETRY responses that the hardware absorbs before the driver gets to check the time.
-const RETRIES: u32 = 32;
+use crate::statistics::Statistics;
 
 /// Sends one doorbell at a time, for both ports.
-#[pin_data]
-pub(super) struct DoorbellSender {
-    #[pin]
-    regs: SpinLockIrqSave<regs::OutboundDoorbell>,
-    statistics: Arc<Statistics>,
-}
+#[derive(Clone)]
+pub(super) struct DoorbellSender(pub(super) regs::OutboundDoorbell);
 
 impl DoorbellSender {
-    pub(super) fn new(
-        regs: regs::OutboundDoorbell,
-        statistics: Arc<Statistics>,
-    ) -> Result<Arc<Self>> {
-        let init = pin_init!(Self {
-            regs <- new_spinlock_irqsave!(regs),
-            statistics,
-        });
-        Arc::pin_init(init, GFP_KERNEL)
-    }
-
-    pub(super) fn send(&self, port: u8, destination: u16, info: u16, link: &Link) -> Result {
-        let regs = self.regs.lock();
-        // A doorbell cannot be aborted, so one that outlasted its deadline may still be there.
+    /// Returns false if the unit still has a doorbell, which cannot be aborted.
+    pub(super) fn start(&self, port: u8, id: u16, info: u16) -> bool {
+        let regs = &self.0;
         if regs.read(ODSR).dub() {
-            return Err(EBUSY);
+            return false;
         }
         regs.write_reg(ODMR::zeroed());
         regs.write_reg(ODSR::EVENTS);
-        regs.write_reg(regs::ODRETCR::from_raw(RETRIES));
-        regs.write_reg(ODDPR::zeroed().with_id(destination));
+        // While the unit resends to one peer, no other gets a doorbell.
+        regs.write_reg(regs::ODRETCR::from_raw(regs::RETRY_NO_MORE));
+        regs.write_reg(ODDPR::zeroed().with_id(id));
         regs.write_reg(ODDATR::zeroed().with_second_port(port != 0).with_info(info));
         regs.write_reg(ODMR::zeroed().with_dus(true));
+        true
+    }
 
-        let status = spin_for_response(link, || regs.read(ODSR), |status| !status.dub());
-        if status.dub() {
-            self.statistics
-                .hardware_fault("doorbell unit", "still busy", status.into_raw());
-            Err(ETIMEDOUT)
-        } else if status.prt() {
-            Err(ETIMEDOUT)
-        } else if status.mer() {
-            Err(EIO)
-        } else if status.rete() {
-            Err(EAGAIN)
-        } else {
-            Ok(())
+    pub(super) fn result(&self) -> Option<Result> {
+        match self.0.read(ODSR) {
+            status if status.dub() => None,
+            status if status.prt() => Some(Err(ETIMEDOUT)),
+            status if status.mer() => Some(Err(EIO)),
+            status if status.rete() => Some(Err(EAGAIN)),
+            _ => Some(Ok(())),
         }
     }
 }
@@ -106,6 +82,7 @@ impl DoorbellReceiver {
     ) -> Result<Pin<KBox<Self>>> {
         let shape = Shape {
             name: "inbound doorbell unit",
+            offset: 0x13460,
             entries: 2048,
             entry_size: 8,
             mode: IMMR::zeroed(),
@@ -128,6 +105,7 @@ impl DoorbellReceiver {
         }
         let (memory, entry) = ring.pop().ok()?;
         let [target, source_and_info] = memory.read_words(entry).ok()?;
+        memory.write_words(entry, [0; 2]).ok()?;
         ring.release_one();
         Some(Doorbell {
             source: (source_and_info >> 16) as u16,
@@ -147,5 +125,9 @@ impl DoorbellReceiver {
 
     pub(super) fn restore(&self) {
         self.ring.lock().restore();
+    }
+
+    pub(super) fn audit(&self, audit: &mut Audit) {
+        self.ring.lock().audit(audit);
     }
 }

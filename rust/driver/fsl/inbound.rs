@@ -11,6 +11,7 @@ use kernel::{
     prelude::*,
     sync::Arc, //
 };
+use srio_link::Audit;
 use srio_support::{
     dma::Buffer,
     irq::{
@@ -39,9 +40,14 @@ pub(super) fn stop(regs: &regs::InboundUnit, mode: IMMR) {
     regs.write_reg(IMSR::EVENTS);
 }
 
+/// The most that arrives in one piece.
+const SEGMENT: usize = 256;
+
 /// The shape of a ring. Both sizes are powers of two.
 pub(super) struct Shape {
     pub(super) name: &'static str,
+    /// Where the unit is in configuration space.
+    pub(super) offset: u32,
     pub(super) entries: usize,
     pub(super) entry_size: usize,
     /// The mode bits that are particular to the unit.
@@ -53,7 +59,8 @@ enum State {
     Running,
     /// An error has stopped the unit. What it had received is taken before it is restarted.
     Halted,
-    /// The ring's contents are lost.
+    /// The unit has forgotten its pointers. The entries that are known are taken first.
+    /// Nothing is released to it.
     Broken,
 }
 
@@ -62,6 +69,7 @@ pub(super) struct Ring {
     line: Arc<Line>,
     statistics: Arc<Statistics>,
     name: &'static str,
+    offset: u32,
     memory: Buffer,
     mode: IMMR,
     entry_size: usize,
@@ -94,6 +102,7 @@ impl Ring {
             line,
             statistics,
             name: shape.name,
+            offset: shape.offset,
             mode,
             entry_size: shape.entry_size,
             mask: size - 1,
@@ -163,7 +172,10 @@ impl Ring {
             }
             self.statistics
                 .hardware_fault(self.name, "impossible enqueue pointer", pointer);
-            self.state = State::Broken;
+            self.restore();
+            if self.filled != 0 {
+                return true;
+            }
         }
         if self.state != State::Running {
             self.restart();
@@ -199,14 +211,17 @@ impl Ring {
     /// Gives one popped entry back to the hardware.
     #[inline]
     pub(super) fn release_one(&self) {
-        self.regs.write_reg(self.mode.with_me(true).with_mi(true));
+        // This would enable a unit that has been reset, with its pointers at address 0.
+        if self.regs.read(IMMR).me() {
+            self.regs.write_reg(self.mode.with_me(true).with_mi(true));
+        }
     }
 
     /// Gives popped entries back to the hardware, if they end a group of `batch` bytes or were the
     /// last known. Only message units allow this.
     #[inline]
     pub(super) fn release_batch(&self, batch: usize) {
-        if self.filled == 0 || self.next % batch == 0 {
+        if (self.filled == 0 || self.next % batch == 0) && self.state != State::Broken {
             let pointer = (self.memory.bus_address() as u32).wrapping_add(self.next as u32);
             self.regs.write_reg(regs::IMFQDPAR::from_raw(pointer));
         }
@@ -226,10 +241,48 @@ impl Ring {
         }
     }
 
-    /// Starts again after a reset of the controller.
+    /// Starts again after the unit has lost its place, once what it had received has been taken.
+    ///
+    /// Free entries are zero, which shows how far it had got. The last message that it had begun
+    /// may not be whole.
+    #[cold]
     pub(super) fn restore(&mut self) {
-        self.filled = 0;
-        self.restart();
+        stop(&self.regs, self.mode);
+        if core::mem::replace(&mut self.state, State::Broken) != State::Broken {
+            let known = self.filled;
+            while self.filled <= self.mask
+                && self.is_written(self.next.wrapping_add(self.filled) & self.mask)
+            {
+                self.filled += self.entry_size;
+            }
+            if self.filled != known && self.entry_size > SEGMENT {
+                self.filled -= self.entry_size;
+                self.statistics.lost_messages(1);
+            }
+        }
+        if self.filled == 0 {
+            self.restart();
+        }
+    }
+
+    fn is_written(&self, entry: usize) -> bool {
+        let mut pairs = (entry..entry + self.entry_size).step_by(8);
+        pairs.any(|offset| {
+            self.memory
+                .read_words(offset)
+                .is_ok_and(|words| words != [0; 2])
+        })
+    }
+
+    pub(super) fn audit(&mut self, audit: &mut Audit) {
+        let (found, running) = (
+            self.regs.read(IMMR).into_raw(),
+            self.mode.with_me(true).into_raw(),
+        );
+        if self.state == State::Running && !audit.check(self.offset, found, !IMMR::MI_MASK, running)
+        {
+            self.restore();
+        }
     }
 
     pub(super) fn stop(&mut self) {

@@ -4,8 +4,10 @@
 //!
 //! The outbound ackID can be written only while nothing is unacknowledged, which draining sees to.
 
-use kernel::io::Io;
-use rapidio::Remote;
+use kernel::{
+    io::Io,
+    sync::atomic::Relaxed, //
+};
 use srio_link::{
     errors::{
         self,
@@ -13,24 +15,27 @@ use srio_link::{
     },
     regs,
     AckIds,
+    Audit,
     Layout,
     Registers,
     Setting,
     Settings, //
 };
 
-use super::Port;
+use super::{
+    regs::{
+        spare,
+        time_to_live,
+        SPARE_BITS, //
+    },
+    Port, //
+};
 
 /// Physical Retry Error Threshold Configuration Register, shared by the ports.
 const PRETCR: u32 = 0x10080;
 
 // The implementation registers of the first port, with their fields.
 const PORT_STRIDE: u32 = 0x80;
-/// Alternate Device ID CSR. Its ids mean nothing while the enable bit is clear.
-const ADIDCSR: u32 = 0x10100;
-const ADIDCSR_ENABLE: u32 = 1 << 31;
-/// Logical Outbound Packet Time-to-Live Configuration Register.
-const LOPTTLCR: u32 = 0x10124;
 /// Implementation Error CSR.
 const IECSR: u32 = 0x10130;
 const IECSR_RETE: u32 = 1 << 31;
@@ -50,12 +55,9 @@ impl Port {
         register + PORT_STRIDE * u32::from(self.index)
     }
 
-    fn partner(&self, offset: u32) -> Remote {
-        Remote {
-            id: if self.large_ids { 0xffff } else { 0xff },
-            hops: 0,
-            offset,
-        }
+    /// The two registers that hold the stash, each with 16 bits of it in [`SPARE_BITS`].
+    fn stash_registers(&self) -> [u32; 2] {
+        [2, 3].map(|segment| spare(self.index, 1, segment) as u32)
     }
 }
 
@@ -85,14 +87,6 @@ impl srio_link::Port for Port {
         let _ = self.regs.try_write32(value, offset as usize);
     }
 
-    fn read_partner(&self, offset: u32) -> Option<u32> {
-        self.maintenance.load(self.partner(offset)).ok()
-    }
-
-    fn write_partner(&self, offset: u32, value: u32) {
-        self.maintenance.post(self.partner(offset), value);
-    }
-
     fn link_ticks(&self, micros: u32) -> u32 {
         let clocks = micros.saturating_mul(self.clock_hz.div_ceil(1_000_000));
         clocks.div_ceil(CLOCKS_PER_TICK)
@@ -102,10 +96,35 @@ impl srio_link::Port for Port {
         self.link_ticks(micros)
     }
 
-    fn configure(&self, settings: &Settings) {
-        let time_to_live = self.link_ticks(settings.get(Setting::TimeToLive));
-        self.write(self.own(LOPTTLCR), regs::timeout(time_to_live));
-        self.write(self.own(PCR), self.read(self.own(PCR)) | PCR_CRC_CHECKS);
+    fn holds_requests(&self) -> bool {
+        self.requests_by_dma.load(Relaxed)
+    }
+
+    fn has_mappings(&self) -> bool {
+        self.memory.atmu.has_mappings()
+    }
+
+    fn shares_timer(&self) -> bool {
+        self.has_sibling
+    }
+
+    fn configure(&self, settings: &Settings, audit: &mut Audit) {
+        let life = regs::timeout(self.link_ticks(settings.get(Setting::TimeToLive)));
+        self.sentinel
+            .expect_timers(settings.response_register(self), life);
+        audit.keep(self, time_to_live(self.index) as u32, u32::MAX, life);
+        audit.keep(self, self.own(PCR), PCR_CRC_CHECKS, PCR_CRC_CHECKS);
+    }
+
+    fn was_reset(&self) -> bool {
+        self.sentinel.mark.is_gone()
+    }
+
+    fn revive(&self, settings: &Settings) {
+        // The timers come first, since a process may load from its window at any time.
+        self.set(regs::RESPONSE_TIMEOUT, settings.response_register(self));
+        self.configure(settings, &mut Audit::default());
+        self.program();
     }
 
     fn set_retry_threshold(&self, retries: u32) {
@@ -138,17 +157,20 @@ impl srio_link::Port for Port {
     }
 
     fn stash(&self, bits: u32) {
-        if self.read(self.own(ADIDCSR)) & ADIDCSR_ENABLE == 0 {
-            self.write(self.own(ADIDCSR), bits);
+        for (offset, half) in self
+            .stash_registers()
+            .into_iter()
+            .zip([bits >> 16, bits & 0xffff])
+        {
+            self.write(offset, (half << 8 | half) & SPARE_BITS);
         }
     }
 
     fn stashed(&self) -> u32 {
-        let bits = self.read(self.own(ADIDCSR));
-        if bits & ADIDCSR_ENABLE == 0 {
-            bits
-        } else {
-            0
-        }
+        let [high, low] = self.stash_registers().map(|offset| {
+            let spread = self.read(offset) & SPARE_BITS;
+            (spread >> 8 | spread) & 0xffff
+        });
+        high << 16 | low
     }
 }

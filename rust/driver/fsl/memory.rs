@@ -8,9 +8,16 @@ use kernel::{
         Device, //
     },
     prelude::*,
+    sizes::{
+        SZ_16M,
+        SZ_4M, //
+    },
     sync::Arc, //
 };
-use srio_support::io::Span;
+use srio_support::{
+    fault::Aperture,
+    io::Span, //
+};
 
 use super::{
     atmu::Atmu,
@@ -19,33 +26,34 @@ use super::{
         Direct, //
     },
     dma,
-    maintenance::Maintenance,
     regs,
-    tree::PortNode, //
+    sentinel::Sentinel,
+    tree::PortNode,
+    window::Window, //
 };
 use crate::{
-    events::AtomicRequest,
-    link::Link,
     module_parameters,
     statistics::Statistics,
-    transfer::Engine, //
+    transfer::Engine,
+    turn::Turn, //
 };
 
 pub(super) struct Memory {
     pub(super) atmu: Arc<Atmu>,
-    direct: Option<Arc<Direct>>,
+    /// For maintenance and atomics.
+    pub(super) requests: Arc<Window>,
+    direct: Option<Direct>,
     channels: KVec<Arc<dma::Channel>>,
     statistics: Arc<Statistics>,
 }
 
 impl Memory {
-    /// Uses the part of the aperture that `maintenance` leaves.
     #[allow(clippy::useless_conversion)]
     #[inline(never)]
     pub(super) fn new(
         regs: &regs::Controller,
         node: &PortNode,
-        maintenance: &Maintenance,
+        sentinel: &Arc<Sentinel>,
         statistics: &Arc<Statistics>,
     ) -> Result<Self> {
         let dev = statistics.dev();
@@ -59,31 +67,53 @@ impl Memory {
             return Err(EINVAL);
         }
 
-        let end = |span: Span| u64::from(span.start).saturating_add(span.size.into());
-        let atmu = Atmu::new(regs, node.index, end(maintenance.span)..end(node.aperture))?;
-        let direct = Direct::new(&atmu, maintenance.regs.clone());
-        let direct = if_room(dev, direct, "atomics and DMA")?;
+        let Span { start, size: room } = node.aperture;
+        // 16 MiB covers all of a device's registers. Boards need only provide 4.
+        let fits = |&size: &u32| room >= size.into() && start as u32 & (size - 1) == 0;
+        let Some(size) = [SZ_16M as u32, SZ_4M as u32].into_iter().find(fits) else {
+            dev_err!(
+                dev,
+                "a port's ranges must cover 4 MiB, and be aligned to that\n"
+            );
+            return Err(EINVAL);
+        };
+        let aperture = Aperture::new(node.aperture).inspect_err(|error| {
+            dev_err!(dev, "cannot hook this CPU's machine checks: {error:?}\n");
+        })?;
+        let aperture = Arc::new(aperture, GFP_KERNEL)?;
+
+        let start = u64::from(start);
+        let atmu = Atmu::new(regs, node.index, start..start.saturating_add(room.into()))?;
+        let requests = Window::new(dev, &atmu, &aperture, size as usize)?;
+        let direct = Window::new(dev, &atmu, &aperture, direct::WINDOW_SIZE);
+        let direct = if_room(dev, direct, "DMA")?.map(|window| Direct {
+            window,
+            sentinel: sentinel.clone(),
+        });
         let mut channels = KVec::new();
         channels.extend_from_slice(&node.dma_channels, GFP_KERNEL)?;
         Ok(Self {
             atmu,
+            requests,
             direct,
             channels,
             statistics: statistics.clone(),
         })
     }
 
-    pub(super) fn atomic(&self, request: AtomicRequest, link: &Link) -> Result<u32> {
-        self.direct.as_ref().ok_or(ENOSPC)?.atomic(request, link)
-    }
-
-    pub(super) fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>> {
+    /// With a `shared` turn only one engine could run at a time, so there is only one.
+    pub(super) fn engines(
+        &self,
+        dev: &Device<Bound>,
+        shared: Option<&Arc<Turn>>,
+    ) -> Result<KVec<KBox<dyn Engine>>> {
         let mut engines = KVec::<KBox<dyn Engine>>::new();
         let Some(direct) = &self.direct else {
             return Ok(engines);
         };
-        for channel in &self.channels {
-            let engine = dma::Engine::new(dev, channel, &self.atmu, direct, &self.statistics);
+        for channel in self.channels.iter().take(shared.map_or(usize::MAX, |_| 1)) {
+            let turn = shared.unwrap_or(&channel.turn);
+            let engine = dma::Engine::new(dev, channel, &self.atmu, turn, direct, &self.statistics);
             if let Some(engine) = if_room(dev, engine, "a DMA channel")? {
                 engines.push(KBox::new(engine, GFP_KERNEL)?, GFP_KERNEL)?;
             }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! One port: its configuration space, and the requests that it makes.
+//! One port: its configuration space, and the ids that it answers to.
 
 use kernel::{
     device::{
@@ -9,80 +9,102 @@ use kernel::{
     },
     io::{
         register::{
-            Array,
-            Register, //
+            Register,
+            RegisterArray, //
         },
         Io, //
     },
     prelude::*,
-    sync::Arc, //
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    }, //
 };
-use rapidio::{
-    window::Windows,
-    Remote, //
+use rapidio::window::Windows;
+use srio_link::{
+    Audit,
+    Port as _, //
 };
 
 use super::{
-    doorbell::DoorbellSender,
-    maintenance::Maintenance,
     memory::Memory,
-    regs,
-    tree::PortNode, //
+    regs::{
+        self,
+        AACR,
+        ADIDCSR, //
+    },
+    sentinel::Sentinel,
+    tree::{
+        PortNode,
+        Tree, //
+    }, //
 };
 use crate::{
-    events::AtomicRequest,
     hal,
-    link::Link,
+    module_parameters,
     statistics::Statistics,
-    transfer::Engine, //
+    transfer::Engine,
+    turn::Turn, //
 };
 
-#[pin_data]
 pub(super) struct Port {
     pub(super) regs: regs::Controller,
     pub(super) index: u8,
-    pub(super) large_ids: bool,
     pub(super) clock_hz: u32,
     pub(super) lane_rate: Option<u32>,
-    #[pin]
-    pub(super) maintenance: Maintenance,
-    memory: Memory,
-    doorbells: Arc<DoorbellSender>,
+    pub(super) has_sibling: bool,
+    /// Maintenance and atomics go by DMA, and so stall no CPU.
+    pub(super) requests_by_dma: Atomic<bool>,
+    pub(super) sentinel: Arc<Sentinel>,
+    pub(super) memory: Memory,
+    large_ids: bool,
+    /// Otherwise, all that gets a response of type 13 takes this turn.
+    io_turn: Arc<Turn>,
 }
 
 impl Port {
+    #[inline(never)]
     pub(super) fn new(
-        regs: &regs::Controller,
+        tree: &Tree,
         node: &PortNode,
-        clock_hz: u32,
-        doorbells: Arc<DoorbellSender>,
+        io_turn: &Arc<Turn>,
         statistics: &Arc<Statistics>,
     ) -> Result<Arc<Self>> {
-        let init = try_pin_init!(Self {
-            maintenance <- Maintenance::new(statistics.dev(), regs, node),
-            memory: Memory::new(regs, node, &maintenance, statistics)?,
+        let sentinel = Sentinel::new(&tree.regs, node.index)?;
+        let port = Self {
+            memory: Memory::new(&tree.regs, node, &sentinel, statistics)?,
+            sentinel,
             index: node.index,
-            large_ids: regs.read(regs::PEFCAR).ctls(),
-            clock_hz,
+            large_ids: tree.regs.read(regs::PEFCAR).ctls(),
+            clock_hz: tree.clock_hz,
             lane_rate: node.lane_mbaud,
-            doorbells,
-            regs: regs.clone(),
-        });
-        let port = Arc::pin_init(init, GFP_KERNEL)?;
+            has_sibling: tree.ports.len() > 1,
+            requests_by_dma: Atomic::new(false),
+            io_turn: io_turn.clone(),
+            regs: tree.regs.clone(),
+        };
         port.program();
-        Ok(port)
+        Ok(Arc::new(port, GFP_KERNEL)?)
     }
 
-    /// Sets the registers that a reset clears.
+    /// Sets the registers that a reset clears, but for those of recovery.
     pub(super) fn program(&self) {
-        self.memory.atmu.program();
-        // Both ports share one id register, and an agent has no id until it is enumerated.
-        if let Some(accept_all) = regs::AACR::try_at(self.index.into()) {
-            self.regs
-                .write(accept_all, regs::AACR::zeroed().with_aa(true));
-        }
-        self.maintenance.program();
+        self.sentinel.mark.set();
+        hal::Port::audit(self, true, &mut Audit::default());
     }
+
+    fn offset<R: RegisterArray>(&self) -> u32 {
+        (R::OFFSET + R::STRIDE * usize::from(self.index)) as u32
+    }
+}
+
+fn second_id(unassigned: bool) -> u32 {
+    ADIDCSR::from_raw(ADIDCSR::IDS_MASK)
+        .with_enable(unassigned)
+        .into_raw()
 }
 
 impl hal::Port for Port {
@@ -102,16 +124,25 @@ impl hal::Port for Port {
         self.regs.try_write32(value, offset as usize)
     }
 
-    fn read_remote(&self, at: Remote, link: &Link) -> Result<u32> {
-        self.maintenance.read(at, link)
+    fn accept_unassigned(&self, accept: bool) {
+        self.write(self.offset::<ADIDCSR>(), second_id(accept));
     }
 
-    fn write_remote(&self, at: Remote, value: u32, link: &Link) -> Result {
-        self.maintenance.write(at, value, link)
-    }
-
-    fn send_doorbell(&self, destination: u16, info: u16, link: &Link) -> Result {
-        self.doorbells.send(self.index, destination, info, link)
+    fn audit(&self, accept_unassigned: bool, audit: &mut Audit) {
+        let accept_all = AACR::zeroed().with_aa(module_parameters::accept_all.value());
+        audit.keep(
+            self,
+            self.offset::<AACR>(),
+            AACR::AA_MASK,
+            accept_all.into_raw(),
+        );
+        audit.keep(
+            self,
+            self.offset::<ADIDCSR>(),
+            second_id(true),
+            second_id(accept_unassigned),
+        );
+        self.memory.atmu.audit(audit);
     }
 
     fn windows(&self) -> Option<&dyn Windows> {
@@ -119,10 +150,7 @@ impl hal::Port for Port {
     }
 
     fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>> {
-        self.memory.engines(dev)
-    }
-
-    fn atomic(&self, request: AtomicRequest, link: &Link) -> Result<u32> {
-        self.memory.atomic(request, link)
+        let shared = (!self.requests_by_dma.load(Relaxed)).then_some(&self.io_turn);
+        self.memory.engines(dev, shared)
     }
 }

@@ -16,6 +16,7 @@ use kernel::{
     time::Delta, //
 };
 use rapidio::port_write::PortWrite;
+use srio_link::Audit;
 use srio_support::{
     dma::Buffer,
     lock::SpinLockIrqSave,
@@ -161,6 +162,27 @@ impl PortWriteUnit {
 
     pub(super) fn take(&self, report: &mut PortWrite) -> Arrival {
         self.unit.lock().take(report)
+    }
+
+    /// Notes a unit that has been changed. [`PortWriteUnit::listen`] puts it right.
+    pub(super) fn audit(&self, audit: &mut Audit) {
+        const OFFSET: u32 = 0x134e0;
+        let unit = self.unit.lock();
+        if unit.listening {
+            let (mode, buffer) = (unit.regs.read(IPWMR), unit.regs.read(regs::IPWQBAR));
+            audit.check(
+                OFFSET,
+                mode.into_raw(),
+                !IPWMR::CQ_MASK,
+                running().into_raw(),
+            );
+            audit.check(
+                OFFSET + 0xc,
+                buffer.into_raw(),
+                u32::MAX,
+                unit.buffer.bus_address() as u32,
+            );
+        }
     }
 
     pub(super) fn listen(&self, listen: bool) {

@@ -7,6 +7,7 @@ use kernel::{
     sync::Arc, //
 };
 use rapidio::mailbox::MESSAGE_MAX;
+use srio_link::Audit;
 
 use super::{
     inbound::{
@@ -44,6 +45,7 @@ impl Receiver {
     ) -> Result<Self> {
         let shape = Shape {
             name: "inbound message unit",
+            offset: 0x13060 + 0x100 * request.mailbox as u32,
             entries: request.entries.clamp(2 * BATCH, FRAMES_MAX),
             entry_size: MESSAGE_MAX,
             mode: IMMR::zeroed().try_with_frm_siz(regs::size_code(MESSAGE_MAX))?,
@@ -80,6 +82,10 @@ impl hal::Receiver for Receiver {
 
     fn restore(&mut self) {
         self.0.restore();
+    }
+
+    fn audit(&mut self, audit: &mut Audit) {
+        self.0.audit(audit);
     }
 
     fn stop(&mut self) {

@@ -38,19 +38,42 @@ register! {
         0:0 pw => bool;
     }
 
+    /// A second id, for each port.
+    pub(super) ADIDCSR(u32)[2, stride = 0x80] @ 0x10100 {
+        31:31 enable => bool;
+        /// Laid out as the base device id.
+        23:0 ids;
+    }
+
     /// Accept-all, for each port.
     pub(super) AACR(u32)[2, stride = 0x80] @ 0x10120 {
         0:0 aa => bool;
     }
 }
 
-/// One outbound window.
-pub(super) type OutboundWindow = BigEndian<0x20>;
+/// Returns the offset of a port's time-to-live register.
+pub(super) const fn time_to_live(port: u8) -> usize {
+    0x10124 + 0x80 * port as usize
+}
+
+// Standard registers that are needed where no link is at hand.
+pub(super) const RESPONSE_TIMEOUT: usize = 0x124;
+pub(super) const GENERAL_CONTROL: usize = 0x13c;
 
 /// Returns the offset of outbound window `n` of a port.
 pub(super) const fn outbound_window(port: u8, n: usize) -> usize {
     0x10c00 + 0x200 * port as usize + 0x20 * n
 }
+
+/// Returns the offset of the register for segment 1, 2 or 3 of outbound window `n`.
+///
+/// No window is cut into segments, so these are free to hold what only a reset should clear.
+pub(super) const fn spare(port: u8, n: usize, segment: usize) -> usize {
+    outbound_window(port, n) + 0x10 + 4 * segment
+}
+
+/// The bits of a spare register that keep a value.
+pub(super) const SPARE_BITS: u32 = 0x00ff_00ff;
 
 // An outbound window's `rdtyp` and `wrtyp`.
 pub(super) const NREAD: u32 = 4;
@@ -83,19 +106,11 @@ register! {
     /// Attributes.
     pub(super) ROWAR(u32) @ 0x10 {
         31:31 en => bool;
-        /// The base-2 logarithm of the number of segments.
-        23:22 nseg;
+        27:26 priority;
         19:16 rdtyp;
         15:12 wrtyp;
         /// One less than the base-2 logarithm of the size.
         5:0 size;
-    }
-
-    /// Attributes of the second segment.
-    pub(super) ROWS1R(u32) @ 0x14 {
-        23:20 rdtyp;
-        19:16 wrtyp;
-        7:0 id_low;
     }
 }
 
@@ -178,8 +193,9 @@ register! {
     pub(super) OMRETCR(u32) @ 0x2c {}
 }
 
-/// The largest limit on the RETRY responses to one message or doorbell.
-pub(super) const RETRIES_MAX: u32 = 0xff;
+// Limits on the RETRY responses to one message or doorbell.
+pub(super) const RETRY_FOR_EVER: u32 = 0;
+pub(super) const RETRY_NO_MORE: u32 = 1;
 
 impl OMSR {
     /// Every write-one-to-clear bit.

@@ -49,6 +49,8 @@ pub(super) struct Tree {
     pub(super) clock_hz: u32,
     pub(super) error_line: Arc<Line>,
     pub(super) ports: KVec<PortNode>,
+    /// A DMA channel that no port needs for its transfers.
+    pub(super) spare_channel: Option<Arc<dma::Channel>>,
     pub(super) units: KVec<MessageUnit>,
     pub(super) doorbell_out: regs::OutboundDoorbell,
     pub(super) doorbell_in: regs::InboundUnit,
@@ -73,12 +75,14 @@ impl Tree {
         let doorbell_regs = map::<0x80>(dev, &doorbell)?;
         let port_write = unit(c"fsl,srio-port-write-unit")?;
         let clock_hz = rmu.parent().and_then(|soc| soc.cell(c"bus-frequency", 0));
+        let mut ports = ports(dev, &node)?;
 
         Ok(Self {
             regs: map(dev, &node)?,
             clock_hz: clock_hz.filter(|&hz| hz != 0).unwrap_or(DEFAULT_CLOCK_HZ),
             error_line: interrupt(dev, &node, 0)?,
-            ports: ports(dev, &node)?,
+            spare_channel: deal_dma_channels(dev, &node, &mut ports)?,
+            ports,
             units: message_units(dev, &rmu)?,
             doorbell_out: doorbell_regs.block(0)?,
             doorbell_in: doorbell_regs.block(INBOUND)?,
@@ -114,29 +118,41 @@ fn ports(dev: &Device, controller: &Node) -> Result<KVec<PortNode>> {
     if ports.is_empty() {
         return Err(missing(dev, controller, c"port node with ranges"));
     }
-    if rapidio::dma::CONFIGURED {
-        deal_dma_channels(dev, controller, &mut ports)?;
-    }
     Ok(ports)
 }
 
-/// Gives the channels in `fsl,dma-channels` to the ports in turn.
-fn deal_dma_channels(dev: &Device, controller: &Node, ports: &mut [PortNode]) -> Result {
+/// Gives the channels in `fsl,dma-channels` to the ports in turn, but returns the last if each port
+/// has one without it.
+fn deal_dma_channels(
+    dev: &Device,
+    controller: &Node,
+    ports: &mut [PortNode],
+) -> Result<Option<Arc<dma::Channel>>> {
     // Any other kind of channel is `fsldma`'s.
     let compatible = c"fsl,srio-dma-channel";
-    let nodes = (0..u8::MAX).map_while(|index| controller.phandle(c"fsl,dma-channels", index));
-    for (node, turn) in nodes.zip((0..ports.len()).cycle()) {
+    let mut channels = KVec::new();
+    for node in (0..u8::MAX).map_while(|index| controller.phandle(c"fsl,dma-channels", index)) {
         if !node.is_compatible(compatible) {
             return Err(missing(dev, &node, compatible));
         }
         let channel = dma::Channel::new(map(dev, &node)?, interrupt(dev, &node, 0)?)?;
+        channels.push(channel, GFP_KERNEL)?;
+    }
+
+    let needed = if rapidio::dma::CONFIGURED {
+        ports.len()
+    } else {
+        0
+    };
+    let spare = (channels.len() > needed).then(|| channels.pop()).flatten();
+    for (channel, turn) in channels.into_iter().zip((0..ports.len()).cycle()) {
         ports
             .get_mut(turn)
             .ok_or(EINVAL)?
             .dma_channels
             .push(channel, GFP_KERNEL)?;
     }
-    Ok(())
+    Ok(spare)
 }
 
 /// Returns the message units, in the order of their mailboxes.

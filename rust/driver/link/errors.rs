@@ -29,10 +29,6 @@ use super::Link;
 /// What the error interrupt shares with the rest.
 pub(super) struct Errors {
     pub(super) health: Health,
-    /// For each format type, a bit that says that a request got an ERROR response.
-    refused: u16,
-    /// The same for a request that got no response.
-    timed_out: u16,
     /// What the kernel log has yet to be told. A console is too slow for an interrupt handler.
     unreported: Option<Capture>,
     degraded: bool,
@@ -43,8 +39,6 @@ impl Errors {
     pub(super) fn new(first: bool) -> Self {
         Self {
             health: Health::new(first),
-            refused: 0,
-            timed_out: 0,
             unreported: None,
             degraded: false,
             storms_reported: 0,
@@ -63,29 +57,52 @@ impl Link {
         taken
     }
 
-    /// Returns and forgets how the latest failed request of format `ftype` ended.
-    ///
-    /// It makes no difference whether the error interrupt has been taken, here or on another CPU.
-    pub(crate) fn take_failure(&self, ftype: u32) -> Option<Error> {
-        let owner = self.first.as_deref().unwrap_or(self);
-        if owner.port.get(regs::LT_DETECT) != 0 {
-            owner.collect(|health| health.collect(&*owner.port));
-        }
+    /// Asks for the link to be tested, after a request has had no answer.
+    pub(crate) fn doubt(&self) {
+        self.errors.lock().health.doubt();
+        self.work.kick();
+    }
 
-        let bit = 1 << (ftype & 0xf);
-        let (refused, timed_out) = {
-            let mut errors = owner.errors.lock();
-            let failures = (errors.refused & bit != 0, errors.timed_out & bit != 0);
-            errors.refused &= !bit;
-            errors.timed_out &= !bit;
-            failures
+    /// Runs `request`, a load or store of format `ftype` for device `id`, and returns its result.
+    ///
+    /// Only the logical error registers say why one failed, and that a store did at all. All ports
+    /// and units share them, and they lock on the first error. So nobody else takes them meanwhile,
+    /// and only failed requests can lock them. If another's has, the result is not known.
+    pub(crate) fn judge(
+        &self,
+        ftype: u32,
+        id: u16,
+        is_store: bool,
+        request: impl FnOnce() -> Result<u32>,
+    ) -> Result<u32> {
+        let owner = self.first.as_deref().unwrap_or(self);
+        let (port, mut errors) = (&*owner.port, owner.errors.lock());
+        let mut collect = || {
+            let capture =
+                (port.get(regs::LT_DETECT) != 0).then(|| errors.health.collect(port))??;
+            owner.record(&mut errors, &capture);
+            owner.work.kick();
+            Some(capture).filter(|it| it.lt_detect & (ERROR_RESPONSE | RESPONSE_TIMEOUT) != 0)
         };
-        if timed_out {
-            self.errors.lock().health.doubt();
-            self.work.kick();
-            return Some(ETIMEDOUT);
+
+        collect();
+        let enabled = port.get(regs::LT_ENABLE);
+        port.set(regs::LT_ENABLE, ERROR_RESPONSE | RESPONSE_TIMEOUT);
+        let result = request();
+        let failure = collect();
+        port.set(regs::LT_ENABLE, enabled);
+
+        let is_refusal = |capture: Capture| {
+            let packet = capture.logical_packet();
+            capture.lt_detect & RESPONSE_TIMEOUT == 0
+                && packet.is_some_and(|it| it.ftype == ftype && it.destination == id.into())
+        };
+        match (result, failure) {
+            (Ok(value), None) => Ok(value),
+            (Ok(value), Some(_)) if !is_store => Ok(value),
+            (_, Some(capture)) if is_refusal(capture) => Err(EIO),
+            _ => Err(ETIMEDOUT),
         }
-        refused.then_some(EIO)
     }
 
     /// Collects the errors that do not interrupt, and returns the alarms since the last call.
@@ -108,37 +125,25 @@ impl Link {
         let Some(capture) = take(&mut errors.health) else {
             return false;
         };
+        self.record(&mut errors, &capture);
+        true
+    }
 
-        // An error that does not interrupt is not captured, and could be any request's.
-        let formats = capture
-            .logical_packet()
-            .map_or(u16::MAX, |packet| 1 << packet.ftype);
-        if capture.lt_detect & ERROR_RESPONSE != 0 {
-            errors.refused |= formats;
-        }
-        if capture.lt_detect & RESPONSE_TIMEOUT != 0 {
-            errors.timed_out |= formats;
-        }
-        // The drop locks the register, so that the time-out which follows leaves no trace.
-        if capture.status & status::DROPPED != 0 {
-            errors.timed_out = u16::MAX;
-        }
+    fn record(&self, errors: &mut Errors, capture: &Capture) {
         errors.degraded |= capture.status & status::DEGRADED != 0;
         // Recovery provokes errors of its own, and reports its outcome instead.
         if self.is_up() && capture.severity(self.port.vendor_errors()) > Severity::Recoverable {
-            errors.unreported = Some(capture);
+            errors.unreported = Some(*capture);
         }
-        drop(errors);
 
-        self.log.error(&capture);
+        self.log.error(capture);
         let Capture {
             status,
             port_detect,
             lt_detect,
             ..
-        } = capture;
+        } = *capture;
         trace::link_error(&self.dev, self.index(), status, port_detect, lt_detect);
-        true
     }
 
     /// Tells the kernel log what has been collected.

@@ -37,6 +37,7 @@ use super::{
     Link,
     Listener, //
 };
+use crate::deadline::Deadline;
 
 /// How long a caller waits for a recovery to end. The work item carries on after that.
 const PATIENCE: Delta = Delta::from_secs(2);
@@ -46,7 +47,8 @@ pub(super) struct Machine {
     pub(super) recovery: Recovery,
     /// The device that has the sysfs files, while it does.
     pub(super) published: Option<ARef<Device>>,
-    listener: Arc<dyn Listener>,
+    pub(super) listener: Arc<dyn Listener>,
+    pub(super) next_audit: Deadline,
     announced: Report,
 }
 
@@ -58,23 +60,21 @@ pub(crate) struct Supervisor {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
+        let link = &*self.link;
+        link.requests.flush(link);
         self.work = None;
-        if let Some(machine) = self.link.machine.lock().take() {
-            machine.recovery.stop(&*self.link.port);
+        let mut machine = link.machine.lock();
+        if let Some(machine) = Option::as_mut(&mut machine) {
+            machine.recovery.stop(&*link.port, link, &link.settings());
         }
+        *machine = None;
     }
 }
 
 impl Link {
     /// Takes the port over, and returns once its link is up, down or has failed.
     pub(crate) fn start(self: &Arc<Self>, listener: Arc<dyn Listener>) -> Result<Supervisor> {
-        let recovery = Recovery::new(&*self.port, &self.settings());
-        *self.machine.lock() = Some(Machine {
-            announced: recovery.report(),
-            recovery,
-            published: None,
-            listener,
-        });
+        self.take_over(listener);
         let mut supervisor = Supervisor {
             link: self.clone(),
             work: None,
@@ -92,11 +92,27 @@ impl Link {
         Ok(supervisor)
     }
 
+    // The machine is large, and so must not stay in a frame under which requests are made.
+    #[inline(never)]
+    fn take_over(&self, listener: Arc<dyn Listener>) {
+        let recovery = Recovery::new(&*self.port, &self.settings());
+        let machine = Machine {
+            announced: recovery.report(),
+            recovery,
+            published: None,
+            listener,
+            next_audit: Deadline::after(Delta::ZERO),
+        };
+        *self.machine.lock() = Some(machine);
+    }
+
     /// Carries out `request`, and fails unless the link is then up.
     pub(super) fn request(&self, request: Request) -> Result {
         let mut guard = self.machine.lock();
         let machine = Option::as_mut(&mut guard).ok_or(ENODEV)?;
-        machine.recovery.request(&*self.port, request, self.now());
+        machine
+            .recovery
+            .request(&*self.port, &self.settings(), request, self.now());
         self.announce(machine);
         drop(guard);
 
@@ -156,10 +172,11 @@ impl Link {
                 machine.recovery.phase(),
                 machine.recovery.tally().local_resets,
             );
+            self.audit(machine, &settings);
             let alarms = self.poll(&settings);
             let pause = machine
                 .recovery
-                .step(&*self.port, &settings, alarms, self.now());
+                .step(&*self.port, self, &settings, alarms, self.now());
 
             if machine.recovery.phase() != phase {
                 trace::link_phase(
@@ -169,6 +186,7 @@ impl Link {
                 );
             }
             self.report_errors();
+            self.report_stuck_ports(machine);
             self.announce(machine);
             if machine.recovery.tally().local_resets != resets {
                 machine.listener.controller_was_reset();
@@ -179,13 +197,27 @@ impl Link {
         }
     }
 
+    fn report_stuck_ports(&self, machine: &mut Machine) {
+        while let Some(stuck) = machine.recovery.take_stuck_port() {
+            self.log.stuck_port(&stuck);
+            dev_warn_ratelimited!(
+                self.dev,
+                "port {}: the switch's port {} has been stuck for 100 ms; dropped its packets\n",
+                self.index(),
+                stuck.port
+            );
+        }
+    }
+
     /// Opens or closes the link to traffic, and tells everyone of a change.
     fn announce(&self, machine: &mut Machine) {
         let report = machine.recovery.report();
         let before = core::mem::replace(&mut machine.announced, report);
         let up = report.allows_traffic();
         if up != before.allows_traffic() {
+            self.last_up.store(self.now(), Relaxed);
             self.up.store(up, Relaxed);
+            self.epoch.add(1, Relaxed);
             machine.listener.link_changed(up);
         }
         let visible = |report: Report| (report.state, report.failure, report.width);

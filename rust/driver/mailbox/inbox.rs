@@ -21,6 +21,7 @@ use rapidio::mailbox::{
     ReceiveBuffer,
     Upcall, //
 };
+use srio_link::Audit;
 use srio_support::{
     lock::SpinLockIrqSave,
     new_spinlock_irqsave,
@@ -249,6 +250,18 @@ impl Inbox {
     pub(crate) fn restore(&self) {
         if let Some(open) = &mut *self.open.lock() {
             open.receiver.restore();
+            self.timer.start(SETTLE);
+        }
+    }
+
+    pub(crate) fn audit(&self, audit: &mut Audit) {
+        if let Some(open) = &mut *self.open.lock() {
+            let mut own = Audit::default();
+            open.receiver.audit(&mut own);
+            if own.finding().is_some() {
+                self.timer.start(SETTLE);
+            }
+            audit.include(own);
         }
     }
 

@@ -4,18 +4,18 @@
 //!
 //! Every send takes the client's next slot, and every slot completes once and in order, whatever
 //! became of its message. Clients are told nothing else, so failures are counted and logged here.
+//!
+//! A message is copied when it is sent, so a slot stands only for room. Any message that finishes
+//! completes the oldest slot, and one that waits for its peer keeps no other's from completing.
 
 use kernel::{
     prelude::*,
     sync::Arc,
-    time::{
-        delay::fsleep,
-        Delta, //
-    }, //
+    time::Delta, //
 };
 use rapidio::mailbox::Upcall;
+use srio_link::Reason;
 use srio_support::{
-    dev_warn_ratelimited,
     lock::SpinLockIrqSave,
     new_spinlock_irqsave,
     timer::Timer,
@@ -23,8 +23,8 @@ use srio_support::{
 };
 
 use crate::{
+    deadline::wait_for_stop,
     hal::{
-        Failure,
         OpenRequest,
         Transmitter, //
     },
@@ -41,27 +41,31 @@ const MESSAGE_MIN: usize = 8;
 /// The hardware is looked at this often even if it never interrupts.
 const WATCHDOG: Delta = Delta::from_millis(100);
 
+/// Outlasts the time to the timer's next expiry, which renews it.
+const LOOP_GUARD: Delta = Delta::from_millis(250);
+
 const NEVER: Delta = Delta::from_nanos(i64::MAX);
 
-/// Queued messages get this many milliseconds to leave when the mailbox is closed.
-const FLUSH_MS: usize = 50;
-
+/// The room for one message.
 #[derive(Clone, Copy, Default)]
-struct Slot {
+struct Frame {
     destination: u16,
     in_flight: bool,
+    /// How many sends took a slot before this one.
+    number: u32,
 }
 
 struct Open {
     transmitter: KBox<dyn Transmitter>,
     link: Arc<Link>,
     port: u8,
-    /// The length is a power of two.
-    slots: KVec<Slot>,
-    /// The first slot that the client has not been told is complete.
-    oldest: usize,
-    /// The slots from there on that are in use.
-    used: usize,
+    /// One for each slot, so the length is a power of two.
+    frames: KVec<Frame>,
+    /// Those that are not in flight.
+    free: KVec<u16>,
+    /// How many sends have taken a slot, and how many slots the client has been told are complete.
+    sends: u32,
+    completions: u32,
     /// The delay that the timer was last started with, or `NEVER` once it has expired.
     timer_delay: Delta,
     _timer: Attached,
@@ -69,29 +73,22 @@ struct Open {
 
 impl Open {
     #[inline]
-    fn wrap(&self, slot: usize) -> usize {
-        slot & self.slots.len().wrapping_sub(1)
+    fn used_slots(&self) -> usize {
+        self.sends.wrapping_sub(self.completions) as usize
     }
 
-    /// Frees the finished slots at the front, and returns the first that is left, if it moved.
+    #[inline]
+    fn in_flight(&self) -> usize {
+        self.frames.len().wrapping_sub(self.free.len())
+    }
+
+    /// Completes a slot for each message that has finished, and returns the first that is left.
     fn advance(&mut self) -> Option<u16> {
+        let last = self.frames.len().wrapping_sub(1);
         // To a client, a step of a whole ring looks like no step at all.
-        let limit = self.used.min(self.slots.len() - 1);
-        let (front, back) = self.slots.split_at_checked(self.oldest)?;
-        let finished = |slots: &[Slot], limit: usize| {
-            let slots = slots.get(..limit).unwrap_or(slots);
-            slots
-                .iter()
-                .position(|slot| slot.in_flight)
-                .unwrap_or(slots.len())
-        };
-        let mut step = finished(back, limit);
-        if step == back.len() {
-            step += finished(front, limit - step);
-        }
-        self.oldest = self.wrap(self.oldest + step);
-        self.used -= step;
-        (step != 0).then_some(self.oldest as u16)
+        let step = self.used_slots().wrapping_sub(self.in_flight()).min(last);
+        self.completions = self.completions.wrapping_add(step as u32);
+        (step != 0).then_some((self.completions as usize & last) as u16)
     }
 }
 
@@ -121,19 +118,23 @@ impl Outbox {
     pub(crate) fn open(
         self: &Arc<Self>,
         request: &OpenRequest<'_>,
-        link: Arc<Link>,
         start: impl FnOnce() -> Result<KBox<dyn Transmitter>>,
     ) -> Result<Arc<Upcall>> {
         let this = self.clone();
+        let mut free = KVec::with_capacity(request.entries, GFP_KERNEL)?;
+        for frame in (0..request.entries as u16).rev() {
+            free.push(frame, GFP_KERNEL)?;
+        }
         let open = Open {
             // This fails if the side is open already.
             _timer: self.timer.attach(move || this.timer_expired())?,
-            slots: KVec::from_elem(Slot::default(), request.entries, GFP_KERNEL)?,
+            frames: KVec::from_elem(Frame::default(), request.entries, GFP_KERNEL)?,
+            free,
             transmitter: start()?,
-            link,
+            link: request.link.clone(),
             port: request.port,
-            oldest: 0,
-            used: 0,
+            sends: 0,
+            completions: 0,
             timer_delay: WATCHDOG,
         };
         *self.open.lock() = Some(open);
@@ -143,23 +144,19 @@ impl Outbox {
 
     /// Lets queued messages leave, within a limit, and closes this side.
     pub(crate) fn close(&self) {
-        for _ in 0..FLUSH_MS {
-            let busy = Option::as_mut(&mut self.open.lock()).is_some_and(|open| {
+        wait_for_stop(|| {
+            Option::as_mut(&mut self.open.lock()).is_none_or(|open| {
                 self.reap(open);
-                open.slots.iter().any(|slot| slot.in_flight)
-            });
-            if !busy {
-                break;
-            }
-            fsleep(Delta::from_millis(1));
-        }
+                open.in_flight() == 0
+            })
+        });
 
         let mut guard = self.open.lock();
         let mut open = guard.take();
         if let Some(open) = &mut open {
             open.transmitter.stop();
-            for slot in open.slots.iter().filter(|slot| slot.in_flight) {
-                self.record_failure(slot.destination, Failure::Closed);
+            for frame in open.frames.iter().filter(|frame| frame.in_flight) {
+                self.record_failure(&open.link, *frame, Reason::Closed);
             }
         }
         // Dropping `open` sleeps.
@@ -172,37 +169,46 @@ impl Outbox {
         let open = Option::as_mut(&mut guard)
             .filter(|open| open.port == port)
             .ok_or(EINVAL)?;
-        let index = open.wrap(open.oldest.wrapping_add(open.used));
-        let has_room = open.used != open.slots.len();
-        let slot = open
-            .slots
-            .get_mut(index)
-            .filter(|_| has_room)
-            .ok_or(ENOBUFS)?;
-        open.used = open.used.wrapping_add(1);
-
+        if open.used_slots() == open.frames.len() {
+            return Err(ENOBUFS);
+        }
+        // A frame is in use for no longer than a slot.
+        let index = open.free.pop().ok_or(ENOBUFS)?;
+        let frame = open.frames.get_mut(usize::from(index)).ok_or(ENOBUFS)?;
         let (destination, bytes) = message.unwrap_or((u16::MAX, &[]));
-        (slot.destination, slot.in_flight) = (destination, true);
-        let (failure, error) = if bytes.len() < MESSAGE_MIN {
-            (Failure::Invalid, EINVAL)
-        } else if !open.link.is_up() {
-            (Failure::LinkDown, ENOLINK)
-        } else if let Err(error) = open.transmitter.send(index as u16, destination, bytes) {
-            (Failure::Hardware, error)
-        } else {
-            return Ok(());
+        *frame = Frame {
+            destination,
+            in_flight: true,
+            number: open.sends,
         };
-        self.refuse(open, failure);
+        open.sends = open.sends.wrapping_add(1);
+
+        let (reason, error) = if bytes.len() < MESSAGE_MIN {
+            (Reason::Invalid, EINVAL)
+        } else if !open.link.is_up() {
+            (Reason::LinkDown, ENOLINK)
+        } else {
+            open.link.note_destination(destination, LOOP_GUARD);
+            match open.transmitter.send(index, destination, bytes) {
+                Ok(None) => return Ok(()),
+                Ok(Some(delay)) => {
+                    self.look_within(open, delay);
+                    return Ok(());
+                }
+                Err(error) => (Reason::Hardware, error),
+            }
+        };
+        self.refuse(open, index, reason);
         Err(error)
     }
 
-    /// Fails the send that took the newest slot. The timer completes that slot.
+    /// Fails the send that took frame `index`. The timer completes its slot.
     #[cold]
-    fn refuse(&self, open: &mut Open, failure: Failure) {
-        let newest = open.wrap(open.oldest.wrapping_add(open.used).wrapping_sub(1));
-        if let Some(slot) = open.slots.get_mut(newest) {
-            slot.in_flight = false;
-            self.record_failure(slot.destination, failure);
+    fn refuse(&self, open: &mut Open, index: u16, reason: Reason) {
+        if let Some(frame) = open.frames.get_mut(usize::from(index)) {
+            frame.in_flight = false;
+            self.record_failure(&open.link, *frame, reason);
+            let _ = open.free.push_within_capacity(index);
         }
         self.look_within(open, Delta::from_micros(50));
     }
@@ -221,7 +227,7 @@ impl Outbox {
             }
             // The second step takes the slot that the first had to leave. Whatever the client has
             // sent in between waits for the next service.
-            more = !reaped && open.used == open.slots.len();
+            more = !reaped && open.used_slots() == open.frames.len();
             reaped = true;
             open.advance()
         });
@@ -232,10 +238,9 @@ impl Outbox {
         progress
     }
 
-    /// Notes that the controller was reset.
-    pub(crate) fn restore(&self) {
+    /// Has the hardware looked at soon.
+    pub(crate) fn wake(&self) {
         if let Some(open) = &mut *self.open.lock() {
-            open.transmitter.restore();
             self.look_within(open, Delta::ZERO);
         }
     }
@@ -243,6 +248,11 @@ impl Outbox {
     fn timer_expired(&self) {
         if let Some(open) = &mut *self.open.lock() {
             open.timer_delay = NEVER;
+            if open.in_flight() != 0 && open.link.refuses_unassigned() {
+                for frame in open.frames.iter().filter(|frame| frame.in_flight) {
+                    open.link.note_destination(frame.destination, LOOP_GUARD);
+                }
+            }
         }
         self.service();
         if let Some(open) = &mut *self.open.lock() {
@@ -263,25 +273,25 @@ impl Outbox {
 
     fn reap(&self, open: &mut Open) -> bool {
         let (mut sent, mut failed) = (0u32, false);
-        let slots = &mut open.slots;
-        let again = open
-            .transmitter
-            .reap(open.link.is_up(), &mut |slot, result| {
-                let Some(slot) = slots
-                    .get_mut(usize::from(slot))
-                    .filter(|slot| slot.in_flight)
-                else {
-                    return;
-                };
-                slot.in_flight = false;
-                match result {
-                    Ok(()) => sent = sent.wrapping_add(1),
-                    Err(failure) => {
-                        failed = true;
-                        self.record_failure(slot.destination, failure);
-                    }
+        let (frames, free, link) = (&mut open.frames, &mut open.free, &open.link);
+        let again = open.transmitter.reap(&mut |index, result| {
+            let Some(frame) = frames
+                .get_mut(usize::from(index))
+                .filter(|frame| frame.in_flight)
+            else {
+                return;
+            };
+            frame.in_flight = false;
+            // There is room for every frame.
+            let _ = free.push_within_capacity(index);
+            match result {
+                Ok(()) => sent = sent.wrapping_add(1),
+                Err(reason) => {
+                    failed = true;
+                    self.record_failure(link, *frame, reason);
                 }
-            });
+            }
+        });
         self.statistics.add(Counter::MessagesSent, sent);
         // While interrupts keep coming, the timer is put off and never fires.
         if let Some(delay) = again {
@@ -292,25 +302,11 @@ impl Outbox {
 
     #[cold]
     #[inline(never)]
-    fn record_failure(&self, destination: u16, failure: Failure) {
+    fn record_failure(&self, link: &Link, frame: Frame, reason: Reason) {
         self.statistics.count(Counter::MessagesFailed);
-        if failure == Failure::TimedOut {
+        if reason == Reason::TimedOut {
             self.statistics.count(Counter::MessagesTimedOut);
         }
-        let cause = match failure {
-            Failure::TimedOut => "response time-out",
-            Failure::Rejected => "error response",
-            Failure::Refused => "too many retries",
-            Failure::Congested => "its flow stayed stopped",
-            Failure::LinkDown => "the link is not up",
-            Failure::Hardware => "controller fault",
-            Failure::Closed => "the mailbox was closed",
-            Failure::Invalid => "bad length or id",
-        };
-        let (dev, mailbox) = (self.statistics.dev(), self.number);
-        dev_warn_ratelimited!(
-            dev,
-            "message to {destination:#06x} mailbox {mailbox} failed: {cause}\n"
-        );
+        link.report_message(frame.destination, self.number, frame.number, reason);
     }
 }

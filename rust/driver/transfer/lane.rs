@@ -25,19 +25,26 @@ use super::{
     QUEUE_DEPTH, //
 };
 use crate::{
+    deadline::sum,
     hal,
+    link::Link,
     port::Port,
     statistics::{
         Counter,
         Statistics, //
-    }, //
+    },
+    turn::Turn, //
 };
 
 /// A lane with more than this takes no more: about a millisecond of the fastest link.
 const QUEUE_BYTES: usize = SZ_1M;
 
-/// How long one part may take. `rio_mport_cdev` waits 3 s for a transfer.
-const PART_LIMIT: Delta = Delta::from_secs(1);
+/// How long an engine may stand still beyond its time-outs, as under an Xoff.
+const STALL: Delta = Delta::from_secs(1);
+/// How often a running engine is looked at, even if it does not interrupt.
+const WATCHDOG: Delta = Delta::from_millis(100);
+/// How often a turn is asked for.
+const TURN_POLL: Delta = Delta::from_micros(500);
 
 /// How long an engine has to stop: more than the longest response time-out, which is 6 s.
 const STOP_LIMIT: Delta = Delta::from_secs(8);
@@ -59,8 +66,15 @@ pub(super) struct Lane {
     /// How many of them the engine has.
     started: usize,
     stopping: bool,
-    /// When the oldest part got its turn, or when the engine was told to stop.
+    turn: Arc<Turn>,
+    has_turn: bool,
+    /// When the engine was last seen to get on, or when it was told to stop.
     since: Instant<Monotonic>,
+    /// How far it had got then.
+    mark: Option<u32>,
+    /// When it was last known that no request had timed out.
+    sound: Instant<Monotonic>,
+    link: Arc<Link>,
     port: Arc<dyn hal::Port>,
     statistics: Arc<Statistics>,
 }
@@ -68,6 +82,11 @@ pub(super) struct Lane {
 impl Lane {
     pub(super) fn new(engine: KBox<dyn Engine>, port: &Port) -> Result<Self> {
         Ok(Self {
+            turn: engine.turn(),
+            has_turn: false,
+            mark: None,
+            sound: Instant::now(),
+            link: port.link.clone(),
             engine,
             parts: KVec::with_capacity(QUEUE_DEPTH, GFP_KERNEL)?,
             started: 0,
@@ -110,33 +129,59 @@ impl Lane {
             return self.stop();
         }
 
+        let is_ready = self.parts.first().is_some_and(|(_, part)| part.is_wanted());
+        if is_ready && !self.has_turn {
+            if !self.turn.take(core::ptr::from_ref(self).addr()) {
+                return Outlook::Wait(TURN_POLL);
+            }
+            self.has_turn = true;
+        }
         self.start_parts();
+        if self.started == 0 {
+            self.end_turn(Delta::ZERO);
+            // An idle engine has refused the oldest, or it was not wanted.
+            return if self.parts.is_empty() {
+                Outlook::Idle
+            } else {
+                self.retire_oldest(false)
+            };
+        }
         let Some((_, oldest)) = self.parts.first() else {
             return Outlook::Idle;
         };
-        if self.started == 0 {
-            // An idle engine has refused it, or it was not wanted.
-            return self.retire_oldest(false);
-        }
+        self.link
+            .note_destination(oldest.id(), sum(WATCHDOG, WATCHDOG));
 
         // The time comes first, so that a CPU that was held up still takes one more look.
         let waited = self.since.elapsed();
-        let left = Delta::from_nanos(PART_LIMIT.as_nanos().saturating_sub(waited.as_nanos()));
         let error = match self.engine.poll(oldest) {
             // A port that has lost its link swallows packets, and recovery may not know yet.
             Progress::Ended(Ok(())) if ends_unanswered(oldest) && !self.port_sends() => ENOLINK,
             Progress::Ended(Ok(())) => {
                 self.started -= 1;
-                self.since = Instant::now();
+                (self.since, self.sound, self.mark) = (Instant::now(), Instant::now(), None);
+                if self.started == 0 {
+                    self.end_turn(Delta::ZERO);
+                }
                 return self.retire_oldest(true);
             }
             Progress::Ended(Err(error)) => error,
-            _ if waited >= PART_LIMIT => ETIMEDOUT,
-            Progress::PollAfter(delay) => return Outlook::Wait(delay.min(left)),
-            Progress::Running => return Outlook::Wait(left),
+            Progress::Running(mark) if self.mark.replace(mark) != Some(mark) => {
+                self.since = Instant::now();
+                return Outlook::Wait(WATCHDOG);
+            }
+            _ if waited > STALL && waited > sum(STALL, self.link.timing().longest) => ETIMEDOUT,
+            Progress::PollAfter(delay) => return Outlook::Wait(delay),
+            Progress::Running(_) => return Outlook::Wait(WATCHDOG),
         };
         fail(&self.statistics, oldest, error);
         self.stop()
+    }
+
+    fn end_turn(&mut self, rest: Delta) {
+        if core::mem::take(&mut self.has_turn) {
+            self.turn.release(rest);
+        }
     }
 
     fn port_sends(&self) -> bool {
@@ -145,13 +190,16 @@ impl Lane {
 
     fn start_parts(&mut self) {
         while let Some((_, part)) = self.parts.get(self.started) {
+            if self.started != 0 && self.turn.is_wanted() {
+                return;
+            }
             match part.is_wanted().then(|| self.engine.start(part)) {
                 Some(Ok(true)) => {}
                 Some(Err(error)) => return fail(&self.statistics, part, error),
                 Some(Ok(false)) | None => return,
             }
             if self.started == 0 {
-                self.since = Instant::now();
+                (self.since, self.sound, self.mark) = (Instant::now(), Instant::now(), None);
             }
             self.started += 1;
         }
@@ -184,6 +232,14 @@ impl Lane {
                 part.abandon();
             }
         }
+        // The engine does not say why a request failed, but a time-out takes its time.
+        let timing = self.link.timing();
+        let may_have_timed_out = self.sound.elapsed() >= timing.timeout;
+        self.end_turn(if may_have_timed_out {
+            timing.rest
+        } else {
+            Delta::ZERO
+        });
         self.stopping = false;
         self.started = 0;
         Outlook::Changed
@@ -207,6 +263,7 @@ pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
             ETIMEDOUT => "no answer in time",
             ENOLINK => "the link is not up",
             EIO => "an error, or no response",
+            ESTALE => "the controller's registers were changed",
             _ => "the controller did not take it",
         };
         dev_warn_ratelimited!(

@@ -14,6 +14,12 @@ use crate::{
 
 impl Recovery {
     pub(super) fn attempt<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+        if cx.until(self.strays_until).is_some() {
+            return self.enter(Phase::Backoff {
+                until: self.strays_until,
+            });
+        }
+        self.lower_fence(cx.port, cx.settings);
         if !self.may_repair(cx.settings) {
             return self.enter(Phase::Verify { realigned: false });
         }
@@ -95,22 +101,24 @@ impl Recovery {
     }
 
     pub(super) fn verify<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, realigned: bool) -> u32 {
-        match (Partner::learn(cx.port), self.report.partner) {
+        match (Partner::learn(cx.port, cx.remote), self.report.partner) {
             (Ok(learnt), _) => {
                 let micros = cx.settings.get(Setting::SwitchTimeToLive);
                 if micros != 0 {
                     // If the link has just failed again, the next step finds out.
-                    let _ = partner::set_time_to_live(cx.port, micros, false);
+                    let _ = partner::set_time_to_live(cx.remote, micros, false);
                 }
                 self.report.partner = learnt.or(cx.settings.partner());
                 cx.port.stash(learnt.map_or(0, Partner::into_bits));
+                // Traffic may block the port again before a step can look at the switch.
+                self.survey(cx);
                 self.enter(Phase::Finish)
             }
             _ if !self.may_repair(cx.settings) => self.fail(cx, Failure::RecoveryOff),
             (Err(Silent), None) => self.fail(cx, Failure::PartnerUnknown),
             (Err(Silent), Some(_)) if realigned => self.fail(cx, Failure::PartnerSilent),
             (Err(Silent), Some(partner)) => {
-                partner.realign(cx.port);
+                partner.realign(cx.port, cx.remote);
                 bump(&mut self.tally.partner_realignments);
                 self.phase = Phase::Verify { realigned: true };
                 cx.link_timeout()

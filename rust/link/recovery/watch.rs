@@ -6,6 +6,7 @@ use super::{Context, Phase, Recovery};
 use crate::{
     partner,
     regs::{control, link, status},
+    survey::Trouble,
     AckIds, Alarms, Cause, Port, Registers, Setting,
 };
 
@@ -25,6 +26,17 @@ impl Recovery {
         let mismatch = is_quiet && expected.flatten().is_some_and(|id| id != ids.outbound);
         alarms.doubt |= expected == Some(None);
 
+        let retried = alarms.retries || status & status::OUTPUT_RETRIED != 0;
+        let trouble = match (retried, alarms.doubt || cx.port.is_draining()) {
+            (true, true) => Some(Trouble::Blocked),
+            (false, true) => Some(Trouble::Failure),
+            (true, false) => Some(Trouble::Retries),
+            (false, false) => None,
+        };
+        if let Some(trouble) = trouble {
+            self.survey.note(trouble, cx.now);
+        }
+
         if let Some(cause) = diagnose(cx, status, alarms, mismatch) {
             return self.begin(cause, Phase::Attempt, cx.now);
         }
@@ -34,8 +46,9 @@ impl Recovery {
         self.note_width(cx);
         if self.new_time_to_live {
             let micros = cx.settings.get(Setting::SwitchTimeToLive);
-            self.new_time_to_live = partner::set_time_to_live(cx.port, micros, true).is_err();
+            self.new_time_to_live = partner::set_time_to_live(cx.remote, micros, true).is_err();
         }
+        self.survey(cx);
 
         // The reset of a partner leaves no trace on an idle link, so ask. This sends no packet.
         if is_quiet {
@@ -45,7 +58,22 @@ impl Recovery {
             seen: Some(ids),
             asked: is_quiet,
         };
-        cx.poll_interval()
+        self.watch_interval(cx)
+    }
+
+    pub(super) fn survey<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+        if let Some(switch) = self.report.partner.filter(|_| self.may_repair(cx.settings)) {
+            // A read that fails raises a doubt, which the next step takes up.
+            let _ = self.survey.step(cx.remote, switch, cx.now);
+        }
+    }
+
+    pub(super) fn watch_interval<P: Port + ?Sized>(&self, cx: &Context<'_, P>) -> u32 {
+        let wanted = self
+            .survey
+            .pause(cx.now)
+            .filter(|_| self.may_repair(cx.settings));
+        wanted.unwrap_or(u32::MAX).min(cx.poll_interval())
     }
 }
 
@@ -92,5 +120,5 @@ fn diagnose<P: Port + ?Sized>(
         alarms.doubt.then_some(Cause::NoResponse)
     };
 
-    certain().or_else(|| suspect.filter(|_| cx.port.read_partner(partner::IDENTITY).is_none()))
+    certain().or_else(|| suspect.filter(|_| cx.remote.read(partner::IDENTITY).is_none()))
 }

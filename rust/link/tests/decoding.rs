@@ -76,7 +76,7 @@ fn settings_that_contradict_each_other_are_refused() {
         Err(Invalid::ThresholdOrder)
     );
     assert_eq!(
-        settings.with(Setting::LinkTimeout, 800),
+        settings.with(Setting::LinkTimeout, 20_000),
         Err(Invalid::TimeoutOrder)
     );
     assert!(settings.with(Setting::FailedThreshold, 0).is_ok());

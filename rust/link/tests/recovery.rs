@@ -5,7 +5,7 @@
 mod common;
 
 use common::{Driver, Host, SWITCH_TIME_TO_LIVE};
-use srio_link::{Cause, Failure, Port, Request, Setting, State, Width};
+use srio_link::{Cause, Failure, Maintenance, Request, Setting, State, Width};
 
 /// The two ports of the switch that are tried, each with one style of ackID register.
 const HOSTS: [(u8, bool); 4] = [(0, true), (7, true), (0, false), (7, false)];
@@ -241,17 +241,18 @@ fn a_second_fault_at_any_step_of_a_recovery_heals_too() {
 }
 
 #[test]
-fn a_switch_gets_a_time_to_live_unless_it_has_one() {
+fn a_switch_gets_a_time_to_live_only_if_asked_and_it_has_none() {
     let host = Host::new(0, true);
-    let time_to_live = || host.read_partner(SWITCH_TIME_TO_LIVE).unwrap() >> 16;
-    Driver::probe(&host, &[(Setting::SwitchTimeToLive, 0)]).until(State::Up, 10_000);
+    let time_to_live = || host.read(SWITCH_TIME_TO_LIVE).unwrap() >> 16;
+    Driver::in_service(&host);
     assert_eq!(time_to_live(), 0);
-    let mut driver = Driver::in_service(&host);
+    let mut driver = Driver::probe(&host, &[(Setting::SwitchTimeToLive, 1000)]);
+    driver.until(State::Up, 10_000);
     assert_eq!(time_to_live(), 0xffff / 100);
 
     driver.set(Setting::SwitchTimeToLive, 100_000);
     driver.run_for(1000);
     assert_eq!(time_to_live(), 0xffff);
-    Driver::in_service(&host);
+    Driver::probe(&host, &[(Setting::SwitchTimeToLive, 1000)]).until(State::Up, 10_000);
     assert_eq!(time_to_live(), 0xffff);
 }

@@ -40,8 +40,6 @@ pub enum Method {
     Write,
     /// NWRITE_R.
     WriteAcknowledged,
-    /// NWRITE, but NWRITE_R for at least the last packet.
-    WriteLastAcknowledged,
 }
 
 /// A run of the client's memory, mapped for the port's parent device.

@@ -91,13 +91,10 @@ impl Part {
         self.offset + self.size == self.descriptor.size
     }
 
-    /// Returns the packets to use for this part.
+    /// Returns the packets to use.
     #[inline]
     pub fn method(&self) -> Method {
-        match self.descriptor.request.method {
-            Method::WriteLastAcknowledged if !self.is_last() => Method::Write,
-            method => method,
-        }
+        self.descriptor.request.method
     }
 
     /// Returns whether the client wants to hear of the transfer's end without waiting for others.
@@ -222,8 +219,23 @@ impl Part {
 
     /// Fails the transfer without a callback, because the hardware cannot be stopped and the
     /// client would free the memory.
+    ///
+    /// A client that frees it all the same, as when its file is closed, frees only references: the
+    /// pages are never used again.
     pub fn abandon(&self) {
         self.fail();
-        self.descriptor.abandoned.store(true, Relaxed);
+        if self.descriptor.abandoned.xchg(true, Relaxed) {
+            return;
+        }
+        let request = &self.descriptor.request;
+        let mut entry = request.list;
+        // An IOMMU may have merged entries, so the pages go on past the mapped ones.
+        while !entry.is_null() {
+            // SAFETY: The list is valid up to its end mark, and its memory is still the client's.
+            unsafe {
+                bindings::srio_sg_leak(entry);
+                entry = bindings::sg_next(entry);
+            }
+        }
     }
 }

@@ -255,14 +255,14 @@ impl Channel {
     }
 }
 
-/// The default is the fastest method by which success says that the other device answered.
+/// Only a client that asks for plain NWRITE gets any. A response to the last packet alone would say
+/// nothing of the others, which a switch may have dropped.
 fn write_method(kind: bindings::rio_write_type) -> Result<Method> {
     match kind {
         bindings::rio_write_type_RDW_ALL_NWRITE => Ok(Method::Write),
-        bindings::rio_write_type_RDW_ALL_NWRITE_R => Ok(Method::WriteAcknowledged),
-        bindings::rio_write_type_RDW_DEFAULT | bindings::rio_write_type_RDW_LAST_NWRITE_R => {
-            Ok(Method::WriteLastAcknowledged)
-        }
+        bindings::rio_write_type_RDW_DEFAULT
+        | bindings::rio_write_type_RDW_ALL_NWRITE_R
+        | bindings::rio_write_type_RDW_LAST_NWRITE_R => Ok(Method::WriteAcknowledged),
         _ => Err(EINVAL),
     }
 }

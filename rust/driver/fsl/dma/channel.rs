@@ -19,7 +19,13 @@ use srio_support::{
     irq::Line, //
 };
 
-use crate::fsl::regs::split;
+use crate::{
+    fsl::regs::{
+        self,
+        split, //
+    },
+    turn::Turn, //
+};
 
 register! {
     /// Mode.
@@ -31,6 +37,8 @@ register! {
         6:6 eie => bool;
         /// Abort.
         3:3 ca => bool;
+        /// One transfer, from the registers, in place of a chain.
+        2:2 ctm => bool;
         /// Start, when it goes from 0 to 1.
         0:0 cs => bool;
     }
@@ -48,10 +56,50 @@ register! {
     ECLNDAR(u32) @ 0x08 {}
     /// Current link descriptor, with the flags of the link that led to it.
     CLNDAR(u32) @ 0x0c {}
+
+    /// Source attributes, and address.
+    SATR(u32) @ 0x10 {}
+    SAR(u32) @ 0x14 {}
+    /// Destination attributes, and address.
+    DATR(u32) @ 0x18 {}
+    DAR(u32) @ 0x1c {}
+    /// Byte count.
+    BCR(u32) @ 0x20 {}
 }
 
 /// Every write-one-to-clear bit of [`SR`].
 const EVENTS: u32 = 0x9b;
+
+/// The transaction type, in the attributes of a source or a destination.
+const TYPE_SHIFT: u32 = 16;
+
+/// A source or a destination, as registers and descriptors have it.
+#[derive(Clone, Copy)]
+pub(in crate::fsl) struct End {
+    pub(super) attributes: u32,
+    pub(super) address: u32,
+}
+
+impl End {
+    #[inline]
+    fn new(address: u64, kind: u32) -> Self {
+        let (high, address) = split(address);
+        Self {
+            attributes: kind << TYPE_SHIFT | high,
+            address,
+        }
+    }
+
+    #[inline]
+    pub(in crate::fsl) fn memory(bus_address: u64) -> Self {
+        Self::new(bus_address, regs::SNOOP)
+    }
+
+    #[inline]
+    pub(in crate::fsl) fn window(address: u64) -> Self {
+        Self::new(address, regs::NO_SNOOP)
+    }
+}
 
 /// What a channel is doing.
 pub(super) struct Status {
@@ -64,18 +112,21 @@ pub(super) struct Status {
 
 #[pin_data]
 pub(in crate::fsl) struct Channel {
-    regs: BigEndian<0x10>,
+    regs: BigEndian<0x24>,
     pub(in crate::fsl) line: Arc<Line>,
+    /// Transfers and requests take turns with it.
+    pub(in crate::fsl) turn: Arc<Turn>,
     /// Remembers an error that has been cleared to end its interrupt.
     #[pin]
     failed: SpinLockIrq<bool>,
 }
 
 impl Channel {
-    pub(in crate::fsl) fn new(regs: BigEndian<0x10>, line: Arc<Line>) -> Result<Arc<Self>> {
-        let init = pin_init!(Self {
+    pub(in crate::fsl) fn new(regs: BigEndian<0x24>, line: Arc<Line>) -> Result<Arc<Self>> {
+        let init = try_pin_init!(Self {
             regs,
             line,
+            turn: Turn::new()?,
             failed <- new_spinlock_irq!(false),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -122,8 +173,32 @@ impl Channel {
         self.regs.write_reg(mode.with_cs(true));
     }
 
+    /// Starts an idle channel on one copy, which raises no interrupt.
+    pub(in crate::fsl) fn copy(&self, from: End, to: End, size: u32) {
+        let mode = MR::zeroed().with_const_bwc::<10>().with_ctm(true);
+        self.regs.write_reg(mode);
+        self.regs.write_reg(SATR::from_raw(from.attributes));
+        self.regs.write_reg(SAR::from_raw(from.address));
+        self.regs.write_reg(DATR::from_raw(to.attributes));
+        self.regs.write_reg(DAR::from_raw(to.address));
+        self.regs.write_reg(BCR::from_raw(size));
+        self.regs.write_reg(mode.with_cs(true));
+    }
+
+    /// Returns whether that copy has succeeded, once it has ended.
+    pub(in crate::fsl) fn copied(&self) -> Option<bool> {
+        let (status, failed) = self.acknowledge();
+        if status.cb() {
+            return None;
+        }
+        if failed {
+            self.stop();
+        }
+        Some(!failed)
+    }
+
     /// Aborts, and returns whether the channel is idle. It stays busy until its responses are in.
-    pub(super) fn stop(&self) -> bool {
+    pub(in crate::fsl) fn stop(&self) -> bool {
         self.regs.write_reg(MR::zeroed().with_ca(true));
         if self.acknowledge().0.cb() {
             return false;

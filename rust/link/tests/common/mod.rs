@@ -4,8 +4,8 @@
 
 use sim_fabric::{Description, DeviceId, Fabric};
 use srio_link::{
-    errors::ErrorKind, Health, Layout, Micros, Port, Recovery, Report, Request, Setting, Settings,
-    State,
+    errors::ErrorKind, Audit, Health, Layout, Maintenance, Micros, Port, Recovery, Report, Request,
+    Setting, Settings, State,
 };
 use std::cell::{Cell, RefCell};
 
@@ -20,6 +20,7 @@ pub struct Host {
     /// Each write to the partner but for its time-to-live, by offset.
     pub written: RefCell<Vec<u32>>,
     pub reads: Cell<u32>,
+    resets: Cell<Option<u32>>,
 }
 
 impl Host {
@@ -35,12 +36,15 @@ impl Host {
             link = [{{ ends = ["host", "switch:{switch_port}"] }}]"#
         );
         let fabric = Fabric::without_controllers(&Description::parse(&text).unwrap()).unwrap();
-        Self {
+        let host = Self {
             id: fabric.find("host").unwrap(),
             fabric: RefCell::new(fabric),
             written: RefCell::default(),
             reads: Cell::default(),
-        }
+            resets: Cell::default(),
+        };
+        host.revive(&Settings::default());
+        host
     }
 
     pub fn run(&self, command: &str) -> String {
@@ -71,8 +75,35 @@ impl Host {
         fabric.advance_to(time);
     }
 
+    /// Returns whether the response came within `timeout` nanoseconds.
+    fn write_partner(&self, offset: u32, value: u32, timeout: u32) -> bool {
+        if offset != SWITCH_TIME_TO_LIVE {
+            self.written.borrow_mut().push(offset);
+        }
+        let command = format!("maint-write host 0xff 0 {offset} {value} timeout={timeout}");
+        self.number(&command, "done") == Some(1)
+    }
+
     pub fn carries_traffic(&self) -> bool {
         self.number("maint-read host 0xff 0 0 timeout=900000", "value") == Some(0x0374_0038)
+    }
+}
+
+impl Maintenance for Host {
+    fn read(&self, offset: u32) -> Option<u32> {
+        self.reads.set(self.reads.get() + 1);
+        self.number(
+            &format!("maint-read host 0xff 0 {offset} timeout=900000"),
+            "value",
+        )
+    }
+
+    fn write(&self, offset: u32, value: u32) -> Option<()> {
+        self.write_partner(offset, value, 900_000).then_some(())
+    }
+
+    fn post(&self, offset: u32, value: u32) {
+        self.write_partner(offset, value, 1000);
     }
 }
 
@@ -99,24 +130,6 @@ impl Port for Host {
             .write_register(self.id, offset, value);
     }
 
-    fn read_partner(&self, offset: u32) -> Option<u32> {
-        self.reads.set(self.reads.get() + 1);
-        self.number(
-            &format!("maint-read host 0xff 0 {offset} timeout=900000"),
-            "value",
-        )
-    }
-
-    fn write_partner(&self, offset: u32, value: u32) {
-        if offset != SWITCH_TIME_TO_LIVE {
-            self.written.borrow_mut().push(offset);
-        }
-        // A posted write: the response is not waited for.
-        self.run(&format!(
-            "maint-write host 0xff 0 {offset} {value} timeout=1000"
-        ));
-    }
-
     fn link_ticks(&self, micros: u32) -> u32 {
         micros * 1000 / TICK_NS
     }
@@ -125,7 +138,15 @@ impl Port for Host {
         self.link_ticks(micros)
     }
 
-    fn configure(&self, _: &Settings) {}
+    fn configure(&self, _: &Settings, _: &mut Audit) {}
+
+    fn was_reset(&self) -> bool {
+        self.number("stats host", "resets") != self.resets.get()
+    }
+
+    fn revive(&self, _: &Settings) {
+        self.resets.set(self.number("stats host", "resets"));
+    }
 
     fn set_retry_threshold(&self, _: u32) {}
 
@@ -134,11 +155,11 @@ impl Port for Host {
     }
 
     fn set_draining(&self, on: bool) {
-        self.write(DRAIN.0, if on { DRAIN.1 } else { 0 });
+        Port::write(self, DRAIN.0, if on { DRAIN.1 } else { 0 });
     }
 
     fn is_draining(&self) -> bool {
-        self.read(DRAIN.0) & DRAIN.1 != 0
+        Port::read(self, DRAIN.0) & DRAIN.1 != 0
     }
 
     fn lane_rate(&self) -> Option<u32> {
@@ -183,7 +204,8 @@ impl<'a> Driver<'a> {
     }
 
     pub fn request(&mut self, request: Request) {
-        self.recovery.request(self.host, request, self.host.now());
+        self.recovery
+            .request(self.host, &self.settings, request, self.host.now());
     }
 
     /// Takes one step, and returns the pause that it asks for.
@@ -191,8 +213,13 @@ impl<'a> Driver<'a> {
         self.steps += 1;
         self.health.poll(self.host, &self.settings, self.host.now());
         let alarms = self.health.take_alarms();
-        self.recovery
-            .step(self.host, &self.settings, alarms, self.host.now())
+        self.recovery.step(
+            self.host,
+            self.host,
+            &self.settings,
+            alarms,
+            self.host.now(),
+        )
     }
 
     pub fn run_for(&mut self, micros: Micros) {

@@ -1,0 +1,594 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Shares the outbound message units among the peers, whichever mailbox a message is for.
+//!
+//! A unit stays on its message for as long as the peer takes. So a peer has one unit at the most,
+//! and those that are known to be slow, full or dead take turns on one, a message at a time. The
+//! other is left for everybody else.
+
+mod unit;
+
+use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+    time::Delta, //
+};
+use srio_link::{
+    Audit,
+    Reason, //
+};
+use srio_support::{
+    lock::SpinLockIrqSave,
+    new_spinlock_irqsave, //
+};
+
+use self::unit::{
+    Outcome,
+    Unit, //
+};
+use super::{
+    sentinel::Mark,
+    tree::MessageUnit, //
+};
+use crate::{
+    deadline::{
+        Deadline,
+        PATIENCE, //
+    },
+    fifo::Fifo,
+    hal::{
+        Finished,
+        OpenRequest, //
+    },
+    link::Link,
+    mailbox::ENTRIES,
+    peers::{
+        Form,
+        Peer,
+        Peers, //
+    },
+    statistics::{
+        Counter,
+        Statistics, //
+    }, //
+};
+
+/// The most units, and so the most mailboxes.
+const UNITS: usize = 2;
+const SEGMENT: u16 = 256;
+
+/// How often messages that are kept waiting are looked at.
+const SLOW_POLL: Delta = Delta::from_millis(1);
+
+/// A search for something to send ends at this many flows that are held back for their form.
+const HELD_MAX: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Message {
+    pub(super) frame: u16,
+    /// A power of two.
+    pub(super) size: u16,
+    pub(super) address: u64,
+}
+
+impl Message {
+    /// Each unit has a letter of its own.
+    fn form(self, unit: usize) -> Form {
+        Form {
+            segments: self.size.div_ceil(SEGMENT) as u8,
+            variant: unit != 0,
+        }
+    }
+}
+
+/// The messages of one mailbox for one peer, which keep their order.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Flow {
+    peer: Peer,
+    mailbox: u8,
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    flow: Flow,
+    message: Message,
+    /// [`State::runs`] when it began to wait.
+    run: u32,
+}
+
+/// A unit, and the run of messages that it has or last had.
+struct Worker {
+    unit: Unit,
+    flow: Flow,
+    /// Whether further messages of the flow may join the run without a second thought.
+    is_open: bool,
+    was_slow: bool,
+    run: u32,
+    /// The link's epoch from before the oldest message was begun.
+    epoch: u32,
+    /// Until then, a late answer to its last message could complete the next.
+    rest: Option<Deadline>,
+}
+
+struct Mailbox {
+    link: Arc<Link>,
+    overhead: i32,
+    waiting: usize,
+}
+
+struct State {
+    workers: KVec<Worker>,
+    /// Empty once a mailbox has been closed.
+    mailboxes: [Option<Mailbox>; UNITS],
+    waiting: Fifo<Waiting>,
+    peers: Peers,
+    runs: u32,
+}
+
+#[pin_data]
+pub(super) struct Sender {
+    /// For each unit, the mailbox of its flow.
+    serving: [Atomic<u32>; UNITS],
+    mark: Mark,
+    statistics: Arc<Statistics>,
+    #[pin]
+    state: SpinLockIrqSave<State>,
+}
+
+impl State {
+    fn mailbox(&self, number: u8) -> Option<&Mailbox> {
+        self.mailboxes.get(usize::from(number))?.as_ref()
+    }
+
+    /// Returns whether `waiting` may go on `unit`, as far as its form goes.
+    fn form_fits(&mut self, waiting: &Waiting, unit: usize) -> bool {
+        let other = (self.workers.len() > 1).then(|| waiting.message.form(unit ^ 1));
+        self.peers
+            .allows(waiting.flow.peer, waiting.message.form(unit), other)
+    }
+
+    /// Returns the flow that the idle `unit` should take up, and whether its peer is troubled.
+    fn choose(&mut self, unit: usize) -> Option<(Flow, bool)> {
+        let other = self
+            .workers
+            .get(unit ^ 1)
+            .filter(|other| !other.unit.is_idle());
+        let taken = other.map(|other| other.flow.peer);
+        let other_is_tied = taken.is_some_and(|peer| self.peers.trouble(peer).is_some());
+
+        let (mut held, mut held_count) = ([Flow::default(); HELD_MAX], 0);
+        let mut best = None;
+        for place in 0..self.waiting.len() {
+            let waiting = *self.waiting.get(place)?;
+            let flow = waiting.flow;
+            let trouble = self.peers.trouble(flow.peer);
+            if taken == Some(flow.peer)
+                || (trouble.is_some() && other_is_tied)
+                || !self
+                    .mailbox(flow.mailbox)
+                    .is_some_and(|mailbox| mailbox.link.is_up())
+                || held.iter().take(held_count).any(|&it| it == flow)
+            {
+                continue;
+            }
+            if !self.form_fits(&waiting, unit) {
+                let Some(place) = held.get_mut(held_count) else {
+                    break;
+                };
+                (*place, held_count) = (flow, held_count + 1);
+                continue;
+            }
+            match trouble {
+                // The troubled get their turn whenever the other unit is there for the rest.
+                None if self.workers.len() == 1 || best.is_none() => return Some((flow, false)),
+                Some(age) if best.is_none_or(|(_, oldest)| age > oldest) => {
+                    best = Some((flow, age))
+                }
+                _ => {}
+            }
+        }
+        best.map(|(flow, _)| (flow, true))
+    }
+
+    /// Gives the idle `unit` up to `most` of the waiting messages of `flow`.
+    fn begin_run(&mut self, unit: usize, flow: Flow, mut most: usize) -> Option<()> {
+        for worker in self
+            .workers
+            .iter_mut()
+            .filter(|it| it.flow.peer == flow.peer)
+        {
+            worker.is_open = false;
+        }
+        self.runs = self.runs.wrapping_add(1);
+        let mailbox = self.mailboxes.get(usize::from(flow.mailbox))?.as_ref()?;
+        let worker = self.workers.get_mut(unit)?;
+        worker.unit.aim(flow.peer, flow.mailbox, mailbox.overhead);
+        (worker.flow, worker.run, worker.epoch) = (flow, self.runs, mailbox.link.epoch());
+        (worker.is_open, worker.was_slow) = (!self.peers.knows(flow.peer), false);
+
+        let before = self.waiting.len();
+        for _ in 0..before {
+            let waiting = self.waiting.pop()?;
+            if waiting.flow == flow && most != 0 {
+                let fits = self.form_fits(&waiting, unit);
+                let unit = &mut self.workers.get_mut(unit)?.unit;
+                if fits && unit.has_room() && unit.push(waiting.message).is_ok() {
+                    most -= 1;
+                    continue;
+                }
+                most = 0;
+            }
+            // The pop made room.
+            let _ = self.waiting.push(waiting);
+        }
+        self.mailboxes
+            .get_mut(usize::from(flow.mailbox))?
+            .as_mut()?
+            .waiting -= before - self.waiting.len();
+        Some(())
+    }
+
+    /// Fails the waiting messages of a mailbox for which `is_doomed`.
+    fn fail_waiting(
+        &mut self,
+        number: u8,
+        reason: Reason,
+        finished: Finished<'_>,
+        is_doomed: impl Fn(&Waiting) -> bool,
+    ) {
+        let before = self.waiting.len();
+        self.waiting.retain(|waiting| {
+            let fails = waiting.flow.mailbox == number && is_doomed(waiting);
+            if fails {
+                finished(waiting.message.frame, Err(reason));
+            }
+            !fails
+        });
+        if let Some(Some(mailbox)) = self.mailboxes.get_mut(usize::from(number)) {
+            mailbox.waiting -= before - self.waiting.len();
+        }
+    }
+
+    /// Deals with the messages that are left in a `unit` that has stopped.
+    #[cold]
+    fn settle(
+        &mut self,
+        unit: usize,
+        failed: usize,
+        reason: Reason,
+        finished: Finished<'_>,
+    ) -> Option<()> {
+        let worker = self.workers.get_mut(unit)?;
+        let (flow, run) = (worker.flow, worker.run);
+        let mut mailbox = self.mailboxes.get_mut(usize::from(flow.mailbox))?.as_mut();
+        let link = mailbox.as_ref().map(|mailbox| &mailbox.link);
+        let link_failed =
+            reason == Reason::Hardware || link.is_some_and(|link| link.epoch() != worker.epoch);
+        if let Some(link) = link.filter(|_| failed != 0 && reason == Reason::TimedOut) {
+            worker.rest = Some(Deadline::after(link.timing().rest));
+            link.doubt();
+        }
+
+        let mut is_dead = false;
+        for message in (0..failed).map_while(|_| worker.unit.queue.pop()) {
+            finished(message.frame, Err(reason));
+            self.peers
+                .note_torn(flow.peer, message.form(unit), link_failed);
+            is_dead = !link_failed && self.peers.note_failure(flow.peer, reason);
+        }
+        while let Some(message) = worker.unit.queue.pop_back() {
+            if let Some(mailbox) = &mut mailbox {
+                // There is room for every frame.
+                mailbox.waiting += usize::from(
+                    self.waiting
+                        .push_front(Waiting { flow, message, run })
+                        .is_ok(),
+                );
+            }
+        }
+        if is_dead {
+            // It may have come back since this run began, so later messages get a try.
+            let is_doomed = |it: &Waiting| it.flow == flow && (it.run.wrapping_sub(run) as i32) < 0;
+            self.fail_waiting(flow.mailbox, Reason::PeerDead, finished, is_doomed);
+        }
+        Some(())
+    }
+}
+
+impl Sender {
+    /// `mark` is gone from a reset of the controller until [`Sender::restore`].
+    #[inline(never)]
+    pub(super) fn new(
+        dev: &Device<Bound>,
+        units: &[MessageUnit],
+        mark: Mark,
+        statistics: &Arc<Statistics>,
+    ) -> Result<Arc<Self>> {
+        let mut workers = KVec::new();
+        for unit in units.iter().take(UNITS) {
+            let worker = Worker {
+                unit: Unit::new(dev, &unit.outbound, statistics)?,
+                flow: Flow::default(),
+                is_open: false,
+                was_slow: false,
+                run: 0,
+                epoch: 0,
+                rest: None,
+            };
+            workers.push(worker, GFP_KERNEL)?;
+        }
+        let state = State {
+            workers,
+            mailboxes: Default::default(),
+            waiting: Fifo::new(UNITS * ENTRIES.end())?,
+            peers: Peers::new()?,
+            runs: 0,
+        };
+        let init = pin_init!(Self {
+            serving: [const { Atomic::new(0) }; UNITS],
+            mark,
+            statistics: statistics.clone(),
+            state <- new_spinlock_irqsave!(state),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    pub(super) fn open(&self, request: &OpenRequest<'_>) -> Result {
+        let mut state = self.state.lock();
+        *state.mailboxes.get_mut(request.mailbox).ok_or(EINVAL)? = Some(Mailbox {
+            link: request.link.clone(),
+            overhead: unit::overhead(request.entries),
+            waiting: 0,
+        });
+        Ok(())
+    }
+
+    /// Returns the mailbox that has to be reaped when `unit` interrupts.
+    #[inline]
+    pub(super) fn mailbox_of(&self, unit: usize) -> usize {
+        self.serving
+            .get(unit)
+            .map_or(0, |mailbox| mailbox.load(Relaxed) as usize)
+    }
+
+    /// Returns how soon a reap is needed, if the message has to wait.
+    #[inline]
+    pub(super) fn send(&self, number: u8, id: u16, message: Message) -> Result<Option<Delta>> {
+        let state = &mut *self.state.lock();
+        let mailbox = state
+            .mailboxes
+            .get_mut(usize::from(number))
+            .and_then(Option::as_mut)
+            .ok_or(EINVAL)?;
+        let flow = Flow {
+            peer: Peer {
+                port: mailbox.link.index(),
+                id,
+            },
+            mailbox: number,
+        };
+        let joins =
+            |worker: &&mut Worker| worker.is_open && worker.flow == flow && worker.unit.has_room();
+        if let Some(worker) = state
+            .workers
+            .iter_mut()
+            .find(joins)
+            .filter(|_| state.waiting.is_empty())
+        {
+            if worker.unit.queue.is_empty() {
+                worker.epoch = mailbox.link.epoch();
+            }
+            return worker.unit.push(message).map(|()| None);
+        }
+
+        let run = state.runs;
+        state.waiting.push(Waiting { flow, message, run })?;
+        mailbox.waiting += 1;
+        self.dispatch(state);
+        Ok((!state.waiting.is_empty()).then_some(SLOW_POLL))
+    }
+
+    /// Gives each idle unit something to send.
+    #[inline(never)]
+    fn dispatch(&self, state: &mut State) {
+        for (unit, serving) in self.serving.iter().enumerate() {
+            let Some(worker) = state
+                .workers
+                .get_mut(unit)
+                .filter(|_| !state.waiting.is_empty())
+            else {
+                return;
+            };
+            worker.rest.take_if(|rest| rest.has_passed());
+            if worker.rest.is_some() || !worker.unit.is_idle() {
+                continue;
+            }
+            let Some((flow, is_troubled)) = state.choose(unit) else {
+                continue;
+            };
+            let is_ready = state
+                .workers
+                .get_mut(unit)
+                .is_some_and(|Worker { unit, .. }| {
+                    if unit.is_stopped() && !self.mark.is_gone() {
+                        unit.start();
+                    }
+                    unit.has_room()
+                });
+            if is_ready {
+                serving.store(flow.mailbox.into(), Relaxed);
+                if is_troubled {
+                    state.peers.note_slow(flow.peer);
+                }
+                state.begin_run(unit, flow, if is_troubled { 1 } else { usize::MAX });
+            }
+        }
+    }
+
+    /// Reports a mailbox's results, and returns how soon to call again.
+    pub(super) fn reap(&self, number: u8, finished: Finished<'_>) -> Option<Delta> {
+        let state = &mut *self.state.lock();
+        let mut soonest = None;
+        for unit in 0..state.workers.len() {
+            let again = self.reap_unit(state, unit, number, finished);
+            soonest = soonest
+                .zip(again)
+                .map(|(a, b)| Delta::min(a, b))
+                .or(soonest)
+                .or(again);
+        }
+        if state.waiting.is_empty() {
+            return soonest;
+        }
+
+        if state
+            .mailbox(number)
+            .is_some_and(|it| it.waiting != 0 && it.link.outage() > PATIENCE)
+        {
+            state.fail_waiting(number, Reason::LinkDown, finished, |_| true);
+        }
+        let had_waiting = state.mailbox(number).is_some_and(|it| it.waiting != 0);
+        self.dispatch(state);
+        soonest.or(had_waiting.then_some(SLOW_POLL))
+    }
+
+    /// Looks at `unit`, if it serves mailbox `number`.
+    #[inline]
+    fn reap_unit(
+        &self,
+        state: &mut State,
+        unit: usize,
+        number: u8,
+        finished: Finished<'_>,
+    ) -> Option<Delta> {
+        let worker = state
+            .workers
+            .get_mut(unit)
+            .filter(|it| it.flow.mailbox == number && !it.unit.is_stopped())?;
+        let link = state
+            .mailboxes
+            .get(usize::from(number))?
+            .as_ref()
+            .map(|it| &it.link);
+        let (peer, epoch) = (worker.flow.peer, link.map_or(0, |link| link.epoch()));
+        match worker.unit.reap(
+            || link.map_or(PATIENCE, |link| link.timing().longest),
+            finished,
+        ) {
+            Outcome::Running { sent, again } => {
+                if sent != 0 {
+                    state.peers.note_success(peer, true);
+                }
+                // The next message may have been begun before this look.
+                if worker.unit.is_idle() {
+                    worker.epoch = epoch;
+                }
+                again
+            }
+            Outcome::Slow => {
+                if !core::mem::replace(&mut worker.was_slow, true) {
+                    state.peers.note_slow(peer);
+                }
+                Some(SLOW_POLL)
+            }
+            Outcome::Stopped {
+                sent,
+                failed,
+                reason,
+            } => {
+                worker.is_open = false;
+                if sent != 0 {
+                    state.peers.note_success(peer, !worker.was_slow);
+                }
+                self.statistics
+                    .add(Counter::UnitRestarts, u32::from(failed != 0));
+                state.settle(unit, failed, reason, finished);
+                None
+            }
+        }
+    }
+
+    /// Forgets a mailbox's waiting messages, and has the units end those that they are on.
+    pub(super) fn close(&self, number: u8) {
+        let state = &mut *self.state.lock();
+        state.fail_waiting(number, Reason::Closed, &mut |_, _| {}, |_| true);
+        if let Some(mailbox) = state.mailboxes.get_mut(usize::from(number)) {
+            *mailbox = None;
+        }
+        for worker in state
+            .workers
+            .iter_mut()
+            .filter(|it| it.flow.mailbox == number)
+        {
+            worker.unit.give_up();
+        }
+    }
+
+    /// Returns whether no unit uses the memory of a closed mailbox any more.
+    pub(super) fn has_let_go(&self, number: u8) -> bool {
+        self.reap(number, &mut |_, _| {});
+        let state = self.state.lock();
+        state
+            .workers
+            .iter()
+            .all(|it| it.flow.mailbox != number || it.unit.is_idle())
+    }
+
+    /// Forgets the messages of a closed mailbox that a unit will not let go of.
+    pub(super) fn disown(&self, number: u8) {
+        let mut state = self.state.lock();
+        for worker in state
+            .workers
+            .iter_mut()
+            .filter(|it| it.flow.mailbox == number)
+        {
+            worker.unit.lose();
+            worker.unit.queue.retain(|_| false);
+        }
+        self.statistics.hardware_fault(
+            "mailbox",
+            "is still being sent from; leaking it",
+            number.into(),
+        );
+    }
+
+    /// Serves the interrupt of a unit whose mailbox has been closed. Returns whether it was that.
+    pub(super) fn serve_closed(&self, unit: usize) -> bool {
+        let number = self.mailbox_of(unit) as u8;
+        let state = &mut *self.state.lock();
+        let is_ending = state.mailbox(number).is_none()
+            && state
+                .workers
+                .get(unit)
+                .is_some_and(|it| !it.unit.is_stopped());
+        if is_ending {
+            self.reap_unit(state, unit, number, &mut |_, _| {});
+        }
+        is_ending
+    }
+
+    /// Notes that the controller was reset. The next reaps make up for it.
+    pub(super) fn restore(&self) {
+        self.state
+            .lock()
+            .workers
+            .iter_mut()
+            .for_each(|worker| worker.unit.lose());
+    }
+
+    pub(super) fn audit(&self, audit: &mut Audit) {
+        for (worker, offset) in self.state.lock().workers.iter_mut().zip([0x13000, 0x13100]) {
+            worker.unit.audit(offset, audit);
+        }
+    }
+}

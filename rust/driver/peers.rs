@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a sender remembers of the peers that have given it trouble.
+
+use kernel::{
+    prelude::*,
+    time::Delta, //
+};
+use srio_link::Reason;
+
+use crate::deadline::Deadline;
+
+/// A peer that lets this many messages or doorbells in a row fail is taken for dead.
+const STRIKES: u8 = 3;
+
+/// The longest that the standard lets a receiver keep part of a message.
+const ASSEMBLY_LIFE: Delta = Delta::from_secs(6);
+
+/// Beyond this many, the one that has been quiet for longest is forgotten.
+const CAPACITY: usize = 64;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Peer {
+    /// The index of the port in its controller.
+    pub(crate) port: u8,
+    pub(crate) id: u16,
+}
+
+/// What a receiver tells two messages of one sender apart by.
+///
+/// It keeps the segments of a message that failed half way, and would complete them with those of
+/// the next one of that form: a message that nobody sent.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Form {
+    /// From 1 to 16.
+    pub(crate) segments: u8,
+    /// Which of two ways to send it: by letter, or by the size of its segments.
+    pub(crate) variant: bool,
+}
+
+impl Form {
+    fn bit(self) -> u32 {
+        1 << (self.segments.wrapping_sub(1) % 16 + 16 * u8::from(self.variant))
+    }
+}
+
+struct Record {
+    peer: Peer,
+    strikes: u8,
+    troubled: bool,
+    /// When it last had a turn, by [`Peers::turns`].
+    turn: u32,
+    /// The forms of the messages that a fault of the link has cut, and when the last has expired.
+    cut: Option<(u32, Deadline)>,
+    /// The form of the last that failed otherwise. The peer may have woken in the middle of it.
+    doubtful: Option<(Form, Deadline)>,
+}
+
+impl Record {
+    fn expire(&mut self) {
+        self.cut.take_if(|(_, end)| end.has_passed());
+        self.doubtful.take_if(|(_, end)| end.has_passed());
+    }
+}
+
+pub(crate) struct Peers {
+    records: KVec<Record>,
+    turns: u32,
+}
+
+impl Peers {
+    pub(crate) fn new() -> Result<Self> {
+        Ok(Self {
+            records: KVec::with_capacity(CAPACITY, GFP_KERNEL)?,
+            turns: 0,
+        })
+    }
+
+    #[inline]
+    fn find(&self, peer: Peer) -> Option<&Record> {
+        self.records.iter().find(|record| record.peer == peer)
+    }
+
+    fn find_mut(&mut self, peer: Peer) -> Option<&mut Record> {
+        self.records.iter_mut().find(|record| record.peer == peer)
+    }
+
+    /// Returns whether anything is held against `peer`.
+    #[inline]
+    pub(crate) fn knows(&self, peer: Peer) -> bool {
+        self.find(peer).is_some()
+    }
+
+    /// If `peer` was slow or failed last time, returns how many turns ago that was.
+    #[inline]
+    pub(crate) fn trouble(&self, peer: Peer) -> Option<u32> {
+        let record = self.find(peer).filter(|record| record.troubled)?;
+        Some(self.turns.wrapping_sub(record.turn))
+    }
+
+    /// Notes that `peer` has kept the hardware waiting, and sends it to the back of the line.
+    pub(crate) fn note_slow(&mut self, peer: Peer) {
+        self.record(peer);
+    }
+
+    fn record(&mut self, peer: Peer) -> Option<&mut Record> {
+        self.turns = self.turns.wrapping_add(1);
+        let turns = self.turns;
+        if !self.knows(peer) {
+            let ages = self
+                .records
+                .iter()
+                .map(|record| turns.wrapping_sub(record.turn));
+            if let Some((CAPACITY.., (oldest, _))) =
+                Some(self.records.len()).zip(ages.enumerate().max_by_key(|&(_, age)| age))
+            {
+                let _ = self.records.remove(oldest);
+            }
+            let record = Record {
+                peer,
+                strikes: 0,
+                troubled: true,
+                turn: turns,
+                cut: None,
+                doubtful: None,
+            };
+            self.records.push_within_capacity(record).ok()?;
+        }
+        let record = self.find_mut(peer)?;
+        (record.troubled, record.turn) = (true, turns);
+        Some(record)
+    }
+
+    /// Notes that `peer` has taken something, `promptly` or not.
+    #[inline]
+    pub(crate) fn note_success(&mut self, peer: Peer, promptly: bool) {
+        let Some(record) = self.find_mut(peer) else {
+            return;
+        };
+        record.strikes = 0;
+        record.troubled &= !promptly;
+        record.expire();
+        self.records
+            .retain(|it| it.troubled || it.cut.is_some() || it.doubtful.is_some());
+    }
+
+    /// Notes a failure on a link that stayed up, and returns whether it proves `peer` dead.
+    pub(crate) fn note_failure(&mut self, peer: Peer, reason: Reason) -> bool {
+        self.record(peer).is_some_and(|record| {
+            record.strikes = match reason {
+                Reason::Rejected => 0,
+                _ => record.strikes.saturating_add(1),
+            };
+            record.strikes >= STRIKES
+        })
+    }
+
+    /// Notes that `peer` may have part of a message. If the link failed under it, that is likely.
+    pub(crate) fn note_torn(&mut self, peer: Peer, form: Form, link_failed: bool) {
+        if form.segments < 2 {
+            return;
+        }
+        let Some(record) = self.record(peer) else {
+            return;
+        };
+        record.expire();
+        let end = Deadline::after(ASSEMBLY_LIFE);
+        if link_failed {
+            record.cut = Some((record.cut.map_or(0, |(forms, _)| forms) | form.bit(), end));
+        } else {
+            record.doubtful = Some((form, end));
+        }
+    }
+
+    /// Returns whether a message for `peer` may go in `form` now, given its `other` form if any.
+    pub(crate) fn allows(&mut self, peer: Peer, form: Form, other: Option<Form>) -> bool {
+        let Some(record) = self.find_mut(peer) else {
+            return true;
+        };
+        record.expire();
+        let is_cut = |form: Form| record.cut.is_some_and(|(forms, _)| forms & form.bit() != 0);
+        let is_doubtful = record
+            .doubtful
+            .is_some_and(|(doubtful, _)| doubtful == form);
+        !is_cut(form) && (!is_doubtful || other.is_none_or(is_cut))
+    }
+}

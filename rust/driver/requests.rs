@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Requests that have one answer: maintenance, doorbells and atomics.
+//!
+//! Nobody waits for one with interrupts off. A caller who may sleep does so, and one who may not
+//! spins. Whoever waits also does the work of all the others, so a caller who has been preempted
+//! holds nobody up.
+//!
+//! A caller gives up after the response time-out, but the hardware goes on waiting for as long as
+//! an answer may come. A late one thus completes its own request, and no other.
+
+mod doorbells;
+mod units;
+
+use kernel::{
+    new_spinlock_irq,
+    prelude::*,
+    processor::cpu_relax,
+    sync::{
+        Arc,
+        SpinLockIrq, //
+    },
+    time::{
+        delay::fsleep,
+        Delta,
+        Instant,
+        Monotonic, //
+    }, //
+};
+use srio_support::{
+    context,
+    timer::Timer,
+    Attached, //
+};
+
+use self::{
+    doorbells::Doorbells,
+    units::{
+        Owner,
+        Ticket,
+        Units, //
+    }, //
+};
+use crate::{
+    deadline::{
+        next_look,
+        sum,
+        wait_for_stop,
+        PATIENCE, //
+    },
+    hal::{
+        Operation,
+        Requesters, //
+    },
+    link::Link,
+    statistics::Statistics, //
+};
+
+/// A healthy device answers sooner than a sleep would end.
+const SPIN: Delta = Delta::from_micros(50);
+
+/// After this long with no answer, recovery is asked to look at the link.
+const NUDGE: Delta = Delta::from_micros(200);
+
+/// How long a posted write keeps its unit from going to the next.
+const POSTING: Delta = Delta::from_micros(100);
+
+/// How long a caller who may sleep waits for a unit. A dozen dead peers may be ahead of it.
+const QUEUE_LIMIT: Delta = Delta::from_secs(5);
+
+/// On whose behalf a request is made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Caller {
+    /// It needs the link to be up, and to stay so.
+    Client,
+    /// It runs in the work item that would put things right, so it cannot wait for that.
+    Recovery,
+}
+
+struct State {
+    units: Units,
+    doorbells: Doorbells,
+}
+
+#[pin_data]
+pub(crate) struct Requests {
+    timer: Arc<Timer>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+/// Lets time pass between two looks at the hardware.
+struct Waiter {
+    began: Instant<Monotonic>,
+    may_sleep: bool,
+}
+
+impl Waiter {
+    fn new() -> Self {
+        Self {
+            began: Instant::now(),
+            may_sleep: context::may_sleep(),
+        }
+    }
+
+    /// Returns the time since the start, as it is before the next look.
+    fn pause(&self) -> Delta {
+        match self.began.elapsed() {
+            waited if self.may_sleep && waited > SPIN => fsleep(next_look(waited)),
+            _ => cpu_relax(),
+        }
+        self.began.elapsed()
+    }
+}
+
+impl Requests {
+    #[inline(never)]
+    pub(crate) fn new(
+        hardware: KBox<dyn Requesters>,
+        statistics: &Arc<Statistics>,
+    ) -> Result<Arc<Self>> {
+        let state = State {
+            units: Units::new(hardware, statistics.clone())?,
+            doorbells: Doorbells::new(statistics.clone())?,
+        };
+        let init = try_pin_init!(Self {
+            timer: Timer::new()?,
+            state <- new_spinlock_irq!(state),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Makes a request other than a doorbell, at most once, and returns the value that it read.
+    ///
+    /// After `ETIMEDOUT` it may have happened, and `EIO` is an ERROR response. After any other
+    /// error it was not sent.
+    pub(crate) fn perform(&self, link: &Link, operation: Operation, caller: Caller) -> Result<u32> {
+        let waiter = Waiter::new();
+        let ticket = self.state.lock().units.enrol(waiter.may_sleep)?;
+        let result = loop {
+            let result = self
+                .start(&waiter, link, operation, caller, ticket)
+                .and_then(|epoch| self.await_answer(link, operation, caller, ticket, epoch));
+            // Flow control has kept it from being sent.
+            if result != Err(EAGAIN) || !waiter.may_sleep || waiter.pause() > PATIENCE {
+                break result;
+            }
+        };
+        self.state.lock().units.leave(ticket);
+        result
+    }
+
+    /// Waits for a unit, starts the request, and returns the link's epoch from before that.
+    fn start(
+        &self,
+        waiter: &Waiter,
+        link: &Link,
+        operation: Operation,
+        caller: Caller,
+        ticket: Ticket,
+    ) -> Result<u32> {
+        let mut waited = Delta::ZERO;
+        loop {
+            let epoch = link.epoch();
+            if caller == Caller::Client && !link.is_up() {
+                return Err(ENOLINK);
+            }
+            let mut state = self.state.lock();
+            state.units.poll();
+            // The core makes hundreds of requests under one spinlock, and ignores their results.
+            if !waiter.may_sleep && state.units.is_silent(link, operation) {
+                return Err(ETIMEDOUT);
+            }
+            let started = state.units.start(link, operation, Owner::Caller(ticket));
+            drop(state);
+
+            let limit = match started {
+                Ok(true) => return Ok(epoch),
+                Ok(false) if waiter.may_sleep => QUEUE_LIMIT,
+                Ok(false) => link.timing().longest,
+                Err(ESTALE) if waiter.may_sleep && caller == Caller::Client => PATIENCE,
+                Err(ESTALE) => return Err(EBUSY),
+                Err(error) => return Err(error),
+            };
+            if waited > limit {
+                return Err(EBUSY);
+            }
+            waited = waiter.pause();
+        }
+    }
+
+    fn await_answer(
+        &self,
+        link: &Link,
+        operation: Operation,
+        caller: Caller,
+        ticket: Ticket,
+        epoch: u32,
+    ) -> Result<u32> {
+        let waiter = Waiter::new();
+        let (mut waited, mut nudge) = (Delta::ZERO, NUDGE);
+        loop {
+            // These come first, so that a CPU that was held up still takes one more look.
+            let link_failed = match caller {
+                Caller::Client => link.epoch() != epoch,
+                Caller::Recovery => waited > NUDGE && link.is_broken(),
+            };
+            let expired = match operation {
+                Operation::Post(..) => waited > POSTING,
+                _ => waited > SPIN && waited > link.timing().timeout,
+            };
+
+            let mut state = self.state.lock();
+            state.units.poll();
+            let mut result = state.units.take_result(ticket);
+            if result.is_none() && (link_failed || expired) {
+                state.units.abandon(ticket, link_failed);
+                result = Some(Err(ETIMEDOUT));
+            }
+            drop(state);
+
+            if let Some(mut result) = result {
+                // Recovery cuts the time-out short, and not every unit can tell one from an ERROR.
+                if result == Err(EIO) && link.epoch() != epoch {
+                    result = Err(ETIMEDOUT);
+                }
+                if result == Err(ETIMEDOUT) && !link_failed {
+                    link.doubt();
+                }
+                return result;
+            }
+            if waited > nudge && caller == Caller::Client {
+                nudge = sum(waited, waited);
+                link.nudge();
+            }
+            waited = waiter.pause();
+        }
+    }
+
+    /// Sends a doorbell, after those that are queued for the same peer.
+    ///
+    /// A caller who cannot wait for the result gets `EINPROGRESS`, and the result is then counted
+    /// and logged.
+    pub(crate) fn ring(&self, link: &Arc<Link>, id: u16, info: u16) -> Result {
+        let (waiter, can_wait) = (Waiter::new(), !context::interrupts_are_off());
+        let mut guard = self.state.lock();
+        let state = &mut *guard;
+        let ticket = can_wait
+            .then(|| state.units.enrol(waiter.may_sleep).ok())
+            .flatten();
+        let queued = state.doorbells.push(link, id, info, ticket);
+
+        let (Some(ticket), Ok(())) = (ticket, queued) else {
+            ticket.inspect(|&ticket| state.units.leave(ticket));
+            self.advance(state);
+            return queued.and(Err(EINPROGRESS));
+        };
+        let (mut waited, mut nudge) = (Delta::ZERO, NUDGE);
+        let result = loop {
+            let state = &mut *guard;
+            state.doorbells.advance(&mut state.units);
+            if let Some(result) = state.units.take_result(ticket) {
+                break result.map(drop);
+            }
+            if !waiter.may_sleep && waited > SPIN && waited > link.timing().timeout {
+                state.doorbells.disown(ticket);
+                break Err(EINPROGRESS);
+            }
+            drop(guard);
+            if waited > nudge {
+                nudge = sum(waited, waited);
+                link.nudge();
+            }
+            waited = waiter.pause();
+            guard = self.state.lock();
+        };
+        guard.units.leave(ticket);
+        self.advance(&mut guard);
+        result
+    }
+
+    /// Moves the queued doorbells on, and has the timer do so again while there are any.
+    fn advance(&self, state: &mut State) {
+        if let Some(delay) = state.doorbells.advance(&mut state.units) {
+            self.timer.start(delay);
+        }
+    }
+
+    /// Starts to send the doorbells for which nobody waits.
+    pub(crate) fn start_timer(self: &Arc<Self>) -> Result<Attached> {
+        let this = self.clone();
+        self.timer
+            .attach(move || this.advance(&mut this.state.lock()))
+    }
+
+    /// Gives the doorbells that are queued for `link` time to leave, and fails the rest. May sleep.
+    pub(crate) fn flush(&self, link: &Link) {
+        wait_for_stop(|| !self.state.lock().doorbells.has_any_for(link));
+        let state = &mut *self.state.lock();
+        state.doorbells.close(link, &mut state.units);
+    }
+
+    /// Waits until the hardware has no request left, whose answer a later driver could get.
+    pub(crate) fn settle(&self) {
+        wait_for_stop(|| {
+            let mut state = self.state.lock();
+            state.units.poll();
+            state.units.are_idle()
+        });
+    }
+
+    /// Frees the units whose requests have ended with nobody waiting, for transfers to use.
+    pub(crate) fn tidy(&self) {
+        self.state.lock().units.poll();
+    }
+
+    /// Ends every request, after a reset of the controller.
+    pub(crate) fn restore(&self) {
+        self.state.lock().units.restore();
+    }
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds and undoes what other devices have written to a controller's registers.
+
+use crate::Port;
+
+/// A register that did not hold what the driver had put there.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Tampering {
+    /// Its offset in configuration space.
+    pub offset: u32,
+    /// What it held.
+    pub found: u32,
+    /// What it should hold.
+    pub restored: u32,
+}
+
+/// One pass over some registers. It remembers the first that was wrong.
+#[derive(Default)]
+pub struct Audit(Option<Tampering>);
+
+impl Audit {
+    /// Returns whether the bits under `mask` are those of `value`, and notes it if not.
+    pub fn check(&mut self, offset: u32, found: u32, mask: u32, value: u32) -> bool {
+        let restored = (found & !mask) | (value & mask);
+        if found != restored {
+            self.0.get_or_insert(Tampering {
+                offset,
+                found,
+                restored,
+            });
+        }
+        found == restored
+    }
+
+    /// Makes the bits under `mask` those of `value`, and returns whether they were.
+    pub fn keep(
+        &mut self,
+        port: &(impl Port + ?Sized),
+        offset: u32,
+        mask: u32,
+        value: u32,
+    ) -> bool {
+        let found = port.read(offset);
+        let intact = self.check(offset, found, mask, value);
+        if !intact {
+            port.write(offset, (found & !mask) | (value & mask));
+        }
+        intact
+    }
+
+    /// Takes over what another pass has found.
+    pub fn include(&mut self, other: Self) {
+        self.0 = self.0.or(other.0);
+    }
+
+    /// The first register that was wrong.
+    pub fn finding(&self) -> Option<Tampering> {
+        self.0
+    }
+}

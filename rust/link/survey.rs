@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Gets past a port of the neighbouring switch that takes no packets.
+//!
+//! A switch keeps packets for such a port for ever, and ours for other ports then wait behind them.
+//! A time-to-live would clear them, but it also drops what other cards send to a receiver that is
+//! only slow. So once a request has failed the ports are watched, and one that has been stuck for
+//! [`STUCK`] is locked out for a moment, which empties its queue. Maintenance has a higher priority
+//! than data, and so still reaches the switch.
+
+use crate::{
+    partner::{self, Silent},
+    regs::{self, control, link, status, Register},
+    AckIds, Maintenance, Micros, Partner,
+};
+
+/// How long a port has to be seen stuck before its packets are dropped.
+const STUCK: Micros = 100_000;
+/// How often it has to be seen so. A port that moves shows the same ackID once in 32 times.
+const LOOKS: u8 = 5;
+/// The least time between two looks.
+const INTERVAL: u32 = 5_000;
+/// How long the ports are watched after trouble. While it keeps coming, none needs new proof.
+const MEMORY: Micros = 1_000_000;
+/// How long after a failure a stuck port is taken for its cause.
+const BLAME: Micros = 3 * STUCK;
+/// How long the lockout lasts: enough for the packets that wait in the inputs too.
+const LOCKOUT: u32 = 200;
+const MAX_PORTS: usize = u32::BITS as usize;
+
+/// The bits of the ackID register that change when a port gets rid of a packet.
+const OUTSTANDING: u32 = 0x3f00;
+
+/// A port whose packets were dropped.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct StuckPort {
+    /// The switch's number for it.
+    pub port: u8,
+    /// Its error and status register before that.
+    pub status: u32,
+}
+
+/// What has happened to our own traffic, from the least telling.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Trouble {
+    /// The switch asked for retries, as under any congestion.
+    Retries,
+    /// A request got no response.
+    Failure,
+    /// Both: the switch takes nothing more from us.
+    Blocked,
+}
+
+/// A port that takes no packets.
+#[derive(Clone, Copy)]
+struct Stall {
+    since: Micros,
+    looks: u8,
+    status: u32,
+    ack_ids: u32,
+}
+
+impl Stall {
+    /// A port with no link does not show whether packets wait for it. One whose ackIDs have never
+    /// moved is most likely an empty slot.
+    fn is_in_use(&self) -> bool {
+        status::is_trained(self.status) || self.ack_ids != 0
+    }
+}
+
+/// The registers of one of the switch's ports.
+#[derive(Clone, Copy)]
+struct SwitchPort<'a> {
+    remote: &'a dyn Maintenance,
+    switch: Partner,
+    number: u8,
+}
+
+impl SwitchPort<'_> {
+    fn get(self, register: Register) -> Result<u32, Silent> {
+        partner::read(self.remote, self.switch.offset_for(self.number, register))
+    }
+
+    fn set(self, register: Register, value: u32) -> Result<(), Silent> {
+        partner::write(
+            self.remote,
+            self.switch.offset_for(self.number, register),
+            value,
+        )
+    }
+
+    fn bit(self) -> u32 {
+        1 << self.number
+    }
+}
+
+/// The watch over the ports of the neighbouring switch. Each mask has a bit for each port.
+#[derive(Default)]
+pub(crate) struct Survey {
+    watch_until: Micros,
+    blame_until: Micros,
+    blocked_until: Micros,
+    next_look: Micros,
+    /// How many ports the switch has, once it has been asked in this watch.
+    ports: Option<u8>,
+    stalls: [Option<Stall>; MAX_PORTS],
+    /// Emptied since the last failure.
+    emptied: u32,
+    /// Locked out by us.
+    locked: u32,
+    /// Lost packets that held ackIDs while their link was down, so that it will return out of step.
+    owed: u32,
+    /// Lost packets, and not yet reported.
+    dropped: u32,
+}
+
+impl Survey {
+    pub(crate) fn note(&mut self, trouble: Trouble, now: Micros) {
+        if now >= self.watch_until {
+            (self.ports, self.stalls) = Default::default();
+        }
+        self.watch_until = now.saturating_add(MEMORY);
+        if trouble >= Trouble::Failure {
+            (self.blame_until, self.emptied) = (now.saturating_add(BLAME), 0);
+        }
+        if trouble == Trouble::Blocked {
+            self.blocked_until = self.blame_until;
+        }
+    }
+
+    /// How soon the next step is wanted, if at all.
+    pub(crate) fn pause(&self, now: Micros) -> Option<u32> {
+        if self.locked != 0 {
+            Some(LOCKOUT)
+        } else {
+            (now < self.watch_until && self.ports != Some(0)).then_some(2 * INTERVAL)
+        }
+    }
+
+    /// Does what is due. After an error, a later step takes up what was left.
+    pub(crate) fn step(
+        &mut self,
+        remote: &dyn Maintenance,
+        switch: Partner,
+        now: Micros,
+    ) -> Result<(), Silent> {
+        let watching = now < self.watch_until;
+        if now < self.next_look || (!watching && self.locked | self.owed == 0) {
+            return Ok(());
+        }
+        if self.locked != 0 {
+            return self.unlock_all(remote, switch);
+        }
+
+        let count = match self.ports {
+            Some(count) => count,
+            None => *self.ports.insert(partner::switch_ports(remote)?),
+        };
+        self.next_look = now.saturating_add(INTERVAL.into());
+        for number in (0..count.min(MAX_PORTS as u8)).filter(|&number| number != switch.port) {
+            let port = SwitchPort {
+                remote,
+                switch,
+                number,
+            };
+            if (watching || self.owed & port.bit() != 0) && self.look(port, now)? {
+                self.lock(port)?;
+                self.next_look = now.saturating_add(LOCKOUT.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether `port` should be locked out.
+    fn look(&mut self, port: SwitchPort<'_>, now: Micros) -> Result<bool, Silent> {
+        let status = port.get(regs::STATUS)?;
+        let trained = status::is_trained(status);
+        let held = status::OUTPUT_STOPPED | status::OUTPUT_RETRIED | status::OUTPUT_RETRY_STOPPED;
+        let Some(slot) = self.stalls.get_mut(usize::from(port.number)) else {
+            return Ok(false);
+        };
+        if trained && status & held == 0 {
+            *slot = None;
+            self.owed &= !port.bit();
+            return Ok(false);
+        }
+
+        let ack_ids = port.get(regs::ACK_IDS)?;
+        let unmoved = slot.filter(|stall| {
+            (stall.ack_ids ^ ack_ids) & OUTSTANDING == 0
+                && status::is_trained(stall.status) == trained
+        });
+        let stall = slot.insert(Stall {
+            since: unmoved.map_or(now, |stall| stall.since),
+            looks: unmoved.map_or(1, |stall| stall.looks.saturating_add(1)),
+            status,
+            ack_ids,
+        });
+
+        let is_stuck = now.saturating_sub(stall.since) >= STUCK && stall.looks >= LOOKS;
+        let blamed = now < self.blocked_until || (now < self.blame_until && stall.is_in_use());
+        let out_of_step =
+            trained && status & status::PORT_ERROR != 0 && self.owed & port.bit() != 0;
+        Ok(out_of_step || (is_stuck && blamed && self.emptied & port.bit() == 0))
+    }
+
+    fn lock(&mut self, port: SwitchPort<'_>) -> Result<(), Silent> {
+        self.emptied |= port.bit();
+        let control = port.get(regs::CONTROL)?;
+        if control & (control::LOCKOUT | control::PORT_DISABLE) != 0 {
+            // Somebody else looks after it.
+            self.owed &= !port.bit();
+            return Ok(());
+        }
+        if !AckIds::from_raw(port.get(regs::ACK_IDS)?).is_idle() {
+            self.owed |= port.bit();
+        }
+        let status = port.get(regs::STATUS)?;
+        if status & status::DROPPED != 0 {
+            port.set(
+                regs::STATUS,
+                status::DROPPED | (status & status::IDLE2_ENABLE),
+            )?;
+        }
+
+        // A write whose response is lost may still have landed.
+        self.locked |= port.bit();
+        port.set(regs::CONTROL, control | control::LOCKOUT)?;
+        if status::is_trained(status) {
+            port.get(regs::LINK_RESPONSE)?;
+            port.set(regs::LINK_REQUEST, link::INPUT_STATUS)?;
+        }
+        Ok(())
+    }
+
+    /// Ends every lockout of ours.
+    pub(crate) fn unlock_all(
+        &mut self,
+        remote: &dyn Maintenance,
+        switch: Partner,
+    ) -> Result<(), Silent> {
+        while self.locked != 0 {
+            let number = self.locked.trailing_zeros() as u8;
+            self.unlock(SwitchPort {
+                remote,
+                switch,
+                number,
+            })?;
+        }
+        Ok(())
+    }
+
+    fn unlock(&mut self, port: SwitchPort<'_>) -> Result<(), Silent> {
+        let status = port.get(regs::STATUS)?;
+        let mut ack_ids = port.get(regs::ACK_IDS)?;
+        let response = if status::is_trained(status) {
+            port.get(regs::LINK_RESPONSE)?
+        } else {
+            0
+        };
+        if response & link::VALID != 0 {
+            // The packets that were dropped have used up ackIDs which the card still expects. The
+            // sixth bit is that of a link with long control symbols, and otherwise 0.
+            let expected = (response >> 5) & 0x3f;
+            if ack_ids & 0x3f != expected {
+                ack_ids = (ack_ids & 0x3f00_0000) | (expected << 8) | expected;
+                port.set(regs::ACK_IDS, ack_ids)?;
+                port.set(
+                    regs::STATUS,
+                    status & (status::PORT_ERROR | status::IDLE2_ENABLE),
+                )?;
+                port.set(regs::LINK_REQUEST, link::INPUT_STATUS)?;
+            }
+            self.owed &= !port.bit();
+        }
+        port.set(regs::CONTROL, port.get(regs::CONTROL)? & !control::LOCKOUT)?;
+        self.locked &= !port.bit();
+
+        if status & status::DROPPED != 0 {
+            self.dropped |= port.bit();
+        }
+        // What the lockout did to the ackIDs was no progress.
+        if let Some(Some(stall)) = self.stalls.get_mut(usize::from(port.number)) {
+            stall.ack_ids = ack_ids;
+        }
+        Ok(())
+    }
+
+    /// Returns and forgets a port that has lost packets.
+    pub(crate) fn take_dropped(&mut self) -> Option<StuckPort> {
+        let port = self.dropped.trailing_zeros();
+        let stall = self.stalls.get(port as usize)?;
+        self.dropped &= !(1 << port);
+        Some(StuckPort {
+            port: port as u8,
+            status: stall.map_or(0, |stall| stall.status),
+        })
+    }
+}
