@@ -48,7 +48,7 @@ test: ## Lint, and run every test
 lint: ## Run rustfmt, clippy, shellcheck and checkpatch
 	@scripts/lint
 
-soak: ## Run the long fault campaign
+soak: ## Run the long fault campaign on each controller
 	@scripts/soak
 
 bench: ## Measure srio beside mainline's driver

@@ -64,10 +64,28 @@ pub struct Pending<'a> {
 impl Pending<'_> {
     /// Returns the buffer once the transfer has succeeded.
     pub fn wait(mut self) -> io::Result<Vec<u8>> {
+        self.result()?;
+        Ok(self.buffer.take().unwrap())
+    }
+
+    /// Returns the buffer of a transfer that has failed too.
+    #[track_caller]
+    pub fn finish(mut self) -> (io::Result<()>, Vec<u8>) {
+        let result = self.result();
+        if let Err(error) = &result {
+            assert_eq!(
+                error.raw_os_error(),
+                Some(libc::EIO),
+                "a transfer has not ended"
+            );
+        }
+        (result, self.buffer.take().unwrap())
+    }
+
+    fn result(&self) -> io::Result<()> {
         let mut argument = [self.token, milliseconds(PATIENCE)];
         // SAFETY: The request takes these two words.
-        unsafe { ioctl(&self.port.file, _IOW::<[u32; 2]>(MAGIC, 22), &mut argument) }?;
-        Ok(self.buffer.take().unwrap())
+        unsafe { ioctl(&self.port.file, _IOW::<[u32; 2]>(MAGIC, 22), &mut argument) }.map(drop)
     }
 }
 

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The rack: which devices it has, their ids and routes, and the driver on it.
+//!
+//! Each port of `host` leads to port 0 of a switch with three cards on its ports 1 to 3.
+
+use std::fmt;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use testkit::mport::register::{BASE_ID, COMPONENT_TAG, IDENTITY};
+use testkit::sim::peek;
+use testkit::system::{PORTS, attribute, number, port_ids};
+use testkit::{Controller, Mport, sh, simctl};
+
+use crate::random::Random;
+
+const SWITCHES: [&str; 2] = ["switch", "switch-b"];
+pub const SWITCH_IDENTITY: u32 = 0x0374_0038;
+const CARDS_PER_PORT: usize = 3;
+
+/// Registers of the LP-Serial block, which every device here has at 0x100.
+pub const LINK_TIMEOUT: u32 = 0x120;
+pub const RESPONSE_TIMEOUT: u32 = 0x124;
+pub const GENERAL_CONTROL: u32 = 0x13c;
+const ACKIDS: usize = 0x148;
+/// In `ACKIDS`: packets that may have arrived are dropped, where a resend could repeat them.
+const DISCARD: u32 = 1 << 31;
+/// About 50 µs. A device resets to 5 s.
+const SHORT_LINK_TIMEOUT: u32 = 0x8e00;
+const ROUTES: usize = 0xe0_0000;
+
+/// Where the memory that the campaign uses starts, on the cards and in the host's window alike,
+/// so that a transfer which turns back finds something to damage. It is above the host's RAM,
+/// which a controller may expose just after a reset.
+pub const MEMORY: u64 = 0x1100_0000;
+
+/// The behaviours of the models that their manuals leave open.
+const OPEN_POINTS: &str = "answers_ignore_source transaction_ids_reused other_reset_values";
+const MPC8548_POINTS: &str = "dequeue_stays_on_error no_eomi_on_error dequeue_at_prefetch \
+    stale_error_blocks_doorbell busy_doorbell_ignores_start logical_errors_accumulate \
+    message_errors_on_port four_resets_per_request narrow_maintenance_reads \
+    default_window_reaches_memory default_windows_close register_window_off_at_zero \
+    ecrab_spares_maintenance dma_lacks_maintenance dma_hides_failures dma_pointer_at_prefetch";
+const C6455_POINTS: &str = "lsu_bits_follow_codes empty_queue_retries no_pulse_on_rearm \
+    xoff_per_destination doorbell_ignores_bit_4 swap_stores_old_value port_write_overwrites \
+    source_id_from_base_id stale_cp_drops_interrupt";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Card {
+    /// As in its name.
+    pub number: usize,
+    pub id: u16,
+}
+
+impl Card {
+    /// The host's port that leads to it.
+    pub fn port(self) -> usize {
+        (self.number - 1) / CARDS_PER_PORT
+    }
+
+    pub fn switch_port(self) -> usize {
+        (self.number - 1) % CARDS_PER_PORT + 1
+    }
+
+    pub fn identity(self) -> u32 {
+        (self.number as u32) << 16 | 0xfffe
+    }
+
+    /// The seed of a pattern that no other card holds.
+    pub fn seed(self) -> u32 {
+        (self.number as u32).wrapping_mul(0x3d4d_51cb)
+    }
+}
+
+impl fmt::Display for Card {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "node{}", self.number)
+    }
+}
+
+pub struct Port {
+    pub index: usize,
+    /// The core's number for it.
+    pub id: u8,
+    pub switch: &'static str,
+    pub cards: [Card; CARDS_PER_PORT],
+    /// A mailbox belongs to one port.
+    pub mailboxes: Vec<u32>,
+    pub mport: Mport,
+}
+
+impl Port {
+    pub fn file(&self, name: &str) -> String {
+        format!("{PORTS}/rapidio{}/{name}", self.id)
+    }
+
+    pub fn describe(&self) -> String {
+        let files = ["state", "failure", "last_cause", "ackids", "last_error"];
+        let link = files.map(|name| attribute(self.file(&format!("link/{name}"))));
+        let partner = simctl(&format!("port {}:0", self.switch)).replace('\n', " ");
+        format!("{link:?}; {} has {partner}", self.switch)
+    }
+
+    /// Whether the switch can be read within `limit`.
+    pub fn heals(&self, limit: Duration) -> bool {
+        let (began, mut pause) = (Instant::now(), Duration::from_millis(1));
+        while self.mport.read(0xff, 0, IDENTITY).ok() != Some(SWITCH_IDENTITY) {
+            if began.elapsed() > limit {
+                return false;
+            }
+            sleep(pause);
+            pause = Duration::from_millis(32).min(pause * 2);
+        }
+        true
+    }
+
+    /// Brings the cards into step with a switch that was reset, as a fabric manager must.
+    pub fn realign_cards(&self) {
+        for card in self.cards {
+            let theirs = ACKIDS + 0x20 * card.switch_port();
+            // Packets that wait must not leave until both ends are renumbered.
+            simctl(&format!("link {card} down"));
+            simctl(&format!("poke {card} {ACKIDS} {DISCARD}"));
+            simctl(&format!("poke {} {theirs} {DISCARD}", self.switch));
+            simctl(&format!("link {card} up"));
+        }
+    }
+
+    pub fn set_routes(&self, host_id: u16) {
+        let cards = self.cards.map(|card| (card.id, card.switch_port()));
+        for (id, port) in cards.into_iter().chain([(host_id, 0)]) {
+            let entry = match usize::from(id) {
+                device @ ..256 => device,
+                id => 256 + id / 256,
+            };
+            simctl(&format!(
+                "poke {} {} {port}",
+                self.switch,
+                ROUTES + 4 * entry
+            ));
+        }
+        simctl(&format!(
+            "poke {} {LINK_TIMEOUT} {SHORT_LINK_TIMEOUT}",
+            self.switch
+        ));
+    }
+}
+
+pub struct Rig {
+    pub controller: Controller,
+    pub ports: Vec<Port>,
+    pub host_id: u16,
+    pub response_timeout: Duration,
+    /// The model's switches that are on.
+    pub points: Vec<String>,
+}
+
+impl Rig {
+    /// Resets every device and loads the driver afresh. `points` replaces the draw of switches.
+    pub fn power_on(random: &mut Random, points: Option<&str>) -> Self {
+        let (controller, count) = (Controller::present(), port_ids().len());
+        let large = Mport::open().properties().expect("properties").sys_size != 0;
+        // Ids of 16 bits differ only in the half that a careless driver would drop.
+        let id = |number: usize| if large { number << 8 | 0x5a } else { number } as u16;
+        let card = |number| Card {
+            number,
+            id: id(number),
+        };
+        let host_id = random.pick(&[0, id(0x21)]);
+
+        sh("rmmod srio");
+        let points = set_points(controller, random.fork(), points);
+        for device in SWITCHES[..count].iter().chain(&["host"]) {
+            simctl(&format!("reset {device}"));
+        }
+        (1..=count * CARDS_PER_PORT).map(card).for_each(fit);
+        sleep(Duration::from_millis(1));
+        sh("modprobe srio");
+
+        let port = |(index, id)| Port {
+            index,
+            id,
+            switch: SWITCHES[index],
+            cards: [1, 2, 3].map(|slot| card(index * CARDS_PER_PORT + slot)),
+            mailboxes: (0..2).skip(index).step_by(count).collect(),
+            mport: Mport::open_id(id).expect("cannot open a port"),
+        };
+        let ports: Vec<_> = port_ids().into_iter().enumerate().map(port).collect();
+        for port in &ports {
+            port.set_routes(host_id);
+            port.mport.set_host_id(host_id).expect("id");
+            port.mport.set_component_tag(0x1abc).expect("tag");
+            assert!(port.heals(Duration::from_secs(2)), "{}", port.describe());
+        }
+        let timeout = attribute(ports[0].file("link_settings/response_timeout_us"));
+        Self {
+            controller,
+            ports,
+            host_id,
+            response_timeout: Duration::from_micros(number(&timeout)),
+            points,
+        }
+    }
+
+    pub fn cards(&self) -> impl Iterator<Item = Card> {
+        self.ports.iter().flat_map(|port| port.cards)
+    }
+
+    /// The controller's registers that no fault may leave changed.
+    pub fn settings(&self) -> [(u32, u32); 5] {
+        [
+            BASE_ID,
+            COMPONENT_TAG,
+            LINK_TIMEOUT,
+            RESPONSE_TIMEOUT,
+            GENERAL_CONTROL,
+        ]
+        .map(|offset| (offset, peek("host", offset)))
+    }
+
+    /// The ports of a controller share these counters.
+    pub fn statistic(&self, name: &str) -> u64 {
+        number(&attribute(
+            self.ports[0].file(&format!("statistics/{name}")),
+        ))
+    }
+}
+
+fn set_points(controller: Controller, mut random: Random, wanted: Option<&str>) -> Vec<String> {
+    let own = match controller {
+        Controller::Mpc8548 => MPC8548_POINTS,
+        Controller::C645x => C6455_POINTS,
+    };
+    let mut on = Vec::new();
+    if let Some(wanted) = wanted {
+        on.extend(wanted.split_terminator(',').map(String::from));
+    } else {
+        for point in OPEN_POINTS.split_whitespace().chain(own.split_whitespace()) {
+            simctl(&format!("set host {point} off"));
+            on.extend(random.one_in(2).then(|| point.into()));
+        }
+    }
+    for point in &on {
+        simctl(&format!("set host {point} on"));
+    }
+    on
+}
+
+fn fit(card: Card) {
+    simctl(&format!("set {card} id {}", card.id));
+    simctl(&format!("set {card} identity {}", card.identity()));
+    simctl(&format!("set {card} memory {}", MEMORY + (1 << 20)));
+    // Every packet that reaches the host is then one that the campaign has asked for.
+    simctl(&format!("set {card} echo off"));
+    simctl(&format!("reset {card}"));
+    simctl(&format!("poke {card} {LINK_TIMEOUT} {SHORT_LINK_TIMEOUT}"));
+    simctl(&format!("received {card}"));
+}
