@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 //! A channel of the SoC's Elo DMA engine, in direct and basic chaining mode.
 
-use sim_fabric::{Context, Time};
+use sim_fabric::{Context, Frame, Time};
 
 use crate::atmu::{Atmu, Route};
 use crate::common::{Common, Master, Pointer, bit, field};
@@ -346,9 +346,13 @@ impl Channel {
         for (place, end) in [(&source, self.source), (&destination, self.destination)] {
             if let Place::Remote(route) = place {
                 let port = route.port.min(cx.port_count() - 1);
+                // The standard lets no packet be blocked by one of a lower priority. The message
+                // units never wait for a buffer here, and would starve the channel if they counted.
+                let competes =
+                    |frame: &Frame| frame.priority() >= route.priority && !frame.is_message();
                 if self.outstanding >= MOST_OUTSTANDING
                     || common.requests.any_held()
-                    || cx.port(port).backlog() >= PORT_BUFFERS
+                    || cx.port(port).backlog_of(competes) >= PORT_BUFFERS
                 {
                     return Ok(false);
                 }

@@ -59,6 +59,12 @@ impl Frame {
         self.0.get(1).map_or(0, |byte| byte >> 6)
     }
 
+    pub fn is_message(&self) -> bool {
+        self.0
+            .get(1)
+            .is_some_and(|byte| byte & 0xf == super::ftype::MESSAGE)
+    }
+
     pub fn is_maintenance(&self) -> bool {
         self.0
             .get(1)

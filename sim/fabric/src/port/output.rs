@@ -69,6 +69,17 @@ impl Port {
         self.output.window.len() + self.output.queues.iter().map(VecDeque::len).sum::<usize>()
     }
 
+    /// The same, for those that are `counted`.
+    pub fn backlog_of(&self, counted: impl Fn(&Frame) -> bool) -> usize {
+        let entries = self
+            .output
+            .queues
+            .iter()
+            .flatten()
+            .chain(&self.output.window);
+        entries.filter(|entry| counted(&entry.frame)).count()
+    }
+
     /// While set, all output is dropped, unacknowledged packets included.
     pub fn set_drain(&mut self, draining: bool) {
         self.output.draining = draining;
