@@ -5,7 +5,7 @@
 mod common;
 
 use common::{Driver, Host, SWITCH_TIME_TO_LIVE};
-use srio_link::{Cause, Failure, Maintenance, Request, Setting, State, Width};
+use srio_link::{Cause, Failure, Maintenance, Request, Setting, Settings, State, Width};
 
 /// The two ports of the switch that are tried, each with one style of ackID register.
 const HOSTS: [(u8, bool); 4] = [(0, true), (7, true), (0, false), (7, false)];
@@ -158,7 +158,15 @@ fn a_reset_controller_is_noticed() {
     let host = Host::new(7, true);
     let mut driver = Driver::in_service(&host);
     host.run("reset host");
-    assert_eq!(driver.until(State::Up, 10_000).cause, Cause::LocalReset);
+    let (reset, life) = (host.now(), Settings::default().answer_life().into());
+    assert_eq!(
+        driver.until(State::Up, life + 10_000).cause,
+        Cause::LocalReset
+    );
+    assert!(
+        host.now() - reset >= life,
+        "an answer from before the reset may still come"
+    );
     assert_eq!(driver.recovery.tally().local_resets, 1);
     assert!(host.carries_traffic());
 }
@@ -234,7 +242,7 @@ fn a_second_fault_at_any_step_of_a_recovery_heals_too() {
                 host.advance(driver.step());
             }
             host.run(fault);
-            driver.run_for(50_000);
+            driver.run_for(150_000);
             driver.heal();
         }
     }
