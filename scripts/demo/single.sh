@@ -52,6 +52,19 @@ run "srioctl doorbell 1 0x1234 --echo"
 say "A 4 KiB message to node 2 on mailbox 0, which echoes it"
 run "rio message 2 0 4096"
 
+say "Node 1 turns slow, and takes 5 ms to answer. A file written to it arrives whole"
+run "simctl delay node1 5000"
+run "head -c 65536 /bin/busybox >/tmp/image; srioctl dma write 1 0x100000 /tmp/image"
+run "crc32 /tmp/image; simctl checksum node1 0x100000 65536"
+simctl checksum node1 0x100000 65536 | grep -q "$(crc32 /tmp/image | cut -c1-8)"
+run "simctl delay node1 0"
+
+say "Node 2's mailbox is full for 300 ms. Its message waits, and arrives once"
+run "simctl answer node2 retry 100; simctl after 300000000 answer node2 retry 0"
+run "rio message 2 0 1024"
+run "simctl stats node2 | grep ^messages_"
+simctl stats node2 | grep -qx messages_received=2
+
 say "The switch reports one event of each class, by port-write"
 run "srioctl arm"
 run "srioctl inject"
