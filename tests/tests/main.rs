@@ -6,6 +6,7 @@ mod bench;
 mod c645x;
 mod clients;
 mod conformance;
+mod delivery;
 mod events;
 mod harness;
 mod hostile;

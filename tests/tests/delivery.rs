@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Success means that the data arrived: once, whole, and where it was sent. The checks are in
+//! `tools/testkit/src/bin/delivery`.
+
+use srio_tests::{Kernel, Test, guest};
+
+fn delivery(checks: &str) -> Test {
+    let test = guest(&format!("delivery {checks}"));
+    test.kernel(Kernel::Bench).icount()
+}
+
+macro_rules! suite {
+    ($controller:ident, $fabric:literal, $model:literal) => {
+        mod $controller {
+            use super::*;
+
+            fn pass(checks: &str) {
+                delivery(checks).fabric($fabric).pass();
+            }
+
+            #[test]
+            fn a_slow_card_works() {
+                pass("slow::behind_a_switch");
+            }
+
+            #[test]
+            fn a_slow_link_partner_works() {
+                let fabric = include_str!("../fabrics/direct.toml").replace("mpc8548e", $model);
+                let test = delivery("slow::link_partner").fabric_text(&fabric);
+                test.at_power_on(&["delay node1 5000"]).pass();
+            }
+
+            #[test]
+            fn a_write_that_succeeds_is_whole() {
+                pass(
+                    "writes::holes writes::stalls writes::posted_by_name \
+                     writes::odd_four_mebibytes writes::queued_behind_a_failure",
+                );
+            }
+
+            #[test]
+            fn a_late_answer_completes_no_other_request() {
+                pass(&format!("{LATE} late::overtaken_write"));
+            }
+
+            #[test]
+            fn a_busy_peer_keeps_its_messages_and_delays_no_other() {
+                pass("busy::patience busy::others_go_on busy::turns");
+            }
+
+            #[test]
+            fn our_own_packet_is_no_answer() {
+                pass("loopback::reset_switch");
+            }
+
+            #[test]
+            fn only_a_dead_port_loses_packets() {
+                pass("bystanders::stalled_receiver bystanders::dead_port");
+            }
+
+            #[test]
+            fn a_dead_peer_leaves_interrupts_on() {
+                pass("interrupts::queued_doorbells interrupts::stay_on");
+            }
+        }
+    };
+}
+
+const LATE: &str = "late::answers late::atomic_beside_refused_reads late::across_a_reset";
+
+suite!(mpc8548, "backplane", "mpc8548e");
+suite!(c645x, "c6455", "c6455");
+
+/// Each of these options has the CPU make maintenance requests and atomics.
+fn by_window(option: &str, checks: &str) {
+    delivery(checks).options("mpc8548e", option).pass();
+}
+
+#[test]
+fn late_answers_are_harmless_without_dma() {
+    by_window("dma_channels = 0", "slow::behind_a_switch late::answers");
+}
+
+#[test]
+fn late_answers_are_harmless_with_one_channel() {
+    by_window("dma_channels = 1", LATE);
+}
+
+#[test]
+fn late_answers_are_harmless_if_dma_lacks_maintenance() {
+    by_window(
+        "dma_lacks_maintenance = true",
+        "slow::behind_a_switch late::answers",
+    );
+}
+
+#[test]
+fn late_answers_are_harmless_if_dma_hides_failures() {
+    by_window(
+        "dma_hides_failures = true",
+        "late::answers resets::during_recovery",
+    );
+}
+
+#[test]
+fn a_dma_pointer_that_runs_ahead_completes_nothing() {
+    let test = delivery("writes::queued_behind_a_failure writes::holes");
+    test.options("mpc8548e", "dma_pointer_at_prefetch = true")
+        .pass();
+}
+
+#[test]
+fn an_endless_queue_keeps_its_frames() {
+    delivery("resets::endless_queue").fabric("c6455").pass();
+}
+
+#[test]
+fn two_ports_share_a_reset_and_no_result() {
+    let checks = "two_ports::own_results two_ports::one_tag two_ports::one_restoration \
+                  two_ports::no_early_window";
+    let fabric = include_str!("../fabrics/two-ports.toml");
+    delivery(checks).fabric_text(fabric).pass();
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a result promises: that the data arrived, once, and where it was sent. Every check needs
+//! `--icount`.
+
+mod busy;
+mod bystanders;
+mod card;
+mod device;
+mod interrupts;
+mod late;
+mod loopback;
+#[expect(dead_code)]
+#[path = "../memory/mapping.rs"]
+mod mapping;
+mod resets;
+mod rig;
+mod slow;
+mod tampering;
+mod two_ports;
+mod writes;
+
+use std::time::Duration;
+
+const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+const fn us(count: u64) -> Duration {
+    Duration::from_micros(count)
+}
+
+/// Has the simulator run `command` later.
+fn after(delay: Duration, command: &str) {
+    testkit::simctl(&format!("after {} {command}", delay.as_nanos()));
+}
+
+testkit::checks!(
+    slow::behind_a_switch,
+    slow::link_partner,
+    writes::holes,
+    writes::stalls,
+    writes::posted_by_name,
+    writes::odd_four_mebibytes,
+    writes::queued_behind_a_failure,
+    late::answers,
+    late::overtaken_write,
+    late::overlapping_messages,
+    late::across_a_reset,
+    late::atomic_beside_refused_reads,
+    busy::patience,
+    busy::others_go_on,
+    busy::turns,
+    busy::one_failure,
+    busy::dead_peer,
+    busy::cut_message,
+    loopback::reset_switch,
+    loopback::agent,
+    bystanders::stalled_receiver,
+    bystanders::dead_port,
+    tampering::registers,
+    tampering::windows,
+    tampering::mapping_without_a_link,
+    interrupts::stay_on,
+    interrupts::queued_doorbells,
+    resets::before_a_setting,
+    resets::before_a_client,
+    resets::during_recovery,
+    resets::endless_engine,
+    resets::endless_queue,
+    two_ports::one_restoration,
+    two_ports::no_early_window,
+    two_ports::one_tag,
+    two_ports::own_results,
+);

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A controller that is reset at an awkward moment, or will not stop. The model fails the run for
+//! a load that never ends, and for an access to a block that is off.
+
+use std::thread::{sleep, spawn};
+use std::time::Instant;
+
+use testkit::client::Interrupts;
+use testkit::system::{attribute, logged, number, port_file, statistic};
+use testkit::traffic::assert_holds;
+use testkit::{Client, Mport, pattern, scan, simctl};
+
+use crate::card::{NODE1, NODE2};
+use crate::rig::{KINDS, Kind, Rig, until};
+use crate::{after, ms, us};
+
+/// Writing a setting must not wipe out the sign of the reset.
+pub fn before_a_setting() {
+    let mut rig = Rig::new();
+    for name in [
+        "response_timeout_us",
+        "link_timeout_us",
+        "degraded_threshold",
+    ] {
+        let file = format!("link_settings/{name}");
+        let (value, resets) = (rig.show(&file), rig.resets());
+        simctl("reset host");
+        rig.store(&file, &value);
+        rig.await_reset(resets + 1);
+        rig.assert_works(NODE1);
+        rig.assert_receives(NODE1);
+    }
+}
+
+/// Clients, and the timers of a waiting message and doorbell, run before the driver has noticed.
+pub fn before_a_client() {
+    let mut rig = Rig::new();
+    for kind in KINDS {
+        let (resets, before) = (rig.resets(), rig.results("messages"));
+        NODE2.run("answer", "retry 100");
+        rig.send(NODE2, 64);
+        let _ = rig.ring(NODE2, Interrupts::Off);
+        sleep(ms(1));
+        simctl("reset host");
+        NODE2.behave();
+        match kind {
+            // The statistics could not tell its result from that of the waiting one.
+            Kind::Message => drop(rig.send(NODE1, 64)),
+            _ => drop(rig.attempt(kind, NODE1)),
+        }
+        drop(Client::on_mailbox(1));
+        rig.await_reset(resets + 1);
+        let sent = 1 + usize::from(kind == Kind::Message);
+        rig.failures("messages", before, sent);
+        rig.assert_works(NODE1);
+        rig.assert_receives(NODE1);
+    }
+}
+
+/// Freescale only. Recovery reads the partner's registers, and a reset leaves no time-out.
+pub fn during_recovery() {
+    let mut rig = Rig::new();
+    for delay in (0..24).map(|step| us(20 + 7 * step)) {
+        let (resets, began) = (rig.resets(), Instant::now());
+        after(delay, "reset host");
+        let _ = std::fs::write(port_file("link/request"), "recover");
+        rig.await_reset(resets + 1);
+        assert!(
+            began.elapsed() < ms(500),
+            "{delay:?}: {:?}",
+            began.elapsed()
+        );
+    }
+    rig.assert_works(NODE1);
+}
+
+fn pinned_pages() -> u64 {
+    std::fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
+    let counters = attribute("/proc/vmstat");
+    let counter = |name| number(counters.lines().find_map(|l| l.strip_prefix(name)).unwrap());
+    counter("nr_foll_pin_acquired ") - counter("nr_foll_pin_released ")
+}
+
+/// Freescale only, and the guest's last check. An engine that may still write keeps its pages.
+pub fn endless_engine() {
+    scan();
+    NODE1.run("mute", "on");
+    let port = Mport::open();
+    drop(port.start_read((1, 0), 1 << 16));
+    simctl("hardware dead");
+    spawn(|| drop(port));
+    sleep(ms(12_000));
+    assert!(logged(&["DMA engine", "does not stop"]));
+    assert!(pinned_pages() >= 16, "{} pages are held", pinned_pages());
+}
+
+/// C645x only. A queue that was not torn down still writes to its frames.
+pub fn endless_queue() {
+    scan();
+    let (old, faults) = (Client::open(), statistic("hardware_faults"));
+    old.open_rx(0, 8).unwrap();
+    sleep(ms(25));
+    simctl("hardware dead");
+    drop(old);
+    simctl("hardware sound");
+    assert!(statistic("hardware_faults") > faults);
+    until("the link", || Mport::open().read(1, 0xff, 0).is_ok());
+
+    let new = Client::open();
+    new.open_rx(1, 8).unwrap();
+    sleep(ms(25));
+    NODE1.send("message", "0 1 256 seed=1 count=4");
+    NODE1.run("message", "0 0 256 seed=100 count=4 retries=3");
+    for seed in 1..=4 {
+        assert_holds(&new.receive(ms(100)).unwrap(), &pattern(seed, 256));
+    }
+    assert!(new.receive(ms(25)).is_err());
+}
