@@ -38,7 +38,7 @@ pub(crate) fn sum(a: Delta, b: Delta) -> Delta {
 
 /// Returns how soon to look again at something that has taken `waited` so far.
 pub(crate) fn next_look(waited: Delta) -> Delta {
-    Delta::from_nanos((waited.as_nanos() >> 2).clamp(10_000, 500_000))
+    Delta::from_nanos((waited.as_nanos() >> 2).clamp(10_000, 2_000_000))
 }
 
 /// Sleeps until a unit has `stopped`, and returns whether it did.

@@ -163,7 +163,7 @@ fn probe(
     let first_port = ports.first().ok_or(ENODEV)?.index;
     let mark = Mark::new(&tree.regs, regs::spare(first_port, 2, 1));
     let controller = Controller {
-        sender: Sender::new(dev, &tree.units, mark.clone(), statistics)?,
+        sender: Sender::new(dev, &tree.regs, &tree.units, mark.clone(), statistics)?,
         mark,
         io_turn,
         spare_channel: tree.spare_channel,

@@ -85,6 +85,13 @@ impl Hub {
         self.transfers.iter().for_each(|port| port.wake());
     }
 
+    /// Has the messages that wait looked at soon.
+    pub(crate) fn wake_outboxes(&self) {
+        self.mailboxes
+            .iter()
+            .for_each(|mailbox| mailbox.outbox.wake());
+    }
+
     /// Programs what the ports share again, once for each reset of the controller. May sleep.
     pub(crate) fn restore(&self) {
         let _restoring = self.restoring.lock();
@@ -96,9 +103,9 @@ impl Hub {
         self.port_writes.restore();
         self.doorbells.interrupt();
         for mailbox in &self.mailboxes {
-            mailbox.outbox.wake();
             mailbox.inbox.restore();
         }
+        self.wake_outboxes();
         self.links.iter().for_each(|link| link.nudge());
     }
 
@@ -113,9 +120,7 @@ impl Hub {
         if units.finding().is_some() {
             self.port_writes.restore();
             self.doorbells.interrupt();
-            self.mailboxes
-                .iter()
-                .for_each(|mailbox| mailbox.outbox.wake());
+            self.wake_outboxes();
         }
         audit.include(units);
         for mailbox in &self.mailboxes {

@@ -167,7 +167,7 @@ impl Identity {
     }
 }
 
-fn current_id(port: &dyn hal::Port) -> Result<u16> {
+pub(crate) fn current_id(port: &dyn hal::Port) -> Result<u16> {
     let ids = port.read_local(DEVICE_ID)?;
     Ok(if port.has_large_ids() {
         ids

@@ -105,6 +105,7 @@ pub(crate) struct Link {
     /// When the link was last up, by [`Link::now`].
     last_up: Atomic<Micros>,
     audit_is_due: Atomic<bool>,
+    partner_is_switch: Atomic<bool>,
     /// Until when the port refuses packets for the unassigned id, if it does.
     #[pin]
     refusing_unassigned: SpinLockIrq<Option<Deadline>>,
@@ -144,6 +145,7 @@ impl Link {
             epoch: Atomic::new(0),
             last_up: Atomic::new(0),
             audit_is_due: Atomic::new(true),
+            partner_is_switch: Atomic::new(false),
             refusing_unassigned <- new_spinlock_irq!(None),
             work,
             errors <- new_spinlock_irq!(errors),

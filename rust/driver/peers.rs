@@ -52,14 +52,14 @@ struct Record {
     turn: u32,
     /// The forms of the messages that a fault of the link has cut, and when the last has expired.
     cut: Option<(u32, Deadline)>,
-    /// The form of the last that failed otherwise. The peer may have woken in the middle of it.
-    doubtful: Option<(Form, Deadline)>,
+    /// The last that failed otherwise. The peer may have woken in the middle of it.
+    doubtful: Option<(Form, Reason, Deadline)>,
 }
 
 impl Record {
     fn expire(&mut self) {
         self.cut.take_if(|(_, end)| end.has_passed());
-        self.doubtful.take_if(|(_, end)| end.has_passed());
+        self.doubtful.take_if(|(.., end)| end.has_passed());
     }
 }
 
@@ -156,7 +156,7 @@ impl Peers {
     }
 
     /// Notes that `peer` may have part of a message. If the link failed under it, that is likely.
-    pub(crate) fn note_torn(&mut self, peer: Peer, form: Form, link_failed: bool) {
+    pub(crate) fn note_torn(&mut self, peer: Peer, form: Form, reason: Reason, link_failed: bool) {
         if form.segments < 2 {
             return;
         }
@@ -168,7 +168,7 @@ impl Peers {
         if link_failed {
             record.cut = Some((record.cut.map_or(0, |(forms, _)| forms) | form.bit(), end));
         } else {
-            record.doubtful = Some((form, end));
+            record.doubtful = Some((form, reason, end));
         }
     }
 
@@ -179,9 +179,12 @@ impl Peers {
         };
         record.expire();
         let is_cut = |form: Form| record.cut.is_some_and(|(forms, _)| forms & form.bit() != 0);
-        let is_doubtful = record
-            .doubtful
-            .is_some_and(|(doubtful, _)| doubtful == form);
-        !is_cut(form) && (!is_doubtful || other.is_none_or(is_cut))
+        match record.doubtful.filter(|&(doubtful, ..)| doubtful == form) {
+            _ if is_cut(form) => false,
+            // A receiver drops a message that it has rejected, so that is not worth waiting out.
+            Some((_, Reason::Rejected, _)) => other.is_none_or(is_cut),
+            Some(_) => false,
+            None => true,
+        }
     }
 }

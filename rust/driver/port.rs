@@ -201,6 +201,7 @@ impl Listener for Port {
     fn link_changed(&self, up: bool) {
         if up {
             identity::free_own_lock(&*self.hardware, &self.mport);
+            self.hub.wake_outboxes();
         } else {
             self.transfers.abort_all();
         }

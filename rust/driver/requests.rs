@@ -57,10 +57,13 @@ use crate::{
 };
 
 /// A healthy device answers sooner than a sleep would end.
-const SPIN: Delta = Delta::from_micros(50);
+const SPIN: Delta = Delta::from_micros(20);
 
 /// After this long with no answer, recovery is asked to look at the link.
 const NUDGE: Delta = Delta::from_micros(200);
+
+/// A switch answers for itself sooner than this, however slow the cards are.
+const SWITCH_ANSWER: Delta = Delta::from_millis(1);
 
 /// How long a posted write keeps its unit from going to the next.
 const POSTING: Delta = Delta::from_micros(100);
@@ -75,6 +78,8 @@ pub(crate) enum Caller {
     Client,
     /// It runs in the work item that would put things right, so it cannot wait for that.
     Recovery,
+    /// The same, and it does not wait for a unit either.
+    Hurried,
 }
 
 struct State {
@@ -146,7 +151,11 @@ impl Requests {
                 break result;
             }
         };
-        self.state.lock().units.leave(ticket);
+        let mut state = self.state.lock();
+        if result.is_err() {
+            state.units.withdraw(ticket);
+        }
+        state.units.leave(ticket);
         result
     }
 
@@ -176,6 +185,7 @@ impl Requests {
 
             let limit = match started {
                 Ok(true) => return Ok(epoch),
+                Ok(false) if caller == Caller::Hurried => return Err(EBUSY),
                 Ok(false) if waiter.may_sleep => QUEUE_LIMIT,
                 Ok(false) => link.timing().longest,
                 Err(ESTALE) if waiter.may_sleep && caller == Caller::Client => PATIENCE,
@@ -199,11 +209,15 @@ impl Requests {
     ) -> Result<u32> {
         let waiter = Waiter::new();
         let (mut waited, mut nudge) = (Delta::ZERO, NUDGE);
+        let mut last_busy = Delta::ZERO;
         loop {
+            if caller != Caller::Client && waited > SPIN && !link.switch_has_all() {
+                last_busy = waited;
+            }
             // These come first, so that a CPU that was held up still takes one more look.
             let link_failed = match caller {
                 Caller::Client => link.epoch() != epoch,
-                Caller::Recovery => waited > NUDGE && link.is_broken(),
+                _ => waited > NUDGE && (link.is_broken() || waited > sum(last_busy, SWITCH_ANSWER)),
             };
             let expired = match operation {
                 Operation::Post(..) => waited > POSTING,

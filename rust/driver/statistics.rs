@@ -95,11 +95,14 @@ impl Statistics {
         dev_warn_ratelimited!(self.dev, "{unit}: {symptom} ({value:#010x})\n");
     }
 
-    /// Records that a reset has cost `count` messages which their senders may take for delivered.
+    /// Records that `count` messages were dropped which their senders may take for delivered.
     pub(crate) fn lost_messages(&self, count: u32) {
         if count != 0 {
             self.add(Counter::MessagesLost, count);
-            dev_warn_ratelimited!(self.dev, "{count} received message(s) lost in a reset\n");
+            dev_warn_ratelimited!(
+                self.dev,
+                "dropped part of a message, or one that a reset had met\n"
+            );
         }
     }
 

@@ -23,7 +23,7 @@ named_enum! {
         Invalid = 8 => "invalid",
         /// It was not sent, since several before it to the same peer had failed.
         PeerDead = 9 => "peer-dead",
-        /// The peer kept asking for a retry, and the last try was cut off. It may have arrived.
+        /// It outlasted all patience, and its last try was cut off or left running. It may have arrived.
         Abandoned = 10 => "abandoned",
     }
 }

@@ -72,6 +72,7 @@ impl Partner {
         remote: &dyn Maintenance,
     ) -> Result<Option<Self>, Silent> {
         let features = read(remote, FEATURES)?;
+        remote.note_switch(features & SWITCH != 0);
         let names_port = features & (SWITCH | MULTIPORT) != 0;
         let number = if names_port {
             read(remote, PORT_INFO)? & 0xff
@@ -94,19 +95,26 @@ impl Partner {
 
     /// Restarts the partner's output and our input, by writes that need no response.
     ///
-    /// Our output must work, and carry nothing else meanwhile.
-    pub(crate) fn realign(self, port: &(impl Port + ?Sized), remote: &dyn Maintenance) {
+    /// The first has to name its own ackID. Returns false if it cannot be sent at once, with no
+    /// other packet before it.
+    pub(crate) fn realign(self, port: &(impl Port + ?Sized), remote: &dyn Maintenance) -> bool {
         let ours = port.ack_ids();
+        if !ours.is_idle() || port.get(regs::STATUS) & status::OUTPUT_HELD != 0 {
+            return false;
+        }
         // The write itself uses up one ackID.
         let theirs = AckIds::idle(ours.outbound + 1, ours.inbound);
         let idle2 = if self.idle2 { status::IDLE2_ENABLE } else { 0 };
 
-        remote.post(
+        let sent = remote.try_post(
             self.offset(regs::ACK_IDS),
             AckIds::DISCARD | theirs.into_raw(),
         );
-        remote.post(self.offset(regs::STATUS), status::STICKY | idle2);
-        remote.post(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
+        if sent {
+            remote.post(self.offset(regs::STATUS), status::STICKY | idle2);
+            remote.post(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
+        }
+        sent
     }
 
     fn offset(self, register: Register) -> u32 {

@@ -34,6 +34,9 @@ impl Layout {
 
 /// Requests to the link partner, which go out even while traffic is held back. They may sleep.
 pub trait Maintenance {
+    /// Says whether the partner is a switch, which answers at once and can send packets back.
+    fn note_switch(&self, _is_switch: bool) {}
+
     /// Reads a register.
     fn read(&self, offset: u32) -> Option<u32>;
 
@@ -44,6 +47,9 @@ pub trait Maintenance {
     ///
     /// This must send exactly one packet, since the caller predicts its ackID.
     fn post(&self, offset: u32, value: u32);
+
+    /// The same, but only if the packet can be sent at once. Returns whether it was.
+    fn try_post(&self, offset: u32, value: u32) -> bool;
 }
 
 /// One port of a controller. No method may sleep.

@@ -51,12 +51,14 @@ enum Phase {
     Attempt,
     /// Let the output drain and the acknowledges on their way arrive.
     Settle { until: Micros },
-    /// Wait for the ackID that the partner expects, and adopt it.
-    Align { deadline: Micros },
+    /// Wait for the ackID that the partner expects, and adopt it. `asked` were ours before that.
+    Align { deadline: Micros, asked: AckIds },
     /// Wait for a second link-response, which restarts the output.
     Restart { deadline: Micros },
     /// Read the partner. `realigned` if its registers were written in this attempt.
     Verify { realigned: bool },
+    /// Wait for the chance to write the partner's ackIDs. Our `inbound` one has not moved.
+    Realign { deadline: Micros, inbound: u32 },
     /// Note the time after a read, which may have been long, and go up.
     Finish,
     /// Pause after a failed attempt, as from the next step.
@@ -88,6 +90,7 @@ impl Phase {
             Self::Restart { .. } => "restart",
             Self::Verify { realigned: false } => "verify",
             Self::Verify { realigned: true } => "verify-realigned",
+            Self::Realign { .. } => "realign",
             Self::Finish => "finish",
             Self::Fail => "fail",
             Self::Backoff { .. } => "backoff",
@@ -176,6 +179,8 @@ pub struct Recovery {
     /// Until then an answer may come to a request that the hardware has forgotten.
     strays_until: Micros,
     fenced: bool,
+    /// The recovery began with a read that left and had no answer, which need not be repeated.
+    found_silent: bool,
     survey: Survey,
 }
 
@@ -200,6 +205,7 @@ impl Recovery {
             new_time_to_live: false,
             strays_until: 0,
             fenced: false,
+            found_silent: false,
             survey: Survey::default(),
         }
     }
@@ -355,9 +361,10 @@ impl Recovery {
             Phase::Watch { seen, asked } => self.watch(cx, status, alarms, seen, asked),
             Phase::Attempt => self.attempt(cx),
             Phase::Settle { until } => cx.until(until).unwrap_or_else(|| self.ask(cx)),
-            Phase::Align { deadline } => self.align(cx, deadline),
+            Phase::Align { deadline, asked } => self.align(cx, deadline, asked),
             Phase::Restart { deadline } => self.restart(cx, deadline),
             Phase::Verify { realigned } => self.verify(cx, realigned),
+            Phase::Realign { deadline, inbound } => self.realign(cx, deadline, inbound),
             Phase::Finish => self.finish(cx),
             Phase::Fail => {
                 let pause = FIRST_BACKOFF << self.attempts.saturating_sub(1).min(MAX_DOUBLINGS);
@@ -402,6 +409,7 @@ impl Recovery {
         self.report.cause = cause;
         self.began = now;
         self.attempts = 0;
+        self.found_silent = false;
         self.enter(phase)
     }
 

@@ -116,6 +116,9 @@ pub mod status {
     /// A setting that revision 2 keeps in this register.
     pub const IDLE2_ENABLE: u32 = 1 << 30;
 
+    /// The output has a packet that it cannot send.
+    pub const OUTPUT_HELD: u32 = OUTPUT_STOPPED | OUTPUT_RETRY_STOPPED | OUTPUT_RETRIED;
+
     /// The records of past errors, cleared by writing one.
     pub const STICKY: u32 =
         PORT_ERROR | INPUT_ERROR | OUTPUT_ERROR | RETRY_SEEN | DEGRADED | FAILED | DROPPED;

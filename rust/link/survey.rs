@@ -175,11 +175,10 @@ impl Survey {
     fn look(&mut self, port: SwitchPort<'_>, now: Micros) -> Result<bool, Silent> {
         let status = port.get(regs::STATUS)?;
         let trained = status::is_trained(status);
-        let held = status::OUTPUT_STOPPED | status::OUTPUT_RETRIED | status::OUTPUT_RETRY_STOPPED;
         let Some(slot) = self.stalls.get_mut(usize::from(port.number)) else {
             return Ok(false);
         };
-        if trained && status & held == 0 {
+        if trained && status & status::OUTPUT_HELD == 0 {
             *slot = None;
             self.owed &= !port.bit();
             return Ok(false);

@@ -140,7 +140,7 @@ struct srio_error {
 #define SRIO_REASON_CLOSED	7	/* its sender left; it may have arrived */
 #define SRIO_REASON_INVALID	8	/* not sent: a bad length or id */
 #define SRIO_REASON_PEER_DEAD	9	/* not sent: the peer takes nothing */
-#define SRIO_REASON_ABANDONED	10	/* as REFUSED, but it may have arrived */
+#define SRIO_REASON_ABANDONED	10	/* cut off in a try; it may have arrived */
 
 /**
  * struct srio_undelivered - a message or a queued doorbell has failed

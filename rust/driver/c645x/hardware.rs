@@ -8,10 +8,15 @@ use kernel::{
     new_mutex,
     prelude::*,
     sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         Arc,
         Mutex, //
     }, //
 };
+use srio_link::regs::MASTER_ENABLE;
 
 use super::{
     guarded::Guarded,
@@ -78,6 +83,8 @@ pub(super) struct Hardware {
     pub(super) memory: Memory,
     pub(super) board: Board,
     pub(super) statistics: Arc<Statistics>,
+    /// What the register of the response time-out should hold.
+    pub(super) response_timeout: Atomic<u32>,
     #[pin]
     leases: Mutex<Leases>,
 }
@@ -94,6 +101,7 @@ impl Hardware {
             memory,
             board,
             statistics,
+            response_timeout: Atomic::new(0),
             leases <- new_mutex!(Leases::default()),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -195,6 +203,13 @@ impl Hardware {
             .with_tgt_id_dis(accept_all)
             .with_f8_tgt_id_dis(accept_all || is_unnamed)
             .with_pw_en(true)
+    }
+
+    /// Fails with `ESTALE` unless a request would leave, and end in its time.
+    pub(super) fn check_settings(&self) -> Result {
+        let is_sound = self.read_config(regs::GENERAL_CONTROL)? & MASTER_ENABLE != 0
+            && self.read_config(regs::RESPONSE_TIMEOUT)? == self.response_timeout.load(Relaxed);
+        is_sound.then_some(()).ok_or(ESTALE)
     }
 
     /// Lets the next error of the port interrupt.

@@ -42,7 +42,7 @@ use crate::{
 };
 
 /// How often a queue that is held back is looked at.
-const HELD_POLL: Delta = Delta::from_millis(1);
+const HELD_POLL: Delta = Delta::from_millis(10);
 
 fn outcome(status: regs::STATUS) -> Result<(), Reason> {
     match status.cc().get() {

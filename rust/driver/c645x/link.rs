@@ -74,7 +74,11 @@ impl srio_link::Port for Port {
         self.hardware.ticks(micros)
     }
 
-    fn configure(&self, _: &Settings, _: &mut Audit) {}
+    fn configure(&self, settings: &Settings, _: &mut Audit) {
+        self.hardware
+            .response_timeout
+            .store(settings.response_register(self), Relaxed);
+    }
 
     fn set_retry_threshold(&self, _: u32) {}
 

@@ -166,12 +166,10 @@ impl Lsu {
         })
     }
 
-    /// Fails if a reset has switched the unit off, or if a request that was given up is still
+    /// Fails after a reset or tampering, or if a request that was given up is still
     /// running. It cannot be aborted.
     pub(super) fn check_ready(&self) -> Result {
-        if !self.hardware.regs.is_running() {
-            return Err(ENOLINK);
-        }
+        self.hardware.check_settings()?;
         match self.status() {
             status if status.bsy() => Err(self.fault("is stuck", status)),
             _ => Ok(()),

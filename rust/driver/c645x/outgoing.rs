@@ -160,8 +160,12 @@ impl Outgoing {
             self.peers.note_success(message.peer(), true);
             return false;
         };
-        self.peers
-            .note_torn(message.peer(), message.form(message.is_halved), link_failed);
+        self.peers.note_torn(
+            message.peer(),
+            message.form(message.is_halved),
+            reason,
+            link_failed,
+        );
         !link_failed && self.peers.note_failure(message.peer(), reason)
     }
 

@@ -11,7 +11,6 @@ use kernel::{
     sync::Arc, //
 };
 use rapidio::mailbox::MESSAGE_MAX;
-use srio_support::dev_warn_ratelimited;
 
 use super::{
     hardware::{
@@ -127,14 +126,10 @@ impl Receiver {
     #[cold]
     fn report(&self, status: regs::STATUS) {
         const SEGMENT_TIMED_OUT: u32 = 2;
-        let (statistics, mailbox) = (&self.lease.hardware.statistics, self.mailbox);
-        if status.into_raw() == 0 {
+        let statistics = &self.lease.hardware.statistics;
+        // A reset wipes the status. If the rest is only late, its sender will take it for delivered.
+        if status.into_raw() == 0 || status.cc() == SEGMENT_TIMED_OUT {
             statistics.lost_messages(1);
-        } else if status.cc() == SEGMENT_TIMED_OUT {
-            dev_warn_ratelimited!(
-                statistics.dev(),
-                "mailbox {mailbox}: dropped part of a message\n"
-            );
         } else {
             statistics.hardware_fault("receive queue", "lost a message", status.into_raw());
         }

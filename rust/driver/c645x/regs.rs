@@ -20,6 +20,7 @@ pub(super) const CONFIGURATION: usize = 0x1000;
 // Offsets in configuration space.
 pub(super) const BASE_ID: u32 = 0x60;
 pub(super) const SERIAL_BLOCK: u32 = 0x100;
+pub(super) const RESPONSE_TIMEOUT: u32 = SERIAL_BLOCK + 0x24;
 pub(super) const GENERAL_CONTROL: u32 = SERIAL_BLOCK + 0x3c;
 pub(super) const ERROR_BLOCK: u32 = 0x1000;
 /// Where the standard registers end and TI's own begin.

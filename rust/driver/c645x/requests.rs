@@ -8,7 +8,6 @@ use kernel::{
     prelude::*,
     sync::Arc, //
 };
-use srio_link::regs::MASTER_ENABLE;
 
 use super::{
     hardware::Hardware,
@@ -17,8 +16,7 @@ use super::{
         Lsu,
         Request, //
     },
-    port::Port,
-    regs, //
+    port::Port, //
 };
 use crate::{
     events::AtomicOp,
@@ -119,9 +117,7 @@ impl hal::Requesters for Requesters {
     }
 
     fn start(&mut self, unit: usize, operation: Operation, _: &Link) -> Result<bool> {
-        if self.hardware.read_config(regs::GENERAL_CONTROL)? & MASTER_ENABLE == 0 {
-            return Err(ESTALE);
-        }
+        self.hardware.check_settings()?;
         let unit = self.units.get_mut(unit).ok_or(EINVAL)?;
         if unit.lsu.is_busy() {
             return Ok(false);

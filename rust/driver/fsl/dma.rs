@@ -53,7 +53,8 @@ use super::{
     regs::{
         self,
         split, //
-    }, //
+    },
+    sentinel::requests_can_end, //
 };
 use crate::{
     deadline::wait_for_stop,
@@ -229,6 +230,9 @@ impl transfer::Engine for Engine {
     fn start(&mut self, part: &Part) -> Result<bool> {
         if self.direct.sentinel.mark.is_gone() {
             return Err(ENOLINK);
+        }
+        if !requests_can_end(&self.direct.sentinel.regs) {
+            return Err(ESTALE);
         }
         if self.moved.is_some() || self.queued == QUEUE_DEPTH {
             return Ok(false);

@@ -192,6 +192,8 @@ impl Ring {
                 .write_reg(IMSR::zeroed().with_mrt(status.mrt()).with_te(status.te()));
             if self.state == State::Running {
                 self.state = State::Halted;
+                // If the rest is only late, its sender will take it for delivered.
+                self.statistics.lost_messages(status.mrt().into());
             }
         }
         status

@@ -37,7 +37,11 @@ use self::unit::{
     Unit, //
 };
 use super::{
-    sentinel::Mark,
+    regs,
+    sentinel::{
+        requests_can_end,
+        Mark, //
+    },
     tree::MessageUnit, //
 };
 use crate::{
@@ -64,11 +68,13 @@ use crate::{
 };
 
 /// The most units, and so the most mailboxes.
-const UNITS: usize = 2;
+pub(super) const UNITS: usize = 2;
 const SEGMENT: u16 = 256;
 
-/// How often messages that are kept waiting are looked at.
-const SLOW_POLL: Delta = Delta::from_millis(1);
+/// How often a message that takes long is looked at.
+const SLOW_POLL: Delta = Delta::from_millis(2);
+/// How often those that wait are, if nothing else asks for that.
+const HELD_POLL: Delta = Delta::from_millis(20);
 
 /// A search for something to send ends at this many flows that are held back for their form.
 const HELD_MAX: usize = 16;
@@ -139,6 +145,7 @@ struct State {
 pub(super) struct Sender {
     /// For each unit, the mailbox of its flow.
     serving: [Atomic<u32>; UNITS],
+    regs: regs::Controller,
     mark: Mark,
     statistics: Arc<Statistics>,
     #[pin]
@@ -272,8 +279,8 @@ impl State {
         let (flow, run) = (worker.flow, worker.run);
         let mut mailbox = self.mailboxes.get_mut(usize::from(flow.mailbox))?.as_mut();
         let link = mailbox.as_ref().map(|mailbox| &mailbox.link);
-        let link_failed =
-            reason == Reason::Hardware || link.is_some_and(|link| link.epoch() != worker.epoch);
+        let link_failed = matches!(reason, Reason::Hardware | Reason::Abandoned)
+            || link.is_some_and(|link| link.epoch() != worker.epoch);
         if let Some(link) = link.filter(|_| failed != 0 && reason == Reason::TimedOut) {
             worker.rest = Some(Deadline::after(link.timing().rest));
             link.doubt();
@@ -283,7 +290,7 @@ impl State {
         for message in (0..failed).map_while(|_| worker.unit.queue.pop()) {
             finished(message.frame, Err(reason));
             self.peers
-                .note_torn(flow.peer, message.form(unit), link_failed);
+                .note_torn(flow.peer, message.form(unit), reason, link_failed);
             is_dead = !link_failed && self.peers.note_failure(flow.peer, reason);
         }
         while let Some(message) = worker.unit.queue.pop_back() {
@@ -310,6 +317,7 @@ impl Sender {
     #[inline(never)]
     pub(super) fn new(
         dev: &Device<Bound>,
+        regs: &regs::Controller,
         units: &[MessageUnit],
         mark: Mark,
         statistics: &Arc<Statistics>,
@@ -336,6 +344,7 @@ impl Sender {
         };
         let init = pin_init!(Self {
             serving: [const { Atomic::new(0) }; UNITS],
+            regs: regs.clone(),
             mark,
             statistics: statistics.clone(),
             state <- new_spinlock_irqsave!(state),
@@ -385,17 +394,20 @@ impl Sender {
             .find(joins)
             .filter(|_| state.waiting.is_empty())
         {
-            if worker.unit.queue.is_empty() {
+            let is_first = worker.unit.queue.is_empty();
+            if is_first {
                 worker.epoch = mailbox.link.epoch();
             }
-            return worker.unit.push(message).map(|()| None);
+            if !is_first || requests_can_end(&self.regs) {
+                return worker.unit.push(message).map(|()| None);
+            }
         }
 
         let run = state.runs;
         state.waiting.push(Waiting { flow, message, run })?;
         mailbox.waiting += 1;
         self.dispatch(state);
-        Ok((!state.waiting.is_empty()).then_some(SLOW_POLL))
+        Ok((!state.waiting.is_empty()).then_some(HELD_POLL))
     }
 
     /// Gives each idle unit something to send.
@@ -423,7 +435,7 @@ impl Sender {
                     if unit.is_stopped() && !self.mark.is_gone() {
                         unit.start();
                     }
-                    unit.has_room()
+                    unit.has_room() && requests_can_end(&self.regs)
                 });
             if is_ready {
                 serving.store(flow.mailbox.into(), Relaxed);
@@ -457,9 +469,12 @@ impl Sender {
         {
             state.fail_waiting(number, Reason::LinkDown, finished, |_| true);
         }
+        if state.workers.iter().all(|worker| worker.unit.is_hung()) {
+            state.fail_waiting(number, Reason::Hardware, finished, |_| true);
+        }
         let had_waiting = state.mailbox(number).is_some_and(|it| it.waiting != 0);
         self.dispatch(state);
-        soonest.or(had_waiting.then_some(SLOW_POLL))
+        soonest.or(had_waiting.then_some(HELD_POLL))
     }
 
     /// Looks at `unit`, if it serves mailbox `number`.

@@ -57,7 +57,7 @@ impl Mark {
 
 pub(super) struct Sentinel {
     pub(super) mark: Mark,
-    regs: regs::Controller,
+    pub(super) regs: regs::Controller,
     port: u8,
     response_timeout: Atomic<u32>,
     time_to_live: Atomic<u32>,
@@ -93,4 +93,10 @@ impl Sentinel {
                 == self.time_to_live.load(Relaxed);
         is_sound.then_some(()).ok_or(ESTALE)
     }
+}
+
+/// Returns whether a request that is not answered would end. No unit can be taken off one.
+#[inline]
+pub(super) fn requests_can_end(regs: &regs::Controller) -> bool {
+    regs.try_read32(regs::RESPONSE_TIMEOUT) != Ok(0)
 }

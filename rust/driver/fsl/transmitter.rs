@@ -8,11 +8,13 @@ use kernel::{
     time::Delta, //
 };
 use rapidio::mailbox::MESSAGE_MAX;
+use srio_link::Reason;
 use srio_support::dma::Buffer;
 
 use super::sender::{
     Message,
-    Sender, //
+    Sender,
+    UNITS, //
 };
 use crate::{
     deadline::wait_for_stop,
@@ -26,14 +28,16 @@ use crate::{
 pub(super) struct Transmitter {
     sender: Arc<Sender>,
     mailbox: u8,
-    /// One for each frame.
+    /// One for each frame, and then the spare ones.
     payloads: KVec<Buffer>,
+    /// The first spare one that has not been used.
+    spare: usize,
 }
 
 impl Transmitter {
     pub(super) fn new(request: &OpenRequest<'_>, sender: Arc<Sender>) -> Result<Self> {
-        let mut payloads = KVec::with_capacity(request.entries, GFP_KERNEL)?;
-        for _ in 0..request.entries {
+        let mut payloads = KVec::with_capacity(request.entries + UNITS, GFP_KERNEL)?;
+        for _ in 0..request.entries + UNITS {
             payloads.push(Buffer::new(request.dev, MESSAGE_MAX)?, GFP_KERNEL)?;
         }
         sender.open(request)?;
@@ -41,6 +45,7 @@ impl Transmitter {
             sender,
             mailbox: request.mailbox as u8,
             payloads,
+            spare: request.entries,
         })
     }
 }
@@ -62,7 +67,23 @@ impl hal::Transmitter for Transmitter {
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {
-        self.sender.reap(self.mailbox, finished)
+        self.sender.reap(self.mailbox, &mut |frame, result| {
+            // The unit may read this one again, so it must not get another message.
+            if result == Err(Reason::Abandoned) {
+                let (frames, spares) = self
+                    .payloads
+                    .split_at_mut_checked(self.spare)
+                    .unwrap_or_default();
+                if let Some((used, spare)) =
+                    frames.get_mut(usize::from(frame)).zip(spares.first_mut())
+                {
+                    used.abandon();
+                    core::mem::swap(used, spare);
+                    self.spare += 1;
+                }
+            }
+            finished(frame, result);
+        })
     }
 
     fn stop(&mut self) {

@@ -3,6 +3,7 @@
 //! Keeps the port's registers as the driver has set them, whatever other devices write there.
 
 use kernel::{
+    prelude::*,
     sync::atomic::Relaxed,
     time::Delta, //
 };
@@ -16,7 +17,10 @@ use super::{
     supervisor::Machine,
     Link, //
 };
-use crate::deadline::Deadline;
+use crate::{
+    deadline::Deadline,
+    identity, //
+};
 
 /// Recovery may step far more often than this.
 const LEAST_INTERVAL: Delta = Delta::from_micros(900);
@@ -34,11 +38,19 @@ impl Link {
     ///
     /// The port takes those for the unassigned id, so that it can be enumerated. It must not while
     /// it sends such packets itself, since a switch with no routes hands them back.
+    /// If that id is still its own, it could not, and this fails with `EINVAL`.
     #[inline]
-    pub(crate) fn note_destination(&self, id: u16, time: Delta) {
+    pub(crate) fn note_destination(&self, id: u16, time: Delta) -> Result {
         if id == self.unassigned_id {
-            self.refuse_unassigned(time);
+            return self.refuse_unassigned(time);
         }
+        Ok(())
+    }
+
+    /// Tells the port again which ids it accepts, after a reset.
+    pub(super) fn restore_ids(&self) {
+        let refusing = self.refusing_unassigned.lock();
+        self.port.accept_unassigned(refusing.is_none());
     }
 
     /// Whether [`Link::note_destination`] has lately been given the unassigned id.
@@ -47,12 +59,18 @@ impl Link {
     }
 
     #[cold]
-    fn refuse_unassigned(&self, time: Delta) {
+    fn refuse_unassigned(&self, time: Delta) -> Result {
+        if self.partner_is_switch.load(Relaxed)
+            && identity::current_id(&*self.port) == Ok(self.unassigned_id)
+        {
+            return Err(EINVAL);
+        }
         let mut refusing = self.refusing_unassigned.lock();
         if refusing.is_none() {
             self.port.accept_unassigned(false);
         }
         *refusing = (*refusing).max(Some(Deadline::after(time)));
+        Ok(())
     }
 
     /// Undoes and records tampering, if it is time to look for it.

@@ -2,6 +2,12 @@
 
 //! Recovery's requests to the link partner.
 
+use kernel::{
+    io::poll::read_poll_timeout,
+    prelude::*,
+    sync::atomic::Relaxed,
+    time::Delta, //
+};
 use rapidio::Remote;
 use srio_link::{
     errors::PACKET_ACKID,
@@ -19,6 +25,9 @@ use crate::{
     requests::Caller, //
 };
 
+/// Hardware restarts a stopped output sooner than this, if it can.
+const RESTART: Delta = Delta::from_micros(500);
+
 impl Link {
     fn partner(&self, offset: u32) -> Remote {
         Remote {
@@ -29,9 +38,25 @@ impl Link {
     }
 
     fn ask(&self, operation: Operation) -> Option<u32> {
+        // A request that cannot leave would only tie a unit up.
+        let stopped = || Ok(self.port.get(regs::STATUS) & status::OUTPUT_STOPPED);
+        read_poll_timeout(
+            stopped,
+            |&stopped| stopped == 0,
+            Delta::from_micros(50),
+            RESTART,
+        )
+        .ok()?;
         self.requests
             .perform(self, operation, Caller::Recovery)
             .ok()
+    }
+
+    /// Whether the partner is a switch, and has taken every packet that we had for it.
+    pub(crate) fn switch_has_all(&self) -> bool {
+        self.partner_is_switch.load(Relaxed)
+            && self.port.ack_ids().is_idle()
+            && self.port.get(regs::STATUS) & status::OUTPUT_HELD == 0
     }
 
     /// Whether a request that has had no answer for a while should not expect one.
@@ -47,6 +72,10 @@ impl Link {
 }
 
 impl Maintenance for Link {
+    fn note_switch(&self, is_switch: bool) {
+        self.partner_is_switch.store(is_switch, Relaxed);
+    }
+
     fn read(&self, offset: u32) -> Option<u32> {
         self.ask(Operation::Read(self.partner(offset)))
     }
@@ -58,5 +87,13 @@ impl Maintenance for Link {
 
     fn post(&self, offset: u32, value: u32) {
         self.ask(Operation::Post(self.partner(offset), value));
+    }
+
+    fn try_post(&self, offset: u32, value: u32) -> bool {
+        let post = Operation::Post(self.partner(offset), value);
+        matches!(
+            self.requests.perform(self, post, Caller::Hurried),
+            Ok(_) | Err(ETIMEDOUT | EIO)
+        )
     }
 }

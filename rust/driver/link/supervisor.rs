@@ -189,6 +189,7 @@ impl Link {
             self.report_stuck_ports(machine);
             self.announce(machine);
             if machine.recovery.tally().local_resets != resets {
+                self.restore_ids();
                 machine.listener.controller_was_reset();
             }
             if pause != 0 {

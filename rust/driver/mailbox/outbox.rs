@@ -183,12 +183,13 @@ impl Outbox {
         };
         open.sends = open.sends.wrapping_add(1);
 
-        let (reason, error) = if bytes.len() < MESSAGE_MIN {
+        let (reason, error) = if bytes.len() < MESSAGE_MIN
+            || open.link.note_destination(destination, LOOP_GUARD).is_err()
+        {
             (Reason::Invalid, EINVAL)
         } else if !open.link.is_up() {
             (Reason::LinkDown, ENOLINK)
         } else {
-            open.link.note_destination(destination, LOOP_GUARD);
             match open.transmitter.send(index, destination, bytes) {
                 Ok(None) => return Ok(()),
                 Ok(Some(delay)) => {
@@ -250,7 +251,7 @@ impl Outbox {
             open.timer_delay = NEVER;
             if open.in_flight() != 0 && open.link.refuses_unassigned() {
                 for frame in open.frames.iter().filter(|frame| frame.in_flight) {
-                    open.link.note_destination(frame.destination, LOOP_GUARD);
+                    let _ = open.link.note_destination(frame.destination, LOOP_GUARD);
                 }
             }
         }

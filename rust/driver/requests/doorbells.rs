@@ -139,7 +139,7 @@ impl Doorbells {
         })
     }
 
-    /// Queues a doorbell, or fails with `ENOLINK` or `ENOBUFS`.
+    /// Queues a doorbell, or fails with `ENOLINK`, `EINVAL` or `ENOBUFS`.
     pub(super) fn push(
         &mut self,
         link: &Arc<Link>,
@@ -158,7 +158,8 @@ impl Doorbells {
             queued: Instant::now(),
         };
         let queued = if link.is_up() {
-            self.waiting.push(doorbell)
+            link.note_destination(id, Delta::ZERO)
+                .and_then(|()| self.waiting.push(doorbell))
         } else {
             Err(ENOLINK)
         };

@@ -125,6 +125,13 @@ impl Units {
         }
     }
 
+    /// Takes `ticket` out of the line for every unit.
+    pub(super) fn withdraw(&self, ticket: Ticket) {
+        self.units
+            .iter()
+            .for_each(|unit| unit.turn.withdraw(ticket.0));
+    }
+
     pub(super) fn set_result(&mut self, ticket: Ticket, result: Result<u32>) {
         if let Some(Some(place)) = self.results.get_mut(ticket.0) {
             *place = Some(result);
@@ -150,10 +157,10 @@ impl Units {
         };
         let unit = self.units.get_mut(number).ok_or(EINVAL)?;
         let timing = link.timing();
-        if let Some(id) = operation.routed_to() {
-            link.note_destination(id, timing.timeout);
-        }
-        match self.hardware.start(number, operation, link) {
+        let noted = operation
+            .routed_to()
+            .map_or(Ok(()), |id| link.note_destination(id, timing.timeout));
+        match noted.and_then(|()| self.hardware.start(number, operation, link)) {
             Ok(true) => {}
             refusal => {
                 unit.turn.release(Delta::ZERO);
@@ -198,9 +205,7 @@ impl Units {
                 .is_some_and(|unit| unit.turn.take(ticket.0))
         });
         if taken.is_some() {
-            self.units
-                .iter()
-                .for_each(|unit| unit.turn.withdraw(ticket.0));
+            self.withdraw(ticket);
         }
         Ok(taken)
     }

@@ -43,6 +43,8 @@ const QUEUE_BYTES: usize = SZ_1M;
 const STALL: Delta = Delta::from_secs(1);
 /// How often a running engine is looked at, even if it does not interrupt.
 const WATCHDOG: Delta = Delta::from_millis(100);
+/// Outlasts the time to the next look, which renews it.
+const LOOP_GUARD: Delta = Delta::from_millis(250);
 /// How often a turn is asked for.
 const TURN_POLL: Delta = Delta::from_micros(500);
 
@@ -149,8 +151,7 @@ impl Lane {
         let Some((_, oldest)) = self.parts.first() else {
             return Outlook::Idle;
         };
-        self.link
-            .note_destination(oldest.id(), sum(WATCHDOG, WATCHDOG));
+        let _ = self.link.note_destination(oldest.id(), LOOP_GUARD);
 
         // The time comes first, so that a CPU that was held up still takes one more look.
         let waited = self.since.elapsed();
@@ -193,7 +194,11 @@ impl Lane {
             if self.started != 0 && self.turn.is_wanted() {
                 return;
             }
-            match part.is_wanted().then(|| self.engine.start(part)) {
+            let noted = self.link.note_destination(part.id(), LOOP_GUARD);
+            match part
+                .is_wanted()
+                .then(|| noted.and_then(|()| self.engine.start(part)))
+            {
                 Some(Ok(true)) => {}
                 Some(Err(error)) => return fail(&self.statistics, part, error),
                 Some(Ok(false)) | None => return,

@@ -5,10 +5,10 @@
 //! Our output is repaired with control symbols alone. The partner's output needs writes to its
 //! registers, which are made only after a read has shown that nothing less will do.
 
-use super::{bump, Context, Phase, Recovery, SHORT_POLL};
+use super::{bump, Context, Phase, Recovery, DOWN_POLL, SHORT_POLL};
 use crate::{
     partner::{self, Silent},
-    regs::{control, link},
+    regs::{self, control, link, status},
     AckIds, Failure, Micros, Partner, Port, Registers, Setting,
 };
 
@@ -34,24 +34,36 @@ impl Recovery {
     }
 
     pub(super) fn ask<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
-        cx.port.send_link_request(link::INPUT_STATUS);
         self.phase = Phase::Align {
             deadline: cx.symbol_deadline(),
+            asked: cx.port.ack_ids(),
         };
+        cx.port.send_link_request(link::INPUT_STATUS);
         SHORT_POLL
     }
 
-    pub(super) fn align<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, deadline: Micros) -> u32 {
+    pub(super) fn align<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        deadline: Micros,
+        asked: AckIds,
+    ) -> u32 {
         let Some(expected) = cx.port.take_link_response() else {
             return self.await_symbol(cx, deadline);
         };
 
         // Both ackIDs share a register, so no packet may arrive between reading and writing it.
         cx.port.change_control(0, control::LOCKOUT);
-        let inbound = self.guess_inbound(cx.port.ack_ids(), expected);
-        let ids = AckIds::idle(inbound, expected);
-        cx.port.set_ack_ids(ids);
-        let taken = cx.port.ack_ids().outbound == ids.outbound;
+        let ours = cx.port.ack_ids();
+        // An output that cannot be drained may have gone on since the partner answered. It is in
+        // step then, and a write would renumber packets that have arrived.
+        let is_running = ours.outstanding != asked.outstanding
+            && cx.port.get(regs::STATUS) & status::OUTPUT_STOPPED == 0;
+        let taken = is_running || {
+            let ids = AckIds::idle(self.guess_inbound(ours, expected), expected);
+            cx.port.set_ack_ids(ids);
+            cx.port.ack_ids().outbound == ids.outbound
+        };
         cx.port.change_control(control::LOCKOUT, 0);
         if !taken {
             return self.fail(cx, Failure::AckIdRefused);
@@ -84,6 +96,10 @@ impl Recovery {
         deadline: Micros,
     ) -> u32 {
         match cx.port.take_link_response() {
+            // Each read that is lost ties a unit up.
+            Some(_) if core::mem::take(&mut self.found_silent) && self.report.partner.is_some() => {
+                self.begin_realign(cx, cx.port.ack_ids().inbound)
+            }
             Some(_) => self.enter(Phase::Verify { realigned: false }),
             None => self.await_symbol(cx, deadline),
         }
@@ -101,6 +117,7 @@ impl Recovery {
     }
 
     pub(super) fn verify<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, realigned: bool) -> u32 {
+        let inbound = cx.port.ack_ids().inbound;
         match (Partner::learn(cx.port, cx.remote), self.report.partner) {
             (Ok(learnt), _) => {
                 let micros = cx.settings.get(Setting::SwitchTimeToLive);
@@ -117,12 +134,32 @@ impl Recovery {
             _ if !self.may_repair(cx.settings) => self.fail(cx, Failure::RecoveryOff),
             (Err(Silent), None) => self.fail(cx, Failure::PartnerUnknown),
             (Err(Silent), Some(_)) if realigned => self.fail(cx, Failure::PartnerSilent),
-            (Err(Silent), Some(partner)) => {
-                partner.realign(cx.port, cx.remote);
+            (Err(Silent), Some(_)) => self.begin_realign(cx, inbound),
+        }
+    }
+
+    fn begin_realign<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, inbound: u32) -> u32 {
+        let deadline = cx.after(2 * cx.settings.answer_life());
+        self.enter(Phase::Realign { deadline, inbound })
+    }
+
+    pub(super) fn realign<P: Port + ?Sized>(
+        &mut self,
+        cx: &Context<'_, P>,
+        deadline: Micros,
+        inbound: u32,
+    ) -> u32 {
+        // A partner whose packets arrive needs no write, and ours needs an attempt if it has stopped.
+        let is_pointless = cx.port.ack_ids().inbound != inbound
+            || cx.port.get(regs::STATUS) & status::OUTPUT_STOPPED != 0;
+        match self.report.partner.filter(|_| !is_pointless) {
+            Some(partner) if partner.realign(cx.port, cx.remote) => {
                 bump(&mut self.tally.partner_realignments);
                 self.phase = Phase::Verify { realigned: true };
                 cx.link_timeout()
             }
+            Some(_) if cx.until(deadline).is_some() => DOWN_POLL,
+            _ => self.fail(cx, Failure::PartnerSilent),
         }
     }
 }

@@ -5,7 +5,7 @@
 use super::{Context, Phase, Recovery};
 use crate::{
     partner,
-    regs::{control, link, status},
+    regs::{self, control, link, status},
     survey::Trouble,
     AckIds, Alarms, Cause, Port, Registers, Setting,
 };
@@ -38,7 +38,10 @@ impl Recovery {
         }
 
         if let Some(cause) = diagnose(cx, status, alarms, mismatch) {
-            return self.begin(cause, Phase::Attempt, cx.now);
+            let pause = self.begin(cause, Phase::Attempt, cx.now);
+            self.found_silent = matches!(cause, Cause::NoResponse | Cause::InputStopped)
+                && cx.port.get(regs::STATUS) & (status::OUTPUT_HELD | status::PORT_ERROR) == 0;
+            return pause;
         }
         if self.should_retrain(cx) {
             return self.begin(Cause::Narrow, Phase::Disable, cx.now);

@@ -31,6 +31,7 @@ use srio_support::dma::Buffer;
 use super::Message;
 use crate::{
     deadline::{
+        sum,
         wait_for_stop,
         PATIENCE, //
     },
@@ -67,8 +68,6 @@ const BATCH_BYTES: i32 = 96 * 1024;
 const TAIL_POLL: Delta = Delta::from_micros(100);
 /// A message that takes this long is the last of its run, so that the unit can serve other peers.
 const SLOW: Delta = Delta::from_millis(1);
-/// A unit that has shown a fault is given this long to come to rest.
-const STALL: Delta = Delta::from_secs(1);
 
 /// Returns what to count as part of every message of a mailbox with `entries` slots, so that a
 /// batch leaves a quarter of them to be sent.
@@ -161,7 +160,12 @@ impl Unit {
         self.state == State::Stopped
     }
 
-    /// Starts the stopped unit, unless it is still busy with what an earlier driver gave it.
+    /// Returns whether it is still on a message that has been given up.
+    pub(super) fn is_hung(&self) -> bool {
+        self.is_stopped() && self.regs.read(OMSR).mub()
+    }
+
+    /// Starts the stopped unit, unless it is still busy with a message that was given up.
     pub(super) fn start(&mut self) {
         if self.regs.read(OMSR).mub() {
             return;
@@ -338,29 +342,28 @@ impl Unit {
         };
 
         if status.mub() {
-            let waited = self.stuck_for();
-            if seen.has_error() || waited > PATIENCE.max(longest) {
+            let (waited, patience) = (self.stuck_for(), PATIENCE.max(longest));
+            if seen.has_error() || waited > patience {
                 self.give_up();
             }
-            if !(seen.te() && waited > STALL.max(longest)) {
+            if waited <= sum(patience, longest) {
                 return Outcome::Slow;
             }
             self.statistics
                 .hardware_fault(NAME, "will not stop", status.into_raw());
-            self.state = State::Lost;
         }
         let fetched = (self.state != State::Lost)
             .then(|| self.fetched())
             .flatten();
         self.state = State::Stopped;
-        let (sent, failed) = fetched.map_or((0, self.queue.len()), |it| {
-            self.divide(it, seen.has_error())
-        });
+        let has_failed = seen.has_error() || status.mub();
+        let (sent, failed) =
+            fetched.map_or((0, self.queue.len()), |it| self.divide(it, has_failed));
         self.deliver(sent, finished);
-        let reason = if fetched.is_some() {
-            self.reason(seen)
-        } else {
-            Reason::Hardware
+        let reason = match fetched {
+            Some(_) if status.mub() => Reason::Abandoned,
+            Some(_) => self.reason(seen),
+            None => Reason::Hardware,
         };
         Outcome::Stopped {
             sent,

@@ -105,6 +105,11 @@ impl Maintenance for Host {
     fn post(&self, offset: u32, value: u32) {
         self.write_partner(offset, value, 1000);
     }
+
+    fn try_post(&self, offset: u32, value: u32) -> bool {
+        self.post(offset, value);
+        true
+    }
 }
 
 impl Port for Host {
