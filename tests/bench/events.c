@@ -6,9 +6,31 @@
 static DECLARE_WAIT_QUEUE_HEAD(listener);
 static unsigned int doorbells, awaited, port_writes;
 
-int bench_read(unsigned int peer, unsigned int unused)
+/*
+ * The core makes its requests under a spinlock, with interrupts on. A call whose instructions are
+ * counted has them off, so that no handler's are.
+ */
+static unsigned long begin_request(bool interrupts_on)
+{
+	unsigned long flags = 0;
+
+	preempt_disable();
+	if (!interrupts_on)
+		local_irq_save(flags);
+	return flags;
+}
+
+static void end_request(bool interrupts_on, unsigned long flags)
+{
+	if (!interrupts_on)
+		local_irq_restore(flags);
+	preempt_enable();
+}
+
+int bench_read(unsigned int peer, unsigned int interrupts_on)
 {
 	struct rio_dev *rdev;
+	unsigned long flags;
 	u32 tag;
 	int err;
 
@@ -16,26 +38,29 @@ int bench_read(unsigned int peer, unsigned int unused)
 		return -EINVAL;
 	rdev = bench_peers[peer];
 
-	guard(irqsave)();
+	flags = begin_request(interrupts_on);
 	meter_start();
 	err = rio_read_config_32(rdev, RIO_COMPONENT_TAG_CSR, &tag);
 	meter_stop();
+	end_request(interrupts_on, flags);
 	return err ?: (tag == rdev->comp_tag ? 0 : -EBADMSG);
 }
 
-int bench_write(unsigned int peer, unsigned int unused)
+int bench_write(unsigned int peer, unsigned int interrupts_on)
 {
 	struct rio_dev *rdev;
+	unsigned long flags;
 	int err;
 
 	if (peer >= bench_peer_count)
 		return -EINVAL;
 	rdev = bench_peers[peer];
 
-	guard(irqsave)();
+	flags = begin_request(interrupts_on);
 	meter_start();
 	err = rio_write_config_32(rdev, RIO_COMPONENT_TAG_CSR, rdev->comp_tag);
 	meter_stop();
+	end_request(interrupts_on, flags);
 	return err;
 }
 
@@ -52,7 +77,7 @@ int bench_ring(unsigned int peer, unsigned int unused)
 	meter_start();
 	err = rio_send_doorbell(rdev, 0);
 	meter_stop();
-	return err;
+	return err == -EINPROGRESS ? 0 : err;
 }
 
 static void on_doorbell(struct rio_mport *mport, void *context, u16 source, u16 destination,

@@ -31,7 +31,7 @@ macro_rules! suite {
             }
 
             #[test]
-            fn a_failed_read_takes_about_a_millisecond() {
+            fn a_failed_read_takes_one_time_out() {
                 let test = conformance($fabric, "maintenance", &["failures_are_quick"]);
                 test.kernel(Kernel::Bench).icount().pass();
             }
@@ -45,12 +45,6 @@ macro_rules! suite {
                     "inbound_burst",
                 ];
                 conformance($fabric, "doorbells", &checks).pass();
-            }
-
-            #[test]
-            fn a_doorbell_outlasts_several_retries() {
-                let test = conformance($fabric, "doorbells", &["several_resends"]);
-                test.kernel(Kernel::Bench).icount().pass();
             }
 
             #[test]

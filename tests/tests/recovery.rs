@@ -133,7 +133,7 @@ fn each_of_two_ports_heals_by_itself() {
         echo 500 >rapidio1/link_settings/response_timeout_us
         echo 500 >rapidio1/link_settings/time_to_live_us
         same "$(cat rapidio0/link_settings/response_timeout_us)" 500
-        same "$(cat rapidio0/link_settings/time_to_live_us)" 800"#,
+        same "$(cat rapidio0/link_settings/time_to_live_us)" 20000"#,
     )
     .fabric_text(include_str!("../fabrics/two-ports.toml"))
     .pass();

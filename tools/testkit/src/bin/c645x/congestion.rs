@@ -47,17 +47,16 @@ pub fn others_pass_a_stopped_flow() {
             });
             assert_eq!(arrivals("node1"), Vec::from_iter(0..ENTRIES - 3));
 
-            assert_eq!(errno(port.doorbell(2, 1)), libc::EAGAIN);
             port.doorbell(1, 1).unwrap();
             port.read(2, ENDPOINT, IDENTITY)
                 .expect("maintenance ignores Xoff");
 
             simctl("sleep 20000000");
             assert_eq!(arrivals("node2"), []);
-            assert_eq!(client.status().completed, 1, "completions keep their order");
+            assert_eq!(client.status().completed, 1 + ENTRIES - 3);
             let (stopped, open) = (flow("0x0002"), flow("0x0001"));
             assert_eq!(count(&stopped, "queued"), 3);
-            assert!(count(&stopped, "stalled_ms") >= 20 && count(&stopped, "xoffs") > 0);
+            assert!(count(&stopped, "stalled_ms") >= 20);
             assert!(open.ends_with("queued=0 stalled_ms=0 xoffs=0"), "{open}");
             let status = sh("srioctl status");
             assert!(
@@ -67,6 +66,8 @@ pub fn others_pass_a_stopped_flow() {
         });
         client.flush().unwrap();
         assert_eq!(arrivals("node2"), [0, 1, 2]);
+        while_stopped(2, || assert_eq!(errno(port.doorbell(2, 1)), libc::EAGAIN));
+        assert!(count(&flow("0x0002"), "xoffs") > 0);
     });
     assert_eq!(statistic("messages_failed"), failed);
 }
@@ -91,7 +92,7 @@ pub fn lost_xon() {
         simctl("set switch lose_xons 0");
 
         println!("the last message left after {waited:?}");
-        assert!(waited > Duration::from_millis(2) && waited < Duration::from_millis(20));
+        assert!(waited > Duration::from_millis(200) && waited < Duration::from_secs(1));
         assert_eq!(arrivals("node2"), Vec::from_iter(0..COUNT));
     });
     let after = stats();
@@ -111,7 +112,11 @@ pub fn endless_xoff() {
         send_numbered(&client, 2, 0, 5, 64);
         client.flush().unwrap();
         let waited = started.elapsed();
-        assert!(waited.abs_diff(Duration::from_millis(1025)) <= Duration::from_millis(25));
+        // Three wait in turn, which proves the peer dead.
+        assert!(
+            waited.abs_diff(Duration::from_millis(3050)) <= Duration::from_millis(50),
+            "{waited:?}"
+        );
     });
     assert_eq!(statistic("messages_failed"), failed + 5);
     assert!(logged(&[

@@ -93,7 +93,7 @@ pub fn starvation() {
     }
 }
 
-/// The peer asks for far more retries than the hardware makes. Needs virtual time.
+/// The peer asks for many retries. Needs virtual time.
 pub fn refusals_keep_order() {
     let client = Client::on_mailbox(0);
     let failed = statistic("messages_failed");
@@ -101,7 +101,6 @@ pub fn refusals_keep_order() {
         simctl("answer node1 retry 100");
         send_numbered(&client, 1, 0, 100, 64);
         simctl("sleep 5000000");
-        // Most messages now use up the hardware's retries at least once.
         simctl("answer node1 retry 99");
         client.flush().unwrap();
         simctl("answer node1 retry 0");

@@ -42,9 +42,8 @@ pub fn real_results() {
     let received = || stat("node1", "doorbells_received");
     let before = received();
 
-    simctl("answer node1 retry 100 count=1");
-    port.doorbell(1, 1)
-        .expect("one resend, however slow the CPU");
+    simctl("answer node1 retry 100 count=3");
+    port.doorbell(1, 1).expect("RETRY is resent");
     assert_eq!(received(), before + 1);
 
     for answer in ["retry", "error"] {
@@ -57,14 +56,6 @@ pub fn real_results() {
 
     port.doorbell(1, 1).unwrap();
     assert_eq!(received(), before + 2);
-}
-
-/// Needs a clock that counts instructions, as every resend but the first has a time limit.
-pub fn several_resends() {
-    let before = stat("node1", "doorbells_received");
-    simctl("answer node1 retry 100 count=3");
-    Mport::open().doorbell(1, 1).unwrap();
-    assert_eq!(stat("node1", "doorbells_received"), before + 1);
 }
 
 /// Two threads ring a peer that sometimes answers RETRY.

@@ -162,8 +162,11 @@ pub fn failed_sends() {
         for (seed, id) in (0..).zip([1, 2, 3, 2, 2, 1]) {
             client.send(id, &pattern(seed, 512)).unwrap();
         }
-        for seed in [0, 2, 5] {
-            assert_holds(&client.receive(PATIENCE).unwrap(), &pattern(seed, 512));
+        // Order holds only for each peer.
+        let mut echoes = [(); 3].map(|()| client.receive(PATIENCE).unwrap());
+        echoes.sort_by_key(|echo| echo[3]);
+        for (echo, seed) in echoes.iter().zip([0, 2, 5]) {
+            assert_holds(echo, &pattern(seed, 512));
         }
         client.flush().unwrap();
         assert_eq!(statistic("messages_failed"), failed + 3, "after `{fault}`");

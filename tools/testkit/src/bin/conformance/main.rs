@@ -23,7 +23,6 @@ testkit::checks!(
     maintenance::concurrent_accesses,
     doorbells::round_trip,
     doorbells::real_results,
-    doorbells::several_resends,
     doorbells::exactly_once,
     doorbells::inbound_burst,
     mailboxes::numbers,

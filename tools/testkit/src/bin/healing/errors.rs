@@ -38,7 +38,9 @@ pub fn captures() {
         },
     );
 
-    // A window of 4 KiB at 0x200000, onto the start of memory.
+    // A window of 4 KiB at 0x200000, onto the start of memory. The driver's next poll shuts it.
+    set("poll_interval_ms", 1000);
+    pause(20_000);
     simctl("poke host 0x10dc8 0x200");
     simctl("poke host 0x10dd0 0x80f5500b");
     assert_captured(
@@ -46,7 +48,7 @@ pub fn captures() {
         "notification: inbound_window_crossed; NREAD from 0x2 to 0x0 at 0x200ff8",
         || drop(simctl("read node2 0 0x200ff8 16")),
     );
-    simctl("poke host 0x10dd0 0");
+    set("poll_interval_ms", 10);
 
     // An error that may not interrupt is still counted, without its packet.
     set("interrupt_errors", 0);

@@ -9,8 +9,12 @@ use testkit::system::{attribute, number};
 pub use testkit::system::{counter, port_file, statistic, wait_for_link};
 use testkit::{Mport, simctl, wait_for};
 
-/// The most that may pass between a link being able to carry traffic and the first good read.
-pub const HEALING_TIME: Duration = Duration::from_millis(10);
+/// The most that may pass between a link being able to carry traffic and the first good read. A
+/// read that meets the fault may take one response time-out of that.
+pub const HEALING_TIME: Duration = Duration::from_millis(20);
+
+/// How long the controller keeps a request that a fault has swallowed, with a poll to spare.
+pub const ANSWER_LIFE: Duration = Duration::from_millis(135);
 
 const SWITCH_IDENTITY: u32 = 0x0374_0038;
 
@@ -35,6 +39,11 @@ pub fn request(word: &str) -> io::Result<()> {
 
 pub fn pause(micros: u64) {
     thread::sleep(Duration::from_micros(micros));
+}
+
+/// Waits until earlier faults have stopped tying units up.
+pub fn outwait_answers() {
+    thread::sleep(ANSWER_LIFE);
 }
 
 pub fn switch_answers(mport: &Mport) -> bool {

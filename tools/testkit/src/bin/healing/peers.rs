@@ -11,30 +11,24 @@ use testkit::{Client, Mport, PATIENCE, check_traffic, errno, pattern, scan, sh, 
 
 use crate::link::*;
 
-/// The longest that a read may take, with room for the kernel to run something else meanwhile.
-const REQUEST_TIME: Duration = Duration::from_millis(5);
-
 pub fn dead_peer() {
     scan();
     let client = Client::on_mailbox(0);
     let faults = [
-        ("mute node2 on", "mute node2 off", 3),
-        ("answer node2 retry 100", "answer node2 retry 0", 25),
-        ("link node2 down", "link node2 up", 3),
+        ("mute node2 on", "mute node2 off"),
+        ("answer node2 retry 100", "answer node2 retry 0"),
+        ("link node2 down", "link node2 up"),
     ];
-    for (fault, repair, bound_ms) in faults {
+    for (fault, repair) in faults {
         simctl(fault);
-        for round in 0..20 {
+        for round in 0..4 {
             let (failed, message) = (statistic("messages_failed"), pattern(round, 64));
             client.flood(2, &pattern(0, 4096), 10).unwrap();
             let began = Instant::now();
             client.send(1, &message).unwrap();
             assert_holds(&client.receive(PATIENCE).unwrap(), &message);
             let delay = began.elapsed();
-            assert!(
-                delay < Duration::from_millis(bound_ms),
-                "{delay:?} after {fault}"
-            );
+            assert!(delay < Duration::from_millis(1), "{delay:?} after {fault}");
             client.flush().unwrap();
             assert_eq!(statistic("messages_failed"), failed + 10, "after {fault}");
         }
@@ -46,8 +40,7 @@ pub fn failing_reads() {
     scan();
     let (mport, recoveries) = (Mport::open(), counter("recoveries"));
     simctl("answer node2 error 100");
-    let started = Instant::now();
-    for round in 0..10_000 {
+    for round in 0..100 {
         for (id, expected) in [(99, libc::ETIMEDOUT), (2, libc::EIO)] {
             let began = Instant::now();
             assert_eq!(
@@ -56,24 +49,19 @@ pub fn failing_reads() {
                 "in round {round}"
             );
             assert!(
-                began.elapsed() < REQUEST_TIME,
+                began.elapsed() < ANSWER_LIFE,
                 "{:?} in round {round}",
                 began.elapsed()
             );
         }
         assert_eq!(mport.read(3, 0xff, 0x60).unwrap() >> 16, 3);
     }
-    assert!(
-        started.elapsed() < 10_000 * Duration::from_micros(1200),
-        "{:?}",
-        started.elapsed()
-    );
     simctl("answer node2 error 0");
     assert_eq!(counter("recoveries"), recoveries);
 }
 
 pub fn doorbells_to_dead_peers() {
-    const EACH: u16 = 300;
+    const EACH: u16 = 10;
     scan();
     simctl("mute node2 on");
     simctl("received node1");
@@ -114,7 +102,7 @@ fn scan_with_silence(id: u16, node: &str, answers: u64) {
     let _ = try_scan(first_port_id());
     let time = began.elapsed();
     assert!(
-        time < Duration::from_secs(2),
+        time < Duration::from_secs(10),
         "{time:?} with {node} silent after {answers}"
     );
     simctl(&format!("mute {node} off"));

@@ -54,10 +54,13 @@ pub fn width_override() {
 /// Stalls the output for one read, and returns the cause that recovery gives.
 fn stall() -> String {
     let mport = Mport::open();
+    outwait_answers();
+    set("time_to_live_us", 800);
     simctl(&format!("retry {} on", switch_end()));
     simctl(&format!("after 1500000 retry {} off", switch_end()));
     assert_eq!(errno(mport.read(0xff, 0, 0)), libc::ETIMEDOUT);
-    assert_heals(&mport, HEALING_TIME);
+    assert_heals(&mport, ANSWER_LIFE);
+    set("time_to_live_us", 20_000);
     show("last_cause")
 }
 
@@ -157,8 +160,6 @@ pub fn local_reset() {
     let read = || drop(mport.read(1, ENDPOINT, COMPONENT_TAG));
     let write = || drop(mport.write(3, ENDPOINT, COMPONENT_TAG, 3));
     for (resets, request) in (1..).zip([&read as &dyn Fn(), &write]) {
-        // A mailbox starts from a timer, and the C645x's model forbids any access after a reset.
-        pause(10_000);
         simctl("reset host");
         // Until the driver notices, no time-out would end a request.
         let began = Instant::now();
@@ -168,7 +169,7 @@ pub fn local_reset() {
         wait_for("the reset to be noticed", || {
             counter("local_resets") == resets
         });
-        assert_heals(&mport, HEALING_TIME);
+        assert_heals(&mport, ANSWER_LIFE);
         assert_eq!(
             (show("last_cause"), identity()),
             ("local-reset".into(), before)
@@ -188,16 +189,17 @@ pub fn halted_units() {
             echo_message(&client, 1, &pattern(seed, 1024));
         };
         let outbound = [
-            ("answer node2 error 100".into(), "answer node2 error 0"),
-            ("answer node2 retry 100".into(), "answer node2 retry 0"),
-            ("mute node2 on".into(), "mute node2 off"),
-            (format!("memory-error host descriptor{mailbox}"), "time"),
-            (format!("memory-error host outbox{mailbox}"), "time"),
+            ("answer node2 error 100", "answer node2 error 0"),
+            ("answer node2 retry 100", "answer node2 retry 0"),
+            ("mute node2 on", "mute node2 off"),
+            ("memory-error host descriptor0", "time"),
+            ("memory-error host outbox0", "time"),
         ];
         for (fault, repair) in outbound {
             let failed = statistic("messages_failed");
-            simctl(&fault);
-            client.send(2, &pattern(0, 512)).unwrap();
+            simctl(fault);
+            // One segment, so that the first unit is free to take it whatever came before.
+            client.send(2, &pattern(0, 256)).unwrap();
             client.flush().unwrap();
             assert_eq!(statistic("messages_failed"), failed + 1, "after {fault}");
             simctl(repair);

@@ -31,8 +31,10 @@ pub fn offsets_in_service() {
     assert_eq!(show("partner"), format!("{} 0x100", switch_port()));
     let (mport, others) = (Mport::open(), other_ports());
     for offset in 0..32 {
+        outwait_answers();
         simctl(&format!("ackid host {offset}"));
         assert_heals(&mport, HEALING_TIME);
+        outwait_answers();
         simctl(&format!(
             "ackids {} {offset} {}",
             switch_end(),
@@ -89,7 +91,7 @@ pub fn unknown_partner() {
 
     set("partner_port", switch_port());
     set("partner_block", "0x100");
-    assert_heals(&Mport::open(), HEALING_TIME);
+    assert_heals(&Mport::open(), 2 * ANSWER_LIFE);
 
     warm_boot(
         &lopsided,
@@ -122,7 +124,7 @@ pub fn recovery_off() {
         None
     );
     set("auto_recovery", 1);
-    assert_heals(&Mport::open(), HEALING_TIME);
+    assert_heals(&Mport::open(), 2 * ANSWER_LIFE);
 }
 
 pub fn both_ends_stopped() {
@@ -141,6 +143,7 @@ pub fn both_ends_stopped() {
     assert_heals(&Mport::open(), HEALING_TIME);
 
     // The host is running when the switch starts.
+    outwait_answers();
     simctl("link host down");
     wait_for_link("down");
     simctl("reset switch");
@@ -155,9 +158,9 @@ pub fn both_ends_stopped() {
         stop();
         simctl(&format!("after {delay} stop {} both", switch_end()));
         simctl(&format!("after {delay} ackid host {}", delay / 100_000));
-        assert_heals(&mport, 2 * HEALING_TIME);
+        assert_heals(&mport, 4 * ANSWER_LIFE);
         pause(3000);
-        assert_heals(&mport, 2 * HEALING_TIME);
+        assert_heals(&mport, 4 * ANSWER_LIFE);
     }
     assert_eq!(stat("switch", "reset_requests_received"), 0);
     refit_switch();

@@ -70,7 +70,7 @@ pub fn recovery_times() {
         if wanted.as_ref().is_some_and(|wanted| wanted != name) {
             continue;
         }
-        pause(50_000);
+        outwait_answers();
         assert!(switch_answers(&mport), "the link is broken before {name}");
         for command in commands {
             simctl(command);

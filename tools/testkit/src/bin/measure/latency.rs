@@ -39,11 +39,11 @@ const STEPS: &[(&str, &str, &[&str])] = &[
         &["receive-doorbells 500"],
     ),
     ("port-writes", "port-writes 4000 1000 tag=0xdead", &[]),
-    ("a read from a dead peer", "mute node1 on", &["read 0"]),
-    ("a write to a dead peer", "time", &["write 0"]),
+    ("a read from a dead peer", "mute node1 on", &["read 0 1"]),
+    ("a write to a dead peer", "time", &["write 0 1"]),
     ("a doorbell to a dead peer", "time", &["ring 0"]),
     ("a message to a dead peer", "time", &["send 4096"]),
-    ("a read on a pulled link", "link host down", &["read 1"]),
+    ("a read on a pulled link", "link host down", &["read 1 1"]),
     ("restoring the link", "link host up", &[]),
 ];
 
@@ -58,7 +58,8 @@ pub fn interrupts_off() {
         }
         // Most of these are meant to fail.
         commands.iter().for_each(|line| drop(command(line)));
-        sleep(Duration::from_millis(10));
+        // Long enough for the controller to give up what it still has.
+        sleep(Duration::from_millis(150));
         (watch(0), what)
     });
     let (ns, what) = steps.max().expect("no steps");

@@ -115,10 +115,10 @@ pub fn never_retried() {
     let device = Device::open();
     node::store((1, 0), &[0; 4]);
     let received = stat("node1", "packets_received");
-    simctl("delay node1 5000");
+    simctl("delay node1 50000");
     assert_eq!(errno(device.increment((1, 0))), ETIMEDOUT);
     simctl("delay node1 0");
-    simctl("sleep 20000000");
+    simctl("sleep 60000000");
     assert_eq!(stat("node1", "packets_received") - received, 1);
     assert_eq!(device.increment((1, 0)).unwrap(), 1);
 }

@@ -2,10 +2,11 @@
 
 //! Transfers that fail, stall or lose their owner.
 
+use std::fs;
 use std::process::Command;
 
 use libc::{EINVAL, EIO, ETIMEDOUT};
-use testkit::system::{logged, statistic};
+use testkit::system::{attribute, port_file, statistic};
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
@@ -19,14 +20,13 @@ fn still_works(port: &Mport) {
     wait_for("every callback", || pinned_pages() == 0);
 }
 
-/// Runs `check` with the longest response time-out, of several seconds.
+/// Runs `check` with the longest response time-out, under which the hardware waits 1.2 s.
 fn with_patient_hardware(check: impl FnOnce()) {
-    const RESPONSE_TIMEOUT: u32 = 0x124;
-    let port = Mport::open();
-    let usual = port.read_local(RESPONSE_TIMEOUT).unwrap();
-    port.write_local(RESPONSE_TIMEOUT, 0xffff_ff00).unwrap();
+    let setting = port_file("link_settings/response_timeout_us");
+    let usual = attribute(&setting);
+    fs::write(&setting, "100000").unwrap();
     check();
-    port.write_local(RESPONSE_TIMEOUT, usual).unwrap();
+    fs::write(&setting, usual).unwrap();
 }
 
 pub fn refusals() {
@@ -98,30 +98,31 @@ pub fn only_the_failed() {
     still_works(&port);
 }
 
-/// Every response is in time for the hardware, but the transfer would take minutes.
+/// Every response is in time, so the transfer goes on however long it takes.
 pub fn slow_peer() {
+    const LENGTH: usize = 64 * KIB;
     let port = Mport::open();
+    node::fill_with((1, 0), LENGTH, 0x66);
     with_patient_hardware(|| {
         simctl("delay node1 400000");
-        assert_eq!(errno(port.start_read((1, 0), 4 * MIB).wait()), EIO);
-        assert!(logged(&["id 1: read failed", "no answer in time"]));
+        assert!(port.start_read((1, 0), LENGTH).wait().unwrap() == [0x66; LENGTH]);
         simctl("delay node1 0");
     });
     still_works(&port);
 }
 
-/// Needs `--icount`. The responses come a second after the client has given up.
+/// Needs `--icount`. Responses are still due when the client gives up.
 pub fn stall_past_close() {
-    let mut buffer = vec![0; 8 * KIB];
+    let mut buffer = vec![0; 64 * KIB];
     node::fill_with((1, 0), buffer.len(), 0x55);
     with_patient_hardware(|| {
         let port = Mport::open();
-        simctl("delay node1 4000000");
+        simctl("delay node1 1100000");
         assert_eq!(errno(port.read_memory((1, 0), &mut buffer)), ETIMEDOUT);
         assert_ne!(pinned_pages(), 0, "pages went while responses were due");
-        simctl("delay node1 0");
         drop(port);
         assert_eq!(pinned_pages(), 0);
+        simctl("delay node1 0");
 
         buffer.fill(0xee);
         simctl("sleep 1500000000");
@@ -214,11 +215,11 @@ pub fn link_drop() {
         wait_for_link("up");
     }
 
-    // Long enough to lose packets, and over long before the last of them is sent.
+    // Long enough to lose packets, and over before the last of them is sent.
     for method in [Method::Nwrite, Method::LastNwriteR] {
         let write = port.start_write((1, 0), vec![1; 15 * MIB], method);
         simctl("link host down");
-        simctl("after 2000000 link host up");
+        simctl("after 25000000 link host up");
         assert_eq!(errno(write.wait()), EIO, "{method:?}");
         wait_for_link("up");
         still_works(&port);

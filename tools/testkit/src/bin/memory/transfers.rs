@@ -116,9 +116,8 @@ pub fn methods() {
         stat("node1", "packets_sent") - before - 1
     };
     assert_eq!(responses(Method::Nwrite), 0);
-    assert!(responses(Method::AllNwriteR) >= PACKETS);
-    for method in [Method::LastNwriteR, Method::Default] {
-        assert!((1..=PACKETS / 4).contains(&responses(method)));
+    for method in [Method::AllNwriteR, Method::LastNwriteR, Method::Default] {
+        assert!(responses(method) >= PACKETS, "{method:?}");
     }
 
     simctl("mute node1 on");
