@@ -30,8 +30,10 @@ pub enum Harm {
     None,
     /// The card answers this much later.
     Slow(Duration),
-    /// The card answers after the response time-out, which only messages must outlast.
-    Late,
+    /// The card answers after the response time-out. Messages and DMA may have to outlast that.
+    Late {
+        outlasted: bool,
+    },
     /// Whatever the card sends or is sent may fail.
     Card,
     /// The card takes no packet for this long, and the switch keeps them.
@@ -50,6 +52,8 @@ pub struct Fault {
     /// The card that it hits. For other faults it only names the port.
     pub card: Card,
     pub harm: Harm,
+    /// It turns off the time-out that ends a load of the CPU's.
+    endless: bool,
     /// In order, and timed from the fault's start.
     pub actions: Vec<(Duration, Action)>,
 }
@@ -68,6 +72,7 @@ impl Fault {
             let action = |state| Action::Timed(format!("{what} {state}"));
             vec![(Duration::ZERO, action(on)), (span, action(off))]
         };
+        let mut endless = false;
         let (harm, actions) = match kind {
             "link" => {
                 let span = rarely_long(random, 130_000, 5_000_000);
@@ -154,6 +159,8 @@ impl Fault {
                     (LINK_TIMEOUT, time),
                     (RESPONSE_TIMEOUT, time),
                 ]);
+                endless =
+                    (rig.controller, offset, value) == (Controller::Mpc8548, RESPONSE_TIMEOUT, 0);
                 let id = rig.host_id;
                 let command = format!("maint-write {card} {id} 255 {offset:#x} {value:#x}");
                 (Harm::Controller, once(command))
@@ -188,7 +195,12 @@ impl Fault {
                     0 => delay.to_string(),
                     count => format!("{delay} count={count}"),
                 };
-                (Harm::Late, lasting(format!("delay {card}"), &on, "0", span))
+                (
+                    Harm::Late {
+                        outlasted: rig.outlasts,
+                    },
+                    lasting(format!("delay {card}"), &on, "0", span),
+                )
             }
             "stall" | "card-link" => {
                 let (least, most) = random.pick(&[(100, 4800), (5000, 94_000), (100_000, 300_000)]);
@@ -206,7 +218,20 @@ impl Fault {
             kind,
             card,
             harm,
+            endless,
             actions,
+        }
+    }
+
+    /// Whether no driver could keep its promises if `other` came with this one.
+    pub fn rules_out(&self, other: &Self) -> bool {
+        match other.harm {
+            // Answers would come later than any that a driver waits for.
+            Harm::Stall(_) if matches!(self.harm, Harm::Late { .. }) => true,
+            // A load's timer starts when its request leaves the port. If that is held up while
+            // the time-out is turned off, the CPU is stalled already and can put nothing right.
+            Harm::Stall(_) | Harm::Link | Harm::Switch => self.endless,
+            _ => false,
         }
     }
 

@@ -23,8 +23,8 @@ const LEAD_US: usize = 300;
 /// The ends of an operation.
 #[derive(Clone, Copy, Debug)]
 pub enum Path {
-    /// A message from the host.
-    Message(Card),
+    /// A message or a transfer of the host's.
+    Data(Card),
     /// Any other request of the host's.
     Request(Card),
     /// A request for the switch on this port.
@@ -52,15 +52,10 @@ impl Plan {
         let (mut beats, mut beat) = (Vec::new(), Duration::ZERO);
         while faults.len() < 2 {
             let fault = Fault::draw(random.pick(kinds), rig, random);
-            // Together these would make answers later than any promise covers.
-            let too_late = |(_, other): &(_, Fault)| {
-                let harms = (fault.harm, other.harm);
-                matches!(
-                    harms,
-                    (Harm::Late, Harm::Stall(_)) | (Harm::Stall(_), Harm::Late)
-                )
-            };
-            if faults.iter().any(too_late) {
+            if faults
+                .iter()
+                .any(|(_, other)| fault.rules_out(other) || other.rules_out(&fault))
+            {
                 continue;
             }
             let start = beat + Duration::from_micros(random.below(LEAD_US) as u64);
@@ -182,7 +177,7 @@ impl Plan {
                     .into_iter()
                     .any(|card| self.cuts_off(card) || self.is_stuck(card));
             }
-            Path::Message(card) | Path::Request(card) | Path::ToHost(card) => {
+            Path::Data(card) | Path::Request(card) | Path::ToHost(card) => {
                 (card.port(), Some(card))
             }
             Path::Switch(port) => (port, None),
@@ -191,7 +186,11 @@ impl Plan {
         let harms = |fault: &Fault| match fault.harm {
             Harm::None => false,
             Harm::Slow(delay) => Some(fault.card) == card && delay + stall > SLOW,
-            Harm::Late => Some(fault.card) == card && matches!(path, Path::Request(_)),
+            Harm::Late { outlasted } => match path {
+                Path::Request(card) => fault.card == card,
+                Path::Data(card) => fault.card == card && !outlasted,
+                _ => false,
+            },
             Harm::Card => Some(fault.card) == card,
             Harm::Stall(_) => stall > SLOW,
             Harm::Link | Harm::Switch | Harm::Controller => true,

@@ -28,6 +28,7 @@ const ACKIDS: usize = 0x148;
 const DISCARD: u32 = 1 << 31;
 /// About 50 µs. A device resets to 5 s.
 const SHORT_LINK_TIMEOUT: u32 = 0x8e00;
+const MPC8548_TICK: Duration = Duration::from_nanos(315);
 const ROUTES: usize = 0xe0_0000;
 
 /// Where the memory that the campaign uses starts, on the cards and in the host's window alike,
@@ -152,6 +153,8 @@ pub struct Rig {
     pub ports: Vec<Port>,
     pub host_id: u16,
     pub response_timeout: Duration,
+    /// Whether messages and DMA wait for late answers.
+    pub outlasts: bool,
     /// The model's switches that are on.
     pub points: Vec<String>,
 }
@@ -194,11 +197,16 @@ impl Rig {
             assert!(port.heals(Duration::from_secs(2)), "{}", port.describe());
         }
         let timeout = attribute(ports[0].file("link_settings/response_timeout_us"));
+        let response_timeout = Duration::from_micros(number(&timeout));
+        // Where maintenance must stall the CPU, the hardware's one time-out is kept short.
+        let outlasts = controller == Controller::C645x
+            || MPC8548_TICK * (peek("host", RESPONSE_TIMEOUT) >> 8) > 2 * response_timeout;
         Self {
             controller,
             ports,
             host_id,
-            response_timeout: Duration::from_micros(number(&timeout)),
+            response_timeout,
+            outlasts,
             points,
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use testkit::Controller;
+use testkit::{Controller, simctl};
 
 use crate::crew::{Crew, Shared};
 use crate::fault::Harm;
@@ -33,6 +33,8 @@ pub struct Referee<'a, 'b> {
     logs: Vec<Srio>,
     settings: [(u32, u32); 5],
     lost: u64,
+    /// The length of the simulator's list.
+    violations: usize,
 }
 
 impl<'a, 'b> Referee<'a, 'b> {
@@ -44,6 +46,7 @@ impl<'a, 'b> Referee<'a, 'b> {
             logs: rig.ports.iter().map(Srio::open).collect(),
             settings: rig.settings(),
             lost: 0,
+            violations: simctl("violations").len(),
         }
     }
 
@@ -56,6 +59,10 @@ impl<'a, 'b> Referee<'a, 'b> {
             verdict.object("stalled: a call has not returned".into());
         } else if self.come_to_rest(&plan, verdict) {
             self.judge(&plan, verdict);
+        }
+        // They fail the run in any case, but only here can they be told with their faults.
+        for violation in simctl("violations")[self.violations..].lines() {
+            verdict.object(format!("forbidden: {violation}"));
         }
         plan
     }
@@ -103,7 +110,7 @@ impl<'a, 'b> Referee<'a, 'b> {
             }
         }
         // Another fault can lose the write that tampers, or undo it.
-        let spares = |harm| matches!(harm, Harm::None | Harm::Slow(_) | Harm::Late);
+        let spares = |harm| matches!(harm, Harm::None | Harm::Slow(_) | Harm::Late { .. });
         if has("tamper")
             && plan.faults().any(|fault| spares(fault.harm))
             && !evidence

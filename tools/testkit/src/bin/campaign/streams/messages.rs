@@ -115,7 +115,7 @@ impl Stream for Messages<'_> {
             verdict.count(
                 "message",
                 fate != Fate::Done,
-                plan.may_fail(Path::Message(card)),
+                plan.may_fail(Path::Data(card)),
                 what,
             );
             batches.push(Batch::single(self.expected(&sent), fate));

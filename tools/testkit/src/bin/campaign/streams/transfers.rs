@@ -144,7 +144,7 @@ impl<'a> Transfers<'a> {
 impl Write {
     /// A posted write promises nothing, but only a fault may lose it.
     fn has_arrived(&self, card: Card, plan: &Plan) -> bool {
-        self.errno == 0 && (self.method != Method::Nwrite || !plan.may_fail(Path::Request(card)))
+        self.errno == 0 && (self.method != Method::Nwrite || !plan.may_fail(Path::Data(card)))
     }
 }
 
@@ -168,7 +168,7 @@ impl Place {
             verdict.count(
                 "write",
                 write.errno != 0,
-                plan.may_fail(Path::Request(card)),
+                plan.may_fail(Path::Data(card)),
                 what,
             );
             if write.has_arrived(card, plan) {
@@ -193,7 +193,7 @@ impl Read {
         } = *self;
         let length = self.expected.len();
         let what = format_args!("of {length} bytes from {card} at {address:#x}: errno {errno}");
-        verdict.count("read", errno != 0, plan.may_fail(Path::Request(card)), what);
+        verdict.count("read", errno != 0, plan.may_fail(Path::Data(card)), what);
 
         let (before, rest) = self.buffer.split_at(GUARD);
         let (data, after) = rest.split_at(length);
