@@ -46,6 +46,7 @@ use crate::{
         next_look,
         sum,
         wait_for_stop,
+        Deadline,
         PATIENCE, //
     },
     hal::{
@@ -53,7 +54,8 @@ use crate::{
         Requesters, //
     },
     link::Link,
-    statistics::Statistics, //
+    statistics::Statistics,
+    turn::RESERVATION, //
 };
 
 /// A healthy device answers sooner than a sleep would end.
@@ -85,6 +87,29 @@ pub(crate) enum Caller {
 struct State {
     units: Units,
     doorbells: Doorbells,
+    /// Recovery has had to wait for a unit. Until then clients let it go first, or one that
+    /// keeps asking would keep a broken link from being repaired.
+    recovery_first: Option<Deadline>,
+}
+
+impl State {
+    fn start(
+        &mut self,
+        link: &Link,
+        operation: Operation,
+        caller: Caller,
+        ticket: Ticket,
+    ) -> Result<bool> {
+        self.recovery_first.take_if(|lapse| lapse.has_passed());
+        if caller == Caller::Client && self.recovery_first.is_some() {
+            return Ok(false);
+        }
+        let started = self.units.start(link, operation, Owner::Caller(ticket))?;
+        if caller != Caller::Client && (!started || self.recovery_first.is_some()) {
+            self.recovery_first = Some(Deadline::after(RESERVATION));
+        }
+        Ok(started)
+    }
 }
 
 #[pin_data]
@@ -127,6 +152,7 @@ impl Requests {
         let state = State {
             units: Units::new(hardware, statistics.clone())?,
             doorbells: Doorbells::new(statistics.clone())?,
+            recovery_first: None,
         };
         let init = try_pin_init!(Self {
             timer: Timer::new()?,
@@ -154,6 +180,8 @@ impl Requests {
         let mut state = self.state.lock();
         if result.is_err() {
             state.units.withdraw(ticket);
+        } else if caller != Caller::Client {
+            state.recovery_first = None;
         }
         state.units.leave(ticket);
         result
@@ -180,7 +208,7 @@ impl Requests {
             if !waiter.may_sleep && state.units.is_silent(link, operation) {
                 return Err(ETIMEDOUT);
             }
-            let started = state.units.start(link, operation, Owner::Caller(ticket));
+            let started = state.start(link, operation, caller, ticket);
             drop(state);
 
             let limit = match started {

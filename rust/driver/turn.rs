@@ -15,7 +15,7 @@ use kernel::{
 use crate::deadline::Deadline;
 
 /// How long a user who was turned away stays first in line. Users ask again sooner than this.
-const RESERVATION: Delta = Delta::from_millis(3);
+pub(crate) const RESERVATION: Delta = Delta::from_millis(3);
 
 #[derive(Default)]
 struct State {

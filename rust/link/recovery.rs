@@ -179,7 +179,7 @@ pub struct Recovery {
     /// Until then an answer may come to a request that the hardware has forgotten.
     strays_until: Micros,
     fenced: bool,
-    /// The recovery began with a read that left and had no answer, which need not be repeated.
+    /// The last read had no answer. It is not repeated, since each that is lost ties a unit up.
     found_silent: bool,
     survey: Survey,
 }
@@ -449,7 +449,7 @@ impl Recovery {
         self.note_width(cx);
         let duration = cx.now.saturating_sub(self.began);
         self.report.duration_us = duration.try_into().unwrap_or(u32::MAX);
-        self.requested = false;
+        (self.requested, self.found_silent) = (false, false);
         self.phase = Phase::Watch {
             seen: None,
             asked: false,

@@ -148,6 +148,7 @@ impl Survey {
         if now < self.next_look || (!watching && self.locked | self.owed == 0) {
             return Ok(());
         }
+        self.next_look = now.saturating_add(INTERVAL.into());
         if self.locked != 0 {
             return self.unlock_all(remote, switch);
         }
@@ -156,7 +157,6 @@ impl Survey {
             Some(count) => count,
             None => *self.ports.insert(partner::switch_ports(remote)?),
         };
-        self.next_look = now.saturating_add(INTERVAL.into());
         for number in (0..count.min(MAX_PORTS as u8)).filter(|&number| number != switch.port) {
             let port = SwitchPort {
                 remote,

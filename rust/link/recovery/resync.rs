@@ -128,7 +128,7 @@ impl Recovery {
                 self.report.partner = learnt.or(cx.settings.partner());
                 cx.port.stash(learnt.map_or(0, Partner::into_bits));
                 // Traffic may block the port again before a step can look at the switch.
-                self.survey(cx);
+                let _ = self.survey(cx);
                 self.enter(Phase::Finish)
             }
             _ if !self.may_repair(cx.settings) => self.fail(cx, Failure::RecoveryOff),

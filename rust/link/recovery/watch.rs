@@ -4,7 +4,7 @@
 
 use super::{Context, Phase, Recovery};
 use crate::{
-    partner,
+    partner::{self, Silent},
     regs::{self, control, link, status},
     survey::Trouble,
     AckIds, Alarms, Cause, Port, Registers, Setting,
@@ -24,6 +24,7 @@ impl Recovery {
         let ids = cx.port.ack_ids();
         let is_quiet = seen == Some(ids) && ids.is_idle();
         let mismatch = is_quiet && expected.flatten().is_some_and(|id| id != ids.outbound);
+        let was_silent = core::mem::take(&mut self.found_silent);
         alarms.doubt |= expected == Some(None);
 
         let retried = alarms.retries || status & status::OUTPUT_RETRIED != 0;
@@ -37,7 +38,7 @@ impl Recovery {
             self.survey.note(trouble, cx.now);
         }
 
-        if let Some(cause) = diagnose(cx, status, alarms, mismatch) {
+        if let Some(cause) = diagnose(cx, status, alarms, mismatch, was_silent) {
             let pause = self.begin(cause, Phase::Attempt, cx.now);
             self.found_silent = matches!(cause, Cause::NoResponse | Cause::InputStopped)
                 && cx.port.get(regs::STATUS) & (status::OUTPUT_HELD | status::PORT_ERROR) == 0;
@@ -51,7 +52,13 @@ impl Recovery {
             let micros = cx.settings.get(Setting::SwitchTimeToLive);
             self.new_time_to_live = partner::set_time_to_live(cx.remote, micros, true).is_err();
         }
-        self.survey(cx);
+        if self.survey(cx).is_err() {
+            self.found_silent = true;
+            return self.enter(Phase::Watch {
+                seen: None,
+                asked: false,
+            });
+        }
 
         // The reset of a partner leaves no trace on an idle link, so ask. This sends no packet.
         if is_quiet {
@@ -64,10 +71,10 @@ impl Recovery {
         self.watch_interval(cx)
     }
 
-    pub(super) fn survey<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
-        if let Some(switch) = self.report.partner.filter(|_| self.may_repair(cx.settings)) {
-            // A read that fails raises a doubt, which the next step takes up.
-            let _ = self.survey.step(cx.remote, switch, cx.now);
+    pub(super) fn survey<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> Result<(), Silent> {
+        match self.report.partner.filter(|_| self.may_repair(cx.settings)) {
+            Some(switch) => self.survey.step(cx.remote, switch, cx.now),
+            None => Ok(()),
         }
     }
 
@@ -80,12 +87,13 @@ impl Recovery {
     }
 }
 
-/// Why the link needs recovery, if it does.
+/// Why the link needs recovery, if it does. The partner `was_silent` if a read has just failed.
 fn diagnose<P: Port + ?Sized>(
     cx: &Context<'_, P>,
     status: u32,
     alarms: Alarms,
     mismatch: bool,
+    was_silent: bool,
 ) -> Option<Cause> {
     let stops = cx.settings.get(Setting::FailedPolicy) & control::STOP_ON_FAILED != 0;
     let certain = || {
@@ -123,5 +131,6 @@ fn diagnose<P: Port + ?Sized>(
         alarms.doubt.then_some(Cause::NoResponse)
     };
 
-    certain().or_else(|| suspect.filter(|_| cx.remote.read(partner::IDENTITY).is_none()))
+    certain()
+        .or_else(|| suspect.filter(|_| was_silent || cx.remote.read(partner::IDENTITY).is_none()))
 }
