@@ -60,6 +60,8 @@ pub fn offsets_at_probe() {
 }
 
 pub fn idle_link() {
+    // After a fault the driver watches the switch's ports for a second.
+    pause(1_500_000);
     simctl(&format!("ackid host {}", (outbound_ackid() + 9) % 32));
     pause(50_000);
     assert_eq!(
