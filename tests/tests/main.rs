@@ -4,6 +4,7 @@
 
 mod bench;
 mod c645x;
+mod campaign;
 mod clients;
 mod conformance;
 mod delivery;
