@@ -29,6 +29,9 @@ pub enum Path {
     Request(Card),
     /// A request for the switch on this port.
     Switch(usize),
+    /// A message for the host.
+    ToMailbox(Card),
+    /// Any other request of a card's for the host.
     ToHost(Card),
     Between(Card, Card),
 }
@@ -177,7 +180,7 @@ impl Plan {
                     .into_iter()
                     .any(|card| self.cuts_off(card) || self.is_stuck(card));
             }
-            Path::Data(card) | Path::Request(card) | Path::ToHost(card) => {
+            Path::Data(card) | Path::Request(card) | Path::ToMailbox(card) | Path::ToHost(card) => {
                 (card.port(), Some(card))
             }
             Path::Switch(port) => (port, None),
@@ -191,7 +194,8 @@ impl Plan {
                 Path::Data(card) => fault.card == card && !outlasted,
                 _ => false,
             },
-            Harm::Card => Some(fault.card) == card,
+            // Half a message from that card halts the mailbox, which refuses others until restarted.
+            Harm::Card => Some(fault.card) == card || matches!(path, Path::ToMailbox(_)),
             Harm::Stall(_) => stall > SLOW,
             Harm::Link | Harm::Switch | Harm::Controller => true,
         };

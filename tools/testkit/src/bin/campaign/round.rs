@@ -25,6 +25,8 @@ const NOTICING: Duration = Duration::from_millis(12);
 const HEALING: Duration = Duration::from_secs(1);
 /// For packets that nobody waits for to land, and for a controller that is polled.
 const LANDING: Duration = Duration::from_millis(3);
+/// The hardware's own time-out is at most this many of the driver's.
+const ASSEMBLY_TIMEOUTS: u32 = 12;
 
 pub struct Referee<'a, 'b> {
     rig: &'a Rig,
@@ -73,6 +75,12 @@ impl<'a, 'b> Referee<'a, 'b> {
             .any(|card| plan.may_fail(Path::Request(card)))
     }
 
+    fn may_lose_inbound(&self, plan: &Plan) -> bool {
+        self.rig
+            .cards()
+            .any(|card| plan.may_fail(Path::ToMailbox(card)))
+    }
+
     fn come_to_rest(&self, plan: &Plan, verdict: &mut Verdict) -> bool {
         // Twice, since the first read can be what reveals a fault.
         for _ in 0..if self.is_harmful(plan) { 2 } else { 0 } {
@@ -81,6 +89,10 @@ impl<'a, 'b> Referee<'a, 'b> {
                 verdict.object(format!("not healed: {}", port.describe()));
                 return false;
             }
+        }
+        // Half a message keeps its mailbox busy until the hardware gives up on the rest.
+        if self.may_lose_inbound(plan) {
+            sleep(self.rig.response_timeout * ASSEMBLY_TIMEOUTS);
         }
         sleep(LANDING);
         true
@@ -138,11 +150,7 @@ impl<'a, 'b> Referee<'a, 'b> {
             events.extend(log.events().into_iter().map(|event| (port, event)));
         }
         let mut written_off = 0;
-        if self
-            .rig
-            .cards()
-            .any(|card| plan.may_fail(Path::ToHost(card)))
-        {
+        if self.may_lose_inbound(plan) {
             let lost = self.rig.statistic("messages_lost");
             written_off = lost - std::mem::replace(&mut self.lost, lost);
         }

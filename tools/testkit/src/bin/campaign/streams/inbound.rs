@@ -64,7 +64,7 @@ impl Stream for Senders<'_> {
         }
         let (card, host) = (plan.card(self.port, random), self.rig.host_id);
         let count = random.between(1, 3);
-        let (command, items) = if let Some(bells) = &mut self.bells {
+        let (command, path, items) = if let Some(bells) = &mut self.bells {
             let first = bells.take();
             let item = |info| Item {
                 key: Key::Doorbell(info),
@@ -76,7 +76,11 @@ impl Stream for Senders<'_> {
                 content: Content::None,
             };
             let command = format!("doorbell {card} {host} {first} step=1");
-            (command, (first..).take(count).map(item).collect())
+            (
+                command,
+                Path::ToHost(card),
+                (first..).take(count).map(item).collect(),
+            )
         } else {
             let (mailbox, first) = (random.pick(&self.port.mailboxes), fresh_seeds(count));
             let any = 8 * random.spread(1, LARGEST_MESSAGE / 8);
@@ -90,10 +94,14 @@ impl Stream for Senders<'_> {
                 },
             };
             let command = format!("message {card} {host} {mailbox} {length} seed={first}");
-            (command, (first..).take(count).map(item).collect())
+            (
+                command,
+                Path::ToMailbox(card),
+                (first..).take(count).map(item).collect(),
+            )
         };
         self.sent
-            .push((Errand::run(command, count, Path::ToHost(card), plan), items));
+            .push((Errand::run(command, count, path, plan), items));
     }
 
     fn judge(&mut self, plan: &Plan, evidence: &mut Evidence, verdict: &mut Verdict) {
