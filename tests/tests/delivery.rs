@@ -50,8 +50,19 @@ macro_rules! suite {
             }
 
             #[test]
+            fn a_failed_message_harms_no_other() {
+                pass("busy::one_failure busy::dead_peer late::overlapping_messages busy::cut_message");
+            }
+
+            #[test]
             fn our_own_packet_is_no_answer() {
                 pass("loopback::reset_switch");
+            }
+
+            #[test]
+            fn an_agent_can_be_enumerated() {
+                let test = delivery("loopback::agent").fabric($fabric);
+                test.host_id(None).pass();
             }
 
             #[test]
@@ -60,8 +71,18 @@ macro_rules! suite {
             }
 
             #[test]
+            fn tampering_is_undone() {
+                pass("tampering::registers");
+            }
+
+            #[test]
             fn a_dead_peer_leaves_interrupts_on() {
                 pass("interrupts::queued_doorbells interrupts::stay_on");
+            }
+
+            #[test]
+            fn a_reset_is_safe_until_it_is_noticed() {
+                pass("resets::before_a_setting resets::before_a_client");
             }
         }
     };
@@ -79,7 +100,10 @@ fn by_window(option: &str, checks: &str) {
 
 #[test]
 fn late_answers_are_harmless_without_dma() {
-    by_window("dma_channels = 0", "slow::behind_a_switch late::answers");
+    by_window(
+        "dma_channels = 0",
+        "slow::behind_a_switch late::answers late::across_a_reset",
+    );
 }
 
 #[test]
@@ -91,7 +115,7 @@ fn late_answers_are_harmless_with_one_channel() {
 fn late_answers_are_harmless_if_dma_lacks_maintenance() {
     by_window(
         "dma_lacks_maintenance = true",
-        "slow::behind_a_switch late::answers",
+        "slow::behind_a_switch late::answers late::across_a_reset",
     );
 }
 
@@ -99,15 +123,25 @@ fn late_answers_are_harmless_if_dma_lacks_maintenance() {
 fn late_answers_are_harmless_if_dma_hides_failures() {
     by_window(
         "dma_hides_failures = true",
-        "late::answers resets::during_recovery",
+        "late::answers late::across_a_reset resets::during_recovery",
     );
 }
 
 #[test]
 fn a_dma_pointer_that_runs_ahead_completes_nothing() {
-    let test = delivery("writes::queued_behind_a_failure writes::holes");
+    let test = delivery("writes::holes writes::queued_behind_a_failure");
     test.options("mpc8548e", "dma_pointer_at_prefetch = true")
         .pass();
+}
+
+#[test]
+fn windows_are_restored_and_shut_while_the_link_is_down() {
+    delivery("tampering::windows tampering::mapping_without_a_link").pass();
+}
+
+#[test]
+fn a_reset_during_recovery_or_an_endless_engine_is_safe() {
+    delivery("resets::during_recovery resets::endless_engine").pass();
 }
 
 #[test]

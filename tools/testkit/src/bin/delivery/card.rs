@@ -56,6 +56,11 @@ impl Card {
         self.run("fill", &format!("{address} {length} seed={seed}"));
     }
 
+    pub fn word(self, address: u64) -> u32 {
+        let text = self.run("memory", &format!("{address} 4"));
+        u32::from_str_radix(text.trim(), 16).unwrap()
+    }
+
     pub fn holds(self, address: u64, data: &[u8]) -> bool {
         self.checksum(address, data.len()) == crc32(data)
     }

@@ -71,7 +71,7 @@ fn round(rig: &mut Rig, [first, next]: [Kind; 2], card: Card, timeouts: u32, lat
 pub fn answers() {
     let mut rig = Rig::new();
     let mut lateness = (1..=11).cycle();
-    for setting in ["off", "on"] {
+    for setting in ["on", "off"] {
         match_loosely(setting);
         for family in FAMILIES {
             let pairs = family
@@ -89,7 +89,6 @@ pub fn answers() {
             }
         }
     }
-    match_loosely("off");
 }
 
 /// Not for the window, where nothing but a later read tells that a write has ended.
@@ -128,6 +127,9 @@ pub fn across_a_reset() {
     let mut rig = Rig::new();
     match_loosely("on");
     for (kind, timeouts) in KINDS.into_iter().zip([11, 5, 8, 11, 3, 11, 7]) {
+        if !rig.can(kind) {
+            continue;
+        }
         let (delay, resets) = (rig.timeout * timeouts, rig.resets());
         NODE1.delay_once(delay);
         let due = Instant::now() + delay;

@@ -9,7 +9,7 @@ use std::time::Instant;
 use testkit::client::Interrupts;
 use testkit::system::{attribute, logged, number, port_file, statistic};
 use testkit::traffic::assert_holds;
-use testkit::{Client, Mport, pattern, scan, simctl};
+use testkit::{Client, Mport, pattern, scan, simctl, stat};
 
 use crate::card::{NODE1, NODE2};
 use crate::rig::{KINDS, Kind, Rig, until};
@@ -87,7 +87,13 @@ pub fn endless_engine() {
     scan();
     NODE1.run("mute", "on");
     let port = Mport::open();
+    let sent = stat("host", "packets_sent");
     drop(port.start_read((1, 0), 1 << 16));
+    sleep(ms(1));
+    assert!(
+        stat("host", "packets_sent") > sent,
+        "the read has not begun"
+    );
     simctl("hardware dead");
     spawn(|| drop(port));
     sleep(ms(12_000));

@@ -269,11 +269,11 @@ impl Rig {
                 card.fill(address, 4, serial);
                 let old = self.device.increment((id, address));
                 let is_right = old.as_ref().is_ok_and(|&value| value == serial);
-                let (result, holds) = (errno(old), |n: u32| card.holds(address, &n.to_be_bytes()));
-                let is_done = holds(serial + 1);
+                let (result, word) = (errno(old), card.word(address));
+                let is_done = word == serial + 1;
                 assert!(
-                    holds(serial) || (is_done && matches!(result, 0 | ETIMEDOUT)),
-                    "an increment that gave errno {result} has changed its word"
+                    word == serial || (is_done && matches!(result, 0 | ETIMEDOUT)),
+                    "an increment with errno {result} has turned {serial} into {word}"
                 );
                 (result, is_right && is_done)
             }

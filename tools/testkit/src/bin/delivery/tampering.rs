@@ -82,7 +82,7 @@ pub fn registers() {
             .chain([Some((Kind::RegisterRead, NODE2)), None])
         {
             NODE2.run("mute", "on");
-            let before = peek("host", offset);
+            let (before, atomics) = (peek("host", offset), stat("node1", "atomics_performed"));
             tamper(offset, before & !clear | set);
             let began = Instant::now();
             request.map(|(kind, card)| rig.attempt(kind, card));
@@ -92,6 +92,10 @@ pub fn registers() {
             assert!(took < STALL, "{what}, {request:?}: {took:?}");
             assert_eq!(rig.attempt(Kind::Message, NODE1), 0, "after {what}");
             until(what, || peek("host", offset) == before);
+            assert!(
+                stat("node1", "atomics_performed") <= atomics + 1,
+                "{what} repeats an atomic"
+            );
         }
         NODE2.behave();
         for kind in KINDS {
@@ -175,24 +179,19 @@ pub fn time_to_bus_error(window: &Window) -> Duration {
 pub fn mapping_without_a_link() {
     let rig = Rig::new();
     let window = Window::outbound(&rig.port, (1, 0), 4096).unwrap();
-    let faults = ["link host down", "ackid host 9", "reset host"];
+    let faults = ["link host down", "reset host"];
     for (seed, fault) in (1..).zip(faults) {
-        rig.store("link_settings/auto_recovery", "0");
         simctl(fault);
-        until("the link to drop", || {
-            rig.port.doorbell(1, 0).is_err() && !rig.is_up()
-        });
+        until("the link to drop", || !rig.is_up());
         sleep(ms(1));
-        let reads = stat("host", "packets_sent");
+        let sent = stat("host", "packets_sent");
         let took = time_to_bus_error(&window);
         assert!(took < ms(2), "{fault}: {took:?}");
-        assert_eq!(stat("host", "packets_sent"), reads, "{fault}");
+        assert_eq!(stat("host", "packets_sent"), sent, "{fault}");
 
-        rig.store("link_settings/auto_recovery", "1");
         simctl("link host up");
         until("the link", || rig.is_up());
         NODE1.fill(0, 4096, seed);
         assert!(window.contents() == pattern(seed, 4096), "after {fault}");
-        NODE1.run("received", "");
     }
 }

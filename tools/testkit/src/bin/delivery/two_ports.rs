@@ -80,10 +80,14 @@ pub fn no_early_window() {
 }
 
 pub fn one_tag() {
-    let mut rigs = rigs();
+    let rigs = rigs();
     for (port, tag) in [(0, 0x1111), (1, 0x2222)] {
         rigs[port].port.set_component_tag(tag).unwrap();
-        reset_unevenly(&mut rigs, "time", |_| {});
+        let resets = rigs.each_ref().map(Rig::resets);
+        simctl("reset host");
+        for (rig, resets) in rigs.iter().zip(resets) {
+            rig.await_reset(resets + 1);
+        }
         assert_eq!(peek("host", COMPONENT_TAG), tag, "set through port {port}");
     }
 }

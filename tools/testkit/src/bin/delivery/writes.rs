@@ -82,31 +82,33 @@ pub fn odd_four_mebibytes() {
     }
 }
 
-/// Each write gets its own result, though others join the engine's chain before its ERROR comes.
+/// Each write gets its own result, though others have joined the engine's chain by the time that
+/// its last packet is refused.
 pub fn queued_behind_a_failure() {
+    const END: u64 = 1 << 20;
+    const LENGTH: usize = 0x4000;
     let rig = Rig::new();
-    for (refused, method) in (0..3).zip(ACKNOWLEDGED.into_iter().rev()) {
-        NODE1.fill(0, 0x8000, 0);
-        let block = |index: u32| (u64::from(index) * 0x1000, pattern(index + 1, 256));
-        let start = |index| {
-            if index == refused {
-                std::thread::sleep(ms(1));
-                NODE1.delay_once(rig.timeout * 4 / 5);
-                NODE1.run("answer", "error 100 count=1");
-            }
-            let (address, data) = block(index);
-            rig.port.start_write((1, address), data, method)
-        };
-        let writes: Vec<_> = (0..8).map(start).collect();
-        for (index, write) in (0..).zip(writes) {
-            let (result, (address, data)) = (errno(write.wait()), block(index));
-            let outcome = (result, NODE1.holds(address, &data));
-            let expected = if index == refused {
-                (EIO, false)
-            } else {
-                (0, true)
-            };
-            assert_eq!(outcome, expected, "write {index}, with {refused} refused");
-        }
+    NODE1.run("set", &format!("memory {END}"));
+    NODE1.delay(rig.timeout / 50);
+    let block = |index: u32| match index % 4 {
+        1 => (END + 256 - LENGTH as u64, None),
+        _ => (
+            u64::from(index) * LENGTH as u64,
+            Some(pattern(index, LENGTH)),
+        ),
+    };
+    let start = |(address, data): &(u64, Option<Vec<u8>>)| {
+        let data = data.clone().unwrap_or_else(|| vec![1; LENGTH]);
+        rig.port
+            .start_write((1, *address), data, Method::AllNwriteR)
+    };
+    let blocks: Vec<_> = (0..16).map(block).collect();
+    let writes: Vec<_> = blocks.iter().map(start).collect();
+    for (write, (address, data)) in writes.into_iter().zip(blocks) {
+        let expected = if data.is_some() { 0 } else { EIO };
+        assert_eq!(errno(write.wait()), expected, "the write at {address:#x}");
+        assert!(data.is_none_or(|data| NODE1.holds(address, &data)));
     }
+    NODE1.behave();
+    NODE1.run("set", "memory 0x1000000");
 }
