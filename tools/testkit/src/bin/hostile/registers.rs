@@ -69,7 +69,7 @@ pub fn wild_pointers() {
         (0x1_300c, "outbound message unit: impossible"),
         (0x1_3074, "inbound message unit: impossible"),
         (0x1_3474, "inbound doorbell unit: impossible"),
-        (0x10c, "DMA channel: is outside its chain"),
+        (0x8c, "DMA channel: is outside its chain"),
     ];
     for (offset, complaint) in pointers {
         // The log's throttle must have room for this unit.
