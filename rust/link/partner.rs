@@ -95,15 +95,22 @@ impl Partner {
 
     /// Restarts the partner's output and our input, by writes that need no response.
     ///
-    /// The first has to name its own ackID. Returns false if it cannot be sent at once, with no
-    /// other packet before it.
-    pub(crate) fn realign(self, port: &(impl Port + ?Sized), remote: &dyn Maintenance) -> bool {
+    /// The first has to name its own ackID, so it must be the next packet that the partner takes.
+    /// Our output has to be idle for that, or `is_blocked` by data that the write will overtake.
+    /// Returns false if it was not sent.
+    pub(crate) fn realign(
+        self,
+        port: &(impl Port + ?Sized),
+        remote: &dyn Maintenance,
+        is_blocked: bool,
+    ) -> bool {
         let ours = port.ack_ids();
-        if !ours.is_idle() || port.get(regs::STATUS) & status::OUTPUT_HELD != 0 {
+        let is_idle = ours.is_idle() && port.get(regs::STATUS) & status::OUTPUT_HELD == 0;
+        if !is_idle && !is_blocked {
             return false;
         }
         // The write itself uses up one ackID.
-        let theirs = AckIds::idle(ours.outbound + 1, ours.inbound);
+        let theirs = AckIds::idle(ours.outstanding + 1, ours.inbound);
         let idle2 = if self.idle2 { status::IDLE2_ENABLE } else { 0 };
 
         let sent = remote.try_post(

@@ -57,8 +57,13 @@ enum Phase {
     Restart { deadline: Micros },
     /// Read the partner. `realigned` if its registers were written in this attempt.
     Verify { realigned: bool },
-    /// Wait for the chance to write the partner's ackIDs. Our `inbound` one has not moved.
-    Realign { deadline: Micros, inbound: u32 },
+    /// Wait for the chance to write the partner's ackIDs. Our `inbound` one has not moved, and
+    /// `outstanding` is from the last step.
+    Realign {
+        deadline: Micros,
+        inbound: u32,
+        outstanding: Option<u32>,
+    },
     /// Note the time after a read, which may have been long, and go up.
     Finish,
     /// Pause after a failed attempt, as from the next step.
@@ -364,7 +369,11 @@ impl Recovery {
             Phase::Align { deadline, asked } => self.align(cx, deadline, asked),
             Phase::Restart { deadline } => self.restart(cx, deadline),
             Phase::Verify { realigned } => self.verify(cx, realigned),
-            Phase::Realign { deadline, inbound } => self.realign(cx, deadline, inbound),
+            Phase::Realign {
+                deadline,
+                inbound,
+                outstanding,
+            } => self.realign(cx, deadline, inbound, outstanding),
             Phase::Finish => self.finish(cx),
             Phase::Fail => {
                 let pause = FIRST_BACKOFF << self.attempts.saturating_sub(1).min(MAX_DOUBLINGS);

@@ -140,7 +140,11 @@ impl Recovery {
 
     fn begin_realign<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, inbound: u32) -> u32 {
         let deadline = cx.after(2 * cx.settings.answer_life());
-        self.enter(Phase::Realign { deadline, inbound })
+        self.enter(Phase::Realign {
+            deadline,
+            inbound,
+            outstanding: None,
+        })
     }
 
     pub(super) fn realign<P: Port + ?Sized>(
@@ -148,17 +152,27 @@ impl Recovery {
         cx: &Context<'_, P>,
         deadline: Micros,
         inbound: u32,
+        outstanding: Option<u32>,
     ) -> u32 {
+        let (ours, status) = (cx.port.ack_ids(), cx.port.get(regs::STATUS));
+        // A switch that cannot send to us fills up, and retries our data until it can again.
+        let is_blocked = outstanding == Some(ours.outstanding) && status & status::OUTPUT_HELD != 0;
         // A partner whose packets arrive needs no write, and ours needs an attempt if it has stopped.
-        let is_pointless = cx.port.ack_ids().inbound != inbound
-            || cx.port.get(regs::STATUS) & status::OUTPUT_STOPPED != 0;
+        let is_pointless = ours.inbound != inbound || status & status::OUTPUT_STOPPED != 0;
         match self.report.partner.filter(|_| !is_pointless) {
-            Some(partner) if partner.realign(cx.port, cx.remote) => {
+            Some(partner) if partner.realign(cx.port, cx.remote, is_blocked) => {
                 bump(&mut self.tally.partner_realignments);
                 self.phase = Phase::Verify { realigned: true };
                 cx.link_timeout()
             }
-            Some(_) if cx.until(deadline).is_some() => DOWN_POLL,
+            Some(_) if cx.until(deadline).is_some() => {
+                self.phase = Phase::Realign {
+                    deadline,
+                    inbound,
+                    outstanding: Some(ours.outstanding),
+                };
+                DOWN_POLL
+            }
             _ => self.fail(cx, Failure::PartnerSilent),
         }
     }
