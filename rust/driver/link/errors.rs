@@ -46,6 +46,9 @@ impl Errors {
     }
 }
 
+/// A packet's format and transaction types.
+const MAINTENANCE_READ: (u32, u32) = (8, 0);
+
 impl Link {
     /// Serves the error interrupt. Returns whether the port had any error.
     pub(crate) fn interrupt(&self) -> bool {
@@ -93,7 +96,10 @@ impl Link {
         port.set(regs::LT_ENABLE, enabled);
 
         let is_refusal = |capture: Capture| {
-            let packet = capture.logical_packet();
+            // An ERROR to the read that flushes a store does not mean that the store failed.
+            let packet = capture
+                .logical_packet()
+                .filter(|it| !is_store || (it.ftype, it.ttype) != MAINTENANCE_READ);
             capture.lt_detect & RESPONSE_TIMEOUT == 0
                 && packet.is_some_and(|it| it.ftype == ftype && it.destination == id.into())
         };
