@@ -101,3 +101,17 @@ fn the_judge_objects_to_a_time_out_that_slow_cards_exceed() {
     .param("response_timeout_us=900")
     .pass();
 }
+
+/// The switch then retries the host's data, which a C645x cannot drain.
+#[test]
+fn a_switch_that_fills_up_behind_its_stopped_output_is_restarted() {
+    campaign("FAULTS=30 SEED=1 KINDS=reset-switch,stop campaign")
+        .fabric("c6455")
+        .pass();
+}
+
+/// Without DMA, the card may refuse the read that follows a write that it took.
+#[test]
+fn a_write_that_landed_is_never_called_refused() {
+    campaign("FAULTS=60 SEED=1 KINDS=refusing POINTS=dma_lacks_maintenance campaign").pass();
+}

@@ -15,6 +15,7 @@ fn fsldma_passes_dmatest_on_the_channels_that_it_keeps() {
          same $(dmesg | grep -c 'summary 20 tests, 0 failures') 2
          simctl stats host | grep dma_descriptors",
     )
+    .options("mpc8548e", "dma_channels = 2")
     .driver(Driver::None)
     .pass();
     assert_eq!(output, "dma0chan0\ndma0chan1\ndma_descriptors=40\n");

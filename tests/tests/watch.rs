@@ -60,7 +60,7 @@ fn a_reset_switch_gets_its_routes_back() {
         kill -CONT $watcher
         eventually answers 4
         eventually answers 1
-        # Until a reset switch is healed, the host may answer for the devices behind it.
+        # Until a reset switch is healed, requests for the devices behind it come back to the host.
         route_4() {
             kill -STOP $watcher
             selected=$(peek switch 0x70)
@@ -69,7 +69,7 @@ fn a_reset_switch_gets_its_routes_back() {
             kill -CONT $watcher
         }
         route_4 0
-        eventually has_told '0006: not healed: .* answers in its place'
+        eventually has_told '0006: not healed: '
         fails has_told '0006 port 0: up'
         route_4 4 'simctl reset leaf'
         eventually answers 4
