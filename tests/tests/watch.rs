@@ -69,7 +69,7 @@ fn a_reset_switch_gets_its_routes_back() {
             kill -CONT $watcher
         }
         route_4 0
-        eventually has_told '0006: not healed: '
+        eventually has_told '0006: not healed: .* does not answer at id 4'
         fails has_told '0006 port 0: up'
         route_4 4 'simctl reset leaf'
         eventually answers 4

@@ -220,6 +220,12 @@ impl<'a> Slot<'a> {
                 Some(hop) if device.upstream.is_some_and(has_profile) => unreported(hop, repair)?,
                 _ => repair()?,
             }
+            // The repair reaches it by a route of its own.
+            if repairs.restored.is_empty() {
+                topology.read_tag(mport, device).with_context(|| {
+                    format!("it does not answer at id {}; check the routes", device.id)
+                })?;
+            }
         } else if self
             .card
             .as_ref()
