@@ -131,6 +131,8 @@ pub fn close_while_stopped() {
     echo_message(&staying, 2, &pattern(0, 8));
     without_echoes(|| {
         while_stopped(2, || {
+            // The close lasts as long as the patience for two messages, which must be its own.
+            send_numbered(&leaving, 2, 99, 1, 64);
             for number in 0..10 {
                 send_numbered(&leaving, 2, 100 + number, 1, 64);
                 send_numbered(&staying, 2, number, 1, 64);
