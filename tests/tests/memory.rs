@@ -82,8 +82,13 @@ fn windows_map_exactly_what_was_asked_or_nothing() {
 
 #[test]
 fn atomics_happen_once() {
-    memory("atomics::operations atomics::refusals atomics::never_retried atomics::contention")
-        .pass();
+    memory("atomics::operations atomics::refusals atomics::contention").pass();
+}
+
+/// In virtual time, since a caller that is held up for long enough gets the late answer.
+#[test]
+fn an_atomic_that_timed_out_is_not_repeated() {
+    memory("atomics::never_retried").icount().pass();
 }
 
 #[test]

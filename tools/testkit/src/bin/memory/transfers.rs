@@ -170,6 +170,8 @@ pub fn modes() {
 
 /// Needs `cpu_read_max=16 cpu_write_max=32`.
 pub fn by_cpu() {
+    // For a second after congestion the driver reads the switch's ports, by DMA too.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
     let port = Mport::open();
     let uses_cpu = |length, method| {
         let before = (statistic("transfers_by_cpu"), stat("host", "dma_bytes"));
