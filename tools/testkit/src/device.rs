@@ -8,6 +8,8 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::transfer::Remote;
+
 /// An ioctl's number, from the macros of the kernel's headers.
 pub type Request = libc::Ioctl;
 
@@ -24,6 +26,30 @@ pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
 pub unsafe fn ioctl<T>(file: &File, request: Request, argument: &mut T) -> io::Result<i32> {
     // SAFETY: By this function's contract.
     result(unsafe { libc::ioctl(file.as_raw_fd(), request, std::ptr::from_mut(argument)) })
+}
+
+/// Makes `SRIO_IOC_ATOMIC` on `/dev/srioN`, and returns the old value.
+pub fn atomic(file: &File, at: Remote, operation: u8, size: u8, value: u32) -> io::Result<u32> {
+    #[repr(C)]
+    struct Atomic {
+        address: u64,
+        id: u16,
+        operation: u8,
+        size: u8,
+        value: u32,
+    }
+
+    let (id, address) = at;
+    let mut request = Atomic {
+        address,
+        id,
+        operation,
+        size,
+        value,
+    };
+    // SAFETY: The request takes this type, which holds no local address.
+    unsafe { ioctl(file, libc::_IOWR::<Atomic>(0xb9, 0x42), &mut request) }?;
+    Ok(request.value)
 }
 
 /// Turns a system call's -1 into its error.

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 
-use testkit::device::ioctl;
+use testkit::device::atomic;
 
 use crate::rig::Port;
 use crate::verdict::Fate;
@@ -48,15 +48,6 @@ pub enum Event {
     Overwritten,
 }
 
-#[repr(C)]
-struct Atomic {
-    address: u64,
-    id: u16,
-    operation: u8,
-    size: u8,
-    value: u32,
-}
-
 pub struct Srio(File);
 
 impl Srio {
@@ -76,16 +67,7 @@ impl Srio {
     /// Adds 1 or -1, and returns the old value.
     pub fn add(&self, id: u16, address: u64, size: u8, amount: i32) -> io::Result<u32> {
         let operation = if amount == 1 { 1 } else { 2 };
-        let mut request = Atomic {
-            address,
-            id,
-            operation,
-            size,
-            value: 0,
-        };
-        // SAFETY: The request takes this type, which holds no local address.
-        unsafe { ioctl(&self.0, libc::_IOWR::<Atomic>(0xb9, 0x42), &mut request) }?;
-        Ok(request.value)
+        atomic(&self.0, (id, address), operation, size, 0)
     }
 
     /// The records since the last call that matter to the judge.

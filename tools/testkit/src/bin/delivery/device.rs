@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::time::Duration;
 
-use testkit::device::{ioctl, open, readable_within};
+use testkit::device::{atomic, open, readable_within};
 use testkit::transfer::Remote;
 
 // Kinds of record.
@@ -26,15 +26,6 @@ const RECORD_SIZE: usize = 88;
 
 /// The start of a record's payload.
 pub type Words = [u32; 5];
-
-#[repr(C)]
-struct Atomic {
-    address: u64,
-    id: u16,
-    operation: u8,
-    size: u8,
-    value: u32,
-}
 
 pub struct Device {
     file: File,
@@ -63,16 +54,7 @@ impl Device {
     }
 
     /// Increments a word, and returns what it held.
-    pub fn increment(&self, (id, address): Remote) -> io::Result<u32> {
-        let mut atomic = Atomic {
-            address,
-            id,
-            operation: 1,
-            size: 4,
-            value: 0,
-        };
-        // SAFETY: The request takes this type.
-        unsafe { ioctl(&self.file, libc::_IOWR::<Atomic>(0xb9, 0x42), &mut atomic) }?;
-        Ok(atomic.value)
+    pub fn increment(&self, at: Remote) -> io::Result<u32> {
+        atomic(&self.file, at, 1, 4, 0)
     }
 }

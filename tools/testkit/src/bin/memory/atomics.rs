@@ -5,8 +5,8 @@
 use std::fs::File;
 use std::io;
 
-use libc::{_IOWR, EINVAL, EIO, ENOLINK, EOPNOTSUPP, ETIMEDOUT};
-use testkit::device::{ioctl, open};
+use libc::{EINVAL, EIO, ENOLINK, EOPNOTSUPP, ETIMEDOUT};
+use testkit::device::{atomic, open};
 use testkit::sim::count;
 use testkit::system::first_port_id;
 use testkit::transfer::Remote;
@@ -20,15 +20,6 @@ const SET: u8 = 3;
 const CLEAR: u8 = 4;
 const TEST_AND_SWAP: u8 = 5;
 
-#[repr(C)]
-struct Request {
-    address: u64,
-    id: u16,
-    operation: u8,
-    size: u8,
-    value: u32,
-}
-
 struct Device(File);
 
 impl Device {
@@ -37,16 +28,7 @@ impl Device {
     }
 
     fn atomic(&self, at: Remote, operation: u8, size: u8, value: u32) -> io::Result<u32> {
-        let mut request = Request {
-            address: at.1,
-            id: at.0,
-            operation,
-            size,
-            value,
-        };
-        // SAFETY: The request takes this type.
-        unsafe { ioctl(&self.0, _IOWR::<Request>(0xb9, 0x42), &mut request) }?;
-        Ok(request.value)
+        atomic(&self.0, at, operation, size, value)
     }
 
     fn increment(&self, at: Remote) -> io::Result<u32> {
