@@ -82,13 +82,15 @@ fn windows_map_exactly_what_was_asked_or_nothing() {
 
 #[test]
 fn atomics_happen_once() {
-    memory("atomics::operations atomics::refusals atomics::contention").pass();
+    memory("atomics::operations atomics::contention").pass();
 }
 
-/// In virtual time, since a caller that is held up for long enough gets the late answer.
+/// In virtual time: a caller that is held up gets the late answer, and takes an ERROR for a time-out.
 #[test]
-fn an_atomic_that_timed_out_is_not_repeated() {
-    memory("atomics::never_retried").icount().pass();
+fn a_failed_atomic_says_why_and_is_not_repeated() {
+    memory("atomics::refusals atomics::never_retried")
+        .icount()
+        .pass();
 }
 
 #[test]
