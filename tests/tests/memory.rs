@@ -50,7 +50,12 @@ fn transfers_reach_ram_above_four_gibibytes() {
 
 #[test]
 fn a_failure_costs_only_its_own_transfer() {
-    memory("failures::only_the_failed failures::local_memory_error failures::killed").pass();
+    memory("failures::only_the_failed failures::killed").pass();
+}
+
+#[test]
+fn an_error_of_local_memory_fails_the_transfer() {
+    memory("failures::local_memory_error").icount().pass();
 }
 
 #[test]

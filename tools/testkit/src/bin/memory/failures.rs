@@ -231,6 +231,8 @@ pub fn controller_reset() {
     interrupt_transfers(|| drop(simctl("reset host")));
 }
 
+/// Needs `--icount`, and no time-out before it. After one the driver reads the switch by DMA, and
+/// such a read would take the fault.
 pub fn local_memory_error() {
     let port = Mport::open();
     for method in [None, Some(Method::Nwrite)] {
