@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The benchmark works. What it finds is not judged here.
+//! The benchmark works. Of what it finds, only the time with interrupts off is judged here.
 
 use std::fs;
 use std::path::Path;
@@ -36,6 +36,16 @@ fn a_row_is_measured_for_both_drivers() {
     }
     let mainline = &rows[0]["mainline_cost"];
     assert_eq!([&mainline["reads"], &mainline["writes"]], [1.0, 1.0]);
+}
+
+#[test]
+fn neither_a_dead_peer_nor_a_stream_holds_timers_back() {
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("irqs-off.json");
+    let json = file.to_str().unwrap();
+    let run = bench(&["irqs-off-worst", "--driver", "srio", "--json", json]);
+    assert!(run.status.success(), "{run:?}");
+    let rows: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    assert_eq!(rows[0]["met"], true, "{}", rows[0]);
 }
 
 #[test]

@@ -58,6 +58,12 @@ const REMINDER: Delta = Delta::from_millis(4);
 const STREAK_MAX: u32 = 256;
 const PAUSE: Delta = Delta::from_micros(200);
 
+/// A device's interrupt outranks the CPU's timer, so a stream that the handler only just keeps up
+/// with would hold back every timer. After this many messages, a timer fetches the next.
+const TIMERS_TURN: u32 = 128;
+/// Long enough for the handler to return, even if it is the timer's.
+const HANDOVER: Delta = Delta::from_micros(5);
+
 struct Open {
     receiver: KBox<dyn Receiver>,
     port: u8,
@@ -70,6 +76,8 @@ struct Open {
     fetched_since_post: usize,
     /// Messages fetched since the ring was last empty, or the last pause.
     streak: u32,
+    /// Messages fetched since the timer last expired.
+    since_timer: u32,
     /// Whether the last callback fetched several. Only then is the next one timed, so that a lone
     /// message does not wait for the clock.
     crowded: bool,
@@ -128,6 +136,7 @@ impl Inbox {
             listening: false,
             fetched_since_post: 0,
             streak: 0,
+            since_timer: 0,
             crowded: false,
             budget: Budget::FULL,
             uncounted: 0,
@@ -224,7 +233,10 @@ impl Inbox {
             self.count(open);
             let rest = entered_ns.and_then(|ns| open.budget.charge(ns, Monotonic::ktime_get()));
             if rest.is_none() && (open.drained || (fetched_some && open.streak < STREAK_MAX)) {
-                open.listen(true);
+                open.listen(open.since_timer < TIMERS_TURN);
+                if !open.listening {
+                    self.timer.start(HANDOVER);
+                }
             } else {
                 open.listen(false);
                 open.streak = 0;
@@ -268,6 +280,7 @@ impl Inbox {
     fn timer_expired(&self) {
         if let Some(open) = &mut *self.open.lock() {
             open.ready |= !open.buffers.is_empty();
+            open.since_timer = 0;
             self.timer.start(WATCHDOG);
         }
         self.service();
@@ -275,6 +288,7 @@ impl Inbox {
 
     fn count(&self, open: &mut Open) {
         let fetched = core::mem::take(&mut open.uncounted);
+        open.since_timer = open.since_timer.saturating_add(fetched);
         self.statistics.add(Counter::MessagesReceived, fetched);
     }
 }
