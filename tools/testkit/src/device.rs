@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,6 +16,18 @@ pub type Request = libc::Ioctl;
 
 pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
     File::options().read(true).write(true).open(path)
+}
+
+/// Opens `/dev/srioN`, so that a read does not block.
+pub fn open_srio(port_id: u8) -> File {
+    let mut options = File::options();
+    options
+        .read(true)
+        .write(true)
+        .custom_flags(libc::O_NONBLOCK);
+    options
+        .open(format!("/dev/srio{port_id}"))
+        .expect("/dev/srioN")
 }
 
 /// Makes an ioctl whose argument is the address of `argument`.

@@ -8,6 +8,7 @@ pub mod client;
 pub mod cm;
 pub mod device;
 pub mod mport;
+pub mod record;
 pub mod sim;
 pub mod system;
 pub mod traffic;

@@ -3,15 +3,13 @@
 //! `/dev/srioN`, as `linux/srio.h` defines it.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 
-use testkit::device::atomic;
+use testkit::device::{atomic, open_srio};
+use testkit::record::{self, Record};
 
 use crate::rig::Port;
 use crate::verdict::Fate;
-
-const RECORD: usize = 88;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Undelivered {
@@ -52,16 +50,7 @@ pub struct Srio(File);
 
 impl Srio {
     pub fn open(port: &Port) -> Self {
-        let mut options = File::options();
-        options
-            .read(true)
-            .write(true)
-            .custom_flags(libc::O_NONBLOCK);
-        Self(
-            options
-                .open(format!("/dev/srio{}", port.id))
-                .expect("/dev/srioN"),
-        )
+        Self(open_srio(port.id))
     }
 
     /// Adds 1 or -1, and returns the old value.
@@ -72,31 +61,26 @@ impl Srio {
 
     /// The records since the last call that matter to the judge.
     pub fn events(&self) -> Vec<Event> {
-        let (mut events, mut buffer) = (Vec::new(), [0; 32 * RECORD]);
-        loop {
-            match (&self.0).read(&mut buffer) {
-                Ok(length) => events.extend(buffer[..length].chunks(RECORD).filter_map(decode)),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return events,
-                Err(error) => panic!("cannot read the event log: {error}"),
-            }
-        }
+        record::drain(&self.0, 32)
+            .iter()
+            .filter_map(decode)
+            .collect()
     }
 }
 
-fn decode(record: &[u8]) -> Option<Event> {
-    let word = |index: usize| u32::from_ne_bytes(record.as_chunks().0[index]);
-    let [first, second, third, fourth, fifth] = [6, 7, 8, 9, 10].map(word);
-    match word(4) {
-        2 if third == 2 => Some(Event::Overwritten),
-        3 if second == 12 => Some(Event::LocalReset),
-        5 => Some(Event::Undelivered(Undelivered {
+fn decode(record: &Record) -> Option<Event> {
+    let [first, second, third, fourth, fifth, ..] = record.words;
+    match record.kind {
+        _ if record.overwritten().is_some() => Some(Event::Overwritten),
+        record::LINK if second == 12 => Some(Event::LocalReset),
+        record::UNDELIVERED => Some(Event::Undelivered(Undelivered {
             mailbox: (first == 1).then_some(fourth),
             id: third as u16,
             number: fifth,
             reason: second,
         })),
-        6 => Some(Event::Tampering),
-        7 => Some(Event::StuckPort(first as usize)),
+        record::TAMPERING => Some(Event::Tampering),
+        record::STUCK_PORT => Some(Event::StuckPort(first as usize)),
         _ => None,
     }
 }

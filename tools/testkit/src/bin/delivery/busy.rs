@@ -6,10 +6,11 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use testkit::client::{ENTRIES, Interrupts};
+use testkit::record::UNDELIVERED;
 use testkit::{simctl, stat};
 
 use crate::card::{Card, NODE1, NODE2};
-use crate::device::{MESSAGE, REJECTED, TIMED_OUT, UNDELIVERED};
+use crate::device::{MESSAGE, REJECTED, TIMED_OUT};
 use crate::rig::{Kind, Rig, until};
 use crate::{after, ms};
 

@@ -5,12 +5,12 @@
 use std::thread::{scope, sleep};
 use std::time::Instant;
 
+use testkit::record::{STUCK_PORT, UNDELIVERED};
 use testkit::sim::peek;
 use testkit::transfer::Method;
 use testkit::{Mport, pattern, simctl, stat};
 
 use crate::card::{NODE1, NODE2, NODE3};
-use crate::device::{STUCK_PORT, UNDELIVERED};
 use crate::rig::{KINDS, Kind, Rig, sleep_until, until};
 use crate::{after, ms};
 

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use libc::EINPROGRESS;
 use testkit::client::Interrupts;
+use testkit::record::UNDELIVERED;
 use testkit::sim::count;
 use testkit::{device, sh};
 
 use crate::card::{NODE1, NODE2, NODE3};
-use crate::device::{DOORBELL, REJECTED, TIMED_OUT, UNDELIVERED};
+use crate::device::{DOORBELL, REJECTED, TIMED_OUT};
 use crate::rig::{KINDS, Rig};
 use crate::{ms, us};
 

@@ -6,10 +6,10 @@ use std::thread::{scope, sleep};
 use std::time::Instant;
 
 use libc::{EIO, ETIMEDOUT};
+use testkit::record::UNDELIVERED;
 use testkit::{errno, simctl};
 
 use crate::card::{Card, NODE1, NODE2};
-use crate::device::UNDELIVERED;
 use crate::rig::{KINDS, Kind, Rig, sleep_until};
 use crate::{ms, us};
 

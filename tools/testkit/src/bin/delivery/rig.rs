@@ -10,6 +10,7 @@ use libc::{EINPROGRESS, EIO, ETIMEDOUT};
 use testkit::client::{ENTRIES, Interrupts};
 use testkit::mport::ENDPOINT;
 use testkit::mport::register::COMPONENT_TAG;
+use testkit::record::{TAMPERING, UNDELIVERED};
 use testkit::sim::peek;
 use testkit::system::{PORTS, attribute, number};
 use testkit::traffic::assert_holds;
@@ -17,7 +18,7 @@ use testkit::transfer::Method;
 use testkit::{Client, Mport, errno, pattern, scan};
 
 use crate::card::{Card, NODE1, NODE2, NODE3, crc32};
-use crate::device::{Device, TAMPERING, UNDELIVERED, Words};
+use crate::device::{Device, Words};
 use crate::{ms, us};
 
 /// Each is one packet.

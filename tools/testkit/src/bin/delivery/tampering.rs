@@ -5,11 +5,11 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use testkit::record::TAMPERING;
 use testkit::sim::peek;
 use testkit::{Controller, pattern, simctl, stat};
 
 use crate::card::{NODE1, NODE2, NODE3};
-use crate::device::TAMPERING;
 use crate::mapping::Window;
 use crate::ms;
 use crate::rig::{KINDS, Kind, Rig, until};

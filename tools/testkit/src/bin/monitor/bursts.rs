@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use libc::O_NONBLOCK;
 use testkit::mport::Event;
+use testkit::record::{GAP, PORT_WRITE, Record};
 use testkit::system::{number, statistic};
 use testkit::{Mport, sh, sim, simctl, wait_for};
 
-use crate::log::{GAP, Log, POLLED, PORT_WRITE, Record};
+use crate::log::{Log, POLLED};
 
 const BURST: u32 = 65_536;
 

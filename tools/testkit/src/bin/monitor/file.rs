@@ -14,9 +14,10 @@ use std::time::Duration;
 
 use libc::{EAGAIN, EBADF, EFAULT, EINTR, EINVAL, ENODEV, ENOTTY, ESPIPE, O_NONBLOCK};
 use testkit::device::{self, readable_within};
+use testkit::record::{PORT_WRITE, Record};
 use testkit::{PATIENCE, errno, sh, simctl, wait_for};
 
-use crate::log::{self, ATOMIC, Atomic, INFO, Log, PORT_WRITE, Record, SEEK};
+use crate::log::{self, ATOMIC, Atomic, INFO, Log, SEEK};
 
 static SIGNALS: AtomicU32 = AtomicU32::new(0);
 

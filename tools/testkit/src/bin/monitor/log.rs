@@ -3,34 +3,14 @@
 //! `<linux/srio.h>`, written from the header and sharing nothing with the driver.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
 use testkit::device::{Request, ioctl};
+use testkit::record::{self, Record};
 use testkit::system::first_port_id;
 
-pub const PORT_WRITE: u32 = 1;
-pub const GAP: u32 = 2;
 pub const POLLED: u32 = 1;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C)]
-pub struct Record {
-    pub seq: u64,
-    pub time_ns: u64,
-    pub kind: u32,
-    pub flags: u32,
-    pub words: [u32; 16],
-}
-
-impl Record {
-    /// For a reader that was overtaken, how many records it missed.
-    pub fn overwritten(&self) -> Option<u64> {
-        let [high, low, cause, ..] = self.words;
-        (self.kind == GAP && cause == 2).then(|| u64::from(high) << 32 | u64::from(low))
-    }
-}
 
 #[derive(Debug, Default)]
 #[repr(C)]
@@ -109,13 +89,7 @@ impl Log {
 
     /// One `read` into a buffer of `length` bytes.
     pub fn read_bytes(&self, length: usize) -> io::Result<Vec<Record>> {
-        let mut records = vec![Record::default(); length.div_ceil(size_of::<Record>())];
-        // SAFETY: The buffer has at least `length` bytes, and any bytes make a `Record`.
-        let read = unsafe { libc::read(self.0.as_raw_fd(), records.as_mut_ptr().cast(), length) };
-        let read = testkit::device::result(read as i32)? as usize;
-        assert_eq!(read % size_of::<Record>(), 0);
-        records.truncate(read / size_of::<Record>());
-        Ok(records)
+        record::read(&self.0, length)
     }
 
     pub fn read(&self, most: usize) -> io::Result<Vec<Record>> {
@@ -124,12 +98,6 @@ impl Log {
 
     /// Reads a non-blocking file to its end.
     pub fn drain(&self) -> Vec<Record> {
-        let mut records = Vec::new();
-        loop {
-            match self.read(1000) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return records,
-                more => records.extend(more.unwrap()),
-            }
-        }
+        record::drain(&self.0, 1000)
     }
 }
