@@ -31,12 +31,6 @@ pub(super) struct Direct {
 }
 
 impl Direct {
-    fn load(&self, at: Target, size: usize) -> Result<u32> {
-        let window = self.window.aim(at);
-        self.sentinel.check()?;
-        window.load(size)
-    }
-
     /// Returns whether the CPU is the quicker way to move `part`, and can tell the result.
     ///
     /// A store is posted: were it an NWRITE_R, nothing would say whose response had failed.
@@ -59,7 +53,7 @@ impl Direct {
         }
 
         each_access(part, buffer, |at, bytes| {
-            let value = self.load(at, bytes.len())?.to_le_bytes();
+            let value = self.window.aim(at).load(bytes.len())?.to_le_bytes();
             bytes
                 .iter_mut()
                 .rev()

@@ -84,8 +84,8 @@ impl Memory {
 
         let start = u64::from(start);
         let atmu = Atmu::new(regs, node.index, start..start.saturating_add(room.into()))?;
-        let requests = Window::new(dev, &atmu, &aperture, size as usize)?;
-        let direct = Window::new(dev, &atmu, &aperture, direct::WINDOW_SIZE);
+        let requests = Window::new(dev, &atmu, &aperture, sentinel, size as usize)?;
+        let direct = Window::new(dev, &atmu, &aperture, sentinel, direct::WINDOW_SIZE);
         let direct = if_room(dev, direct, "DMA")?.map(|window| Direct {
             window,
             sentinel: sentinel.clone(),

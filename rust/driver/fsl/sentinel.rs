@@ -87,10 +87,12 @@ impl Sentinel {
         if self.mark.is_gone() {
             return Err(ENOLINK);
         }
-        let is_sound = self.regs.try_read32(regs::GENERAL_CONTROL)? & MASTER_ENABLE != 0
-            && self.regs.try_read32(regs::RESPONSE_TIMEOUT)? == self.response_timeout.load(Relaxed)
+        // Master Enable is read last, since a reset that has come meanwhile clears it too.
+        let is_sound = self.regs.try_read32(regs::RESPONSE_TIMEOUT)?
+            == self.response_timeout.load(Relaxed)
             && self.regs.try_read32(regs::time_to_live(self.port))?
-                == self.time_to_live.load(Relaxed);
+                == self.time_to_live.load(Relaxed)
+            && self.regs.try_read32(regs::GENERAL_CONTROL)? & MASTER_ENABLE != 0;
         is_sound.then_some(()).ok_or(ESTALE)
     }
 }

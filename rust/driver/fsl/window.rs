@@ -24,16 +24,20 @@ use srio_support::{
     }, //
 };
 
-use super::atmu::{
-    Atmu,
-    Reserved,
-    Target, //
+use super::{
+    atmu::{
+        Atmu,
+        Reserved,
+        Target, //
+    },
+    sentinel::Sentinel, //
 };
 
 #[pin_data]
 pub(super) struct Window {
     memory: BigEndian,
     aperture: Arc<Aperture>,
+    sentinel: Arc<Sentinel>,
     #[pin]
     reserved: SpinLockIrq<Reserved>,
 }
@@ -52,6 +56,7 @@ impl Window {
         dev: &Device,
         atmu: &Arc<Atmu>,
         aperture: &Arc<Aperture>,
+        sentinel: &Arc<Sentinel>,
         size: usize,
     ) -> Result<Arc<Self>> {
         let reserved = atmu.reserve(size)?;
@@ -66,6 +71,7 @@ impl Window {
         let init = pin_init!(Self {
             memory,
             aperture: aperture.clone(),
+            sentinel: sentinel.clone(),
             reserved <- new_spinlock_irq!(reserved),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -103,6 +109,8 @@ impl Aimed<'_> {
     }
 
     fn load_at(&self, offset: usize, size: usize) -> Result<u32> {
+        // A reset between this and the load stalls the CPU for ever, so nothing comes between them.
+        self.window.sentinel.check()?;
         self.window
             .aperture
             .load(&self.window.memory, offset, size, &self.reserved)
