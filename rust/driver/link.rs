@@ -6,12 +6,14 @@
 //! [`supervisor`], under a mutex that no operation of a client waits for.
 
 mod audit;
+mod doubt;
 mod errors;
 mod files;
 mod parameters;
 mod partner;
 mod supervisor;
 
+pub(crate) use doubt::Doubt;
 pub(crate) use files::Files;
 pub(crate) use supervisor::Supervisor;
 
@@ -64,6 +66,9 @@ pub(crate) trait Listener: Send + Sync {
     /// [`Link::is_up`] has changed.
     fn link_changed(&self, up: bool);
 
+    /// A [`Doubt`] has been settled.
+    fn link_was_tested(&self);
+
     /// The controller was found at its reset values, and has to be programmed again.
     fn controller_was_reset(&self);
 
@@ -102,6 +107,7 @@ pub(crate) struct Link {
     created: Instant<Monotonic>,
     up: Atomic<bool>,
     epoch: Atomic<u32>,
+    doubts: Arc<doubt::Doubts>,
     /// When the link was last up, by [`Link::now`].
     last_up: Atomic<Micros>,
     audit_is_due: Atomic<bool>,
@@ -132,6 +138,7 @@ impl Link {
         let settings = parameters::settings(dev, port.layout().index)?;
         let errors = errors::Errors::new(first.is_none());
         let work = new_work!(workqueue::system_highpri(), "srio_link")?;
+        let doubts = doubt::Doubts::new()?;
         let init = pin_init!(Self {
             dev: dev.into(),
             index: port.layout().index,
@@ -143,6 +150,7 @@ impl Link {
             created: Instant::now(),
             up: Atomic::new(false),
             epoch: Atomic::new(0),
+            doubts,
             last_up: Atomic::new(0),
             audit_is_due: Atomic::new(true),
             partner_is_switch: Atomic::new(false),

@@ -44,22 +44,37 @@ impl Form {
     }
 }
 
+/// A message that failed on a link that seemed to work. The peer may have woken in its middle.
+#[derive(Clone, Copy)]
+struct Doubtful {
+    form: Form,
+    reason: Reason,
+    /// The link's, when it failed.
+    epoch: u32,
+    end: Deadline,
+}
+
 struct Record {
     peer: Peer,
     strikes: u8,
     troubled: bool,
     /// When it last had a turn, by [`Peers::turns`].
     turn: u32,
-    /// The forms of the messages that a fault of the link has cut, and when the last has expired.
+    /// The forms of the messages that are likely to have been cut, and when the last has expired.
     cut: Option<(u32, Deadline)>,
-    /// The last that failed otherwise. The peer may have woken in the middle of it.
-    doubtful: Option<(Form, Reason, Deadline)>,
+    /// Only the last of a run of like failures, or a dead peer's messages would each wait for 6 s.
+    doubtful: Option<Doubtful>,
 }
 
 impl Record {
     fn expire(&mut self) {
         self.cut.take_if(|(_, end)| end.has_passed());
-        self.doubtful.take_if(|(.., end)| end.has_passed());
+        self.doubtful.take_if(|it| it.end.has_passed());
+    }
+
+    fn note_cut(&mut self, form: Form) {
+        let forms = self.cut.map_or(0, |(forms, _)| forms);
+        self.cut = Some((forms | form.bit(), Deadline::after(ASSEMBLY_LIFE)));
     }
 }
 
@@ -156,7 +171,16 @@ impl Peers {
     }
 
     /// Notes that `peer` may have part of a message. If the link failed under it, that is likely.
-    pub(crate) fn note_torn(&mut self, peer: Peer, form: Form, reason: Reason, link_failed: bool) {
+    ///
+    /// `epoch` is the link's. Comes before [`Peers::note_failure`].
+    pub(crate) fn note_torn(
+        &mut self,
+        peer: Peer,
+        form: Form,
+        reason: Reason,
+        link_failed: bool,
+        epoch: u32,
+    ) {
         if form.segments < 2 {
             return;
         }
@@ -164,11 +188,21 @@ impl Peers {
             return;
         };
         record.expire();
-        let end = Deadline::after(ASSEMBLY_LIFE);
         if link_failed {
-            record.cut = Some((record.cut.map_or(0, |(forms, _)| forms) | form.bit(), end));
-        } else {
-            record.doubtful = Some((form, reason, end));
+            return record.note_cut(form);
+        }
+        let latest = Doubtful {
+            form,
+            reason,
+            epoch,
+            end: Deadline::after(ASSEMBLY_LIFE),
+        };
+        let Some(earlier) = record.doubtful.replace(latest) else {
+            return;
+        };
+        let is_one_run = record.strikes != 0 && (earlier.reason, earlier.epoch) == (reason, epoch);
+        if !is_one_run && earlier.reason != Reason::Rejected {
+            record.note_cut(earlier.form);
         }
     }
 
@@ -179,10 +213,10 @@ impl Peers {
         };
         record.expire();
         let is_cut = |form: Form| record.cut.is_some_and(|(forms, _)| forms & form.bit() != 0);
-        match record.doubtful.filter(|&(doubtful, ..)| doubtful == form) {
+        match record.doubtful.filter(|it| it.form == form) {
             _ if is_cut(form) => false,
             // A receiver drops a message that it has rejected, so that is not worth waiting out.
-            Some((_, Reason::Rejected, _)) => other.is_none_or(is_cut),
+            Some(it) if it.reason == Reason::Rejected => other.is_none_or(is_cut),
             Some(_) => false,
             None => true,
         }

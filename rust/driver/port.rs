@@ -207,6 +207,10 @@ impl Listener for Port {
         }
     }
 
+    fn link_was_tested(&self) {
+        self.hub.wake_outboxes();
+    }
+
     fn controller_was_reset(&self) {
         self.hub.restore();
         self.transfers.abort_all();

@@ -198,11 +198,12 @@ impl Requests {
     ) -> Result<u32> {
         let mut waited = Delta::ZERO;
         loop {
+            // Under the lock, so that no client's request slips in after `distrust`.
+            let mut state = self.state.lock();
             let epoch = link.epoch();
             if caller == Caller::Client && !link.is_up() {
                 return Err(ENOLINK);
             }
-            let mut state = self.state.lock();
             state.units.poll();
             // The core makes hundreds of requests under one spinlock, and ignores their results.
             if !waiter.may_sleep && state.units.is_silent(link, operation) {
@@ -261,11 +262,7 @@ impl Requests {
             }
             drop(state);
 
-            if let Some(mut result) = result {
-                // Recovery cuts the time-out short, and not every unit can tell one from an ERROR.
-                if result == Err(EIO) && link.epoch() != epoch {
-                    result = Err(ETIMEDOUT);
-                }
+            if let Some(result) = result {
                 if result == Err(ETIMEDOUT) && !link_failed {
                     link.doubt();
                 }
@@ -354,6 +351,11 @@ impl Requests {
     /// Frees the units whose requests have ended with nobody waiting, for transfers to use.
     pub(crate) fn tidy(&self) {
         self.state.lock().units.poll();
+    }
+
+    /// Believes no answer to the requests that are under way on `link`, which is no longer up.
+    pub(crate) fn distrust(&self, link: &Link) {
+        self.state.lock().units.distrust(link);
     }
 
     /// Ends every request, after a reset of the controller.

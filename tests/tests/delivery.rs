@@ -45,6 +45,11 @@ macro_rules! suite {
             }
 
             #[test]
+            fn an_answer_that_recovery_sets_free_completes_no_other_request() {
+                pass("late::held_by_the_switch");
+            }
+
+            #[test]
             fn a_busy_peer_keeps_its_messages_and_delays_no_other() {
                 pass("busy::patience busy::others_go_on busy::turns");
             }
@@ -52,6 +57,11 @@ macro_rules! suite {
             #[test]
             fn a_failed_message_harms_no_other() {
                 pass("busy::one_failure busy::dead_peer late::overlapping_messages busy::cut_message");
+            }
+
+            #[test]
+            fn a_second_failure_does_not_hide_half_a_message() {
+                pass("busy::cut_message_then_another");
             }
 
             #[test]

@@ -36,6 +36,7 @@ use crate::{
         PATIENCE, //
     },
     link::{
+        Doubt,
         Link,
         Timing, //
     }, //
@@ -89,6 +90,8 @@ pub(super) struct Lane {
     torn_down: Instant<Monotonic>,
     /// A message has had no answer since the last supervision.
     timed_out: bool,
+    /// The test of the link that must then come before the next message.
+    doubt: Option<Doubt>,
 }
 
 impl Lane {
@@ -107,6 +110,7 @@ impl Lane {
             last_epoch: 0,
             torn_down: Instant::now(),
             timed_out: false,
+            doubt: None,
         })
     }
 
@@ -118,8 +122,15 @@ impl Lane {
     pub(super) fn is_idle(&self) -> bool {
         self.queue.len() == 0
             && !self.queue.is_tearing_down()
-            && self.rest.is_none()
-            && !self.timed_out
+            && !self.expects_stray()
+    }
+
+    /// Whether an answer may still come to a message that the hardware has given up.
+    #[inline]
+    fn expects_stray(&self) -> bool {
+        self.rest.is_some()
+            || self.timed_out
+            || self.doubt.as_ref().is_some_and(|it| !it.is_settled())
     }
 
     /// Returns how soon it needs a look, if it waits for something that raises no interrupt.
@@ -187,10 +198,8 @@ impl Lane {
     pub(super) fn supervise(&mut self, outgoing: &mut Outgoing, link: &Link, timing: &Timing) {
         self.last_epoch = link.epoch();
         self.rest.take_if(|rest| rest.has_passed());
+        self.doubt.take_if(|doubt| doubt.is_settled());
         self.collect(outgoing);
-        if core::mem::take(&mut self.timed_out) {
-            link.doubt();
-        }
 
         if self.queue.in_hardware() != 0 {
             let waited = self.moved.elapsed();
@@ -207,6 +216,9 @@ impl Lane {
             }
         }
         self.end_teardown(outgoing);
+        if core::mem::take(&mut self.timed_out) {
+            self.doubt = Some(link.doubt());
+        }
     }
 
     /// Lets the hardware go on, unless the lane is `held`.
@@ -271,7 +283,7 @@ impl Lane {
     }
 
     fn hand_over(&mut self, outgoing: &mut Outgoing) {
-        if !self.held && self.rest.is_none() {
+        if !self.held && !self.expects_stray() {
             let limit = if self.one_at_a_time { 1 } else { usize::MAX };
             self.queue
                 .hand_over(limit, |frame| outgoing.describe(frame));
@@ -295,7 +307,8 @@ impl Lane {
     }
 
     fn conclude(&mut self, frame: Frame, result: Result<(), Reason>, outgoing: &mut Outgoing) {
-        if outgoing.conclude(frame, result, self.epoch != self.last_epoch) {
+        let link_failed = self.epoch != self.last_epoch;
+        if outgoing.conclude(frame, result, link_failed, self.last_epoch) {
             // It may have come back since that message was begun.
             self.dead = Some((outgoing.message(frame).destination, self.added));
         }

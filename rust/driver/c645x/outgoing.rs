@@ -153,6 +153,7 @@ impl Outgoing {
         frame: Frame,
         result: Result<(), Reason>,
         link_failed: bool,
+        epoch: u32,
     ) -> bool {
         let message = self.message(frame);
         self.finish(frame, result);
@@ -165,6 +166,7 @@ impl Outgoing {
             message.form(message.is_halved),
             reason,
             link_failed,
+            epoch,
         );
         !link_failed && self.peers.note_failure(message.peer(), reason)
     }

@@ -216,7 +216,9 @@ impl Sender {
             else {
                 return;
             };
-            worker.rest.take_if(|rest| rest.has_passed());
+            worker
+                .rest
+                .take_if(|(end, doubt)| end.has_passed() && doubt.is_settled());
             if worker.rest.is_some() || !worker.unit.is_idle() {
                 continue;
             }

@@ -24,7 +24,10 @@ use srio_support::{
     trace, //
 };
 
-use super::Link;
+use super::{
+    Doubt,
+    Link, //
+};
 
 /// What the error interrupt shares with the rest.
 pub(super) struct Errors {
@@ -61,9 +64,12 @@ impl Link {
     }
 
     /// Asks for the link to be tested, after a request has had no answer.
-    pub(crate) fn doubt(&self) {
+    pub(crate) fn doubt(&self) -> Doubt {
+        // The alarm comes first, so that no step settles a doubt that it has not seen.
         self.errors.lock().health.doubt();
+        let doubt = self.doubts.raise();
         self.work.kick();
+        doubt
     }
 
     /// Runs `request`, a load or store of format `ftype` for device `id`, and returns its result.

@@ -173,6 +173,7 @@ impl Link {
                 machine.recovery.tally().local_resets,
             );
             self.audit(machine, &settings);
+            let doubts = self.doubts.raised();
             let alarms = self.poll(&settings);
             let pause = machine
                 .recovery
@@ -188,6 +189,9 @@ impl Link {
             self.report_errors();
             self.report_stuck_ports(machine);
             self.announce(machine);
+            if self.doubts.settle(doubts) {
+                machine.listener.link_was_tested();
+            }
             if machine.recovery.tally().local_resets != resets {
                 self.restore_ids();
                 machine.listener.controller_was_reset();
@@ -219,6 +223,9 @@ impl Link {
             self.last_up.store(self.now(), Relaxed);
             self.up.store(up, Relaxed);
             self.epoch.add(1, Relaxed);
+            if !up {
+                self.requests.distrust(self);
+            }
             machine.listener.link_changed(up);
         }
         let visible = |report: Report| (report.state, report.failure, report.width);

@@ -62,6 +62,11 @@ struct Request {
     /// Nobody, once the caller has given up.
     owner: Option<Ticket>,
     device: Option<Device>,
+    /// The index of its port.
+    port: u8,
+    /// Recovery has begun under it. That may set free an answer to an earlier request, or cut the
+    /// time-out so short that it passes for an ERROR.
+    outlived_link: bool,
     /// It was given up for a fault of the link, which says nothing against its peer.
     lost: bool,
     /// How long the unit has to rest if the hardware gives up.
@@ -173,6 +178,8 @@ impl Units {
         unit.request = Some(Request {
             owner: Some(ticket),
             device: device(link, operation),
+            port: link.index(),
+            outlived_link: false,
             lost: false,
             rest: timing.rest,
             life: Deadline::after(timing.life),
@@ -239,19 +246,26 @@ impl Units {
         let Some(request) = unit.request.take() else {
             return;
         };
+        let verdict = if request.outlived_link {
+            Err(ETIMEDOUT)
+        } else {
+            result
+        };
+        unit.turn.release(match verdict {
+            Err(ETIMEDOUT) => request.rest,
+            _ => Delta::ZERO,
+        });
         if result == Err(ETIMEDOUT) {
-            unit.turn.release(request.rest);
             self.silent = request
                 .device
                 .map(|device| (device, request.life))
                 .or(self.silent);
         } else {
-            unit.turn.release(Delta::ZERO);
             self.silent
                 .take_if(|(device, _)| Some(*device) == request.device);
         }
         if let Some(ticket) = request.owner {
-            self.set_result(ticket, result);
+            self.set_result(ticket, verdict);
         }
     }
 
@@ -265,6 +279,14 @@ impl Units {
                 }
                 self.hardware.abandon(number);
             }
+        }
+    }
+
+    /// Has each request that is under way on `link` end with `ETIMEDOUT`, whatever the unit says.
+    pub(super) fn distrust(&mut self, link: &Link) {
+        let requests = self.units.iter_mut().filter_map(|it| it.request.as_mut());
+        for request in requests.filter(|it| it.port == link.index()) {
+            request.outlived_link = true;
         }
     }
 

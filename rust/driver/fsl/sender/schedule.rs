@@ -21,7 +21,10 @@ use crate::{
     deadline::Deadline,
     fifo::Fifo,
     hal::Finished,
-    link::Link,
+    link::{
+        Doubt,
+        Link, //
+    },
     peers::{
         Peer,
         Peers, //
@@ -56,8 +59,16 @@ pub(super) struct Worker {
     pub(super) run: u32,
     /// The link's epoch from before the oldest message was begun.
     pub(super) epoch: u32,
-    /// Until then, a late answer to its last message could complete the next.
-    pub(super) rest: Option<Deadline>,
+    /// Until both are over, a late answer to its last message could complete the next.
+    pub(super) rest: Option<(Deadline, Doubt)>,
+}
+
+impl Worker {
+    fn awaits_test(&self) -> bool {
+        self.rest
+            .as_ref()
+            .is_some_and(|(_, doubt)| !doubt.is_settled())
+    }
 }
 
 pub(super) struct Mailbox {
@@ -89,12 +100,11 @@ impl State {
 
     /// Returns the flow that the idle `unit` should take up, and whether its peer is troubled.
     pub(super) fn choose(&mut self, unit: usize) -> Option<(Flow, bool)> {
-        let other = self
-            .workers
-            .get(unit ^ 1)
-            .filter(|other| !other.unit.is_idle());
-        let taken = other.map(|other| other.flow.peer);
-        let other_is_tied = taken.is_some_and(|peer| self.peers.trouble(peer).is_some());
+        let other = self.workers.get(unit ^ 1);
+        let served = other.filter(|it| !it.unit.is_idle()).map(|it| it.flow.peer);
+        let other_is_tied = served.is_some_and(|peer| self.peers.trouble(peer).is_some());
+        // Which forms are safe depends on whether the peer or the link has lost its last message.
+        let taken = served.or(other.filter(|it| it.awaits_test()).map(|it| it.flow.peer));
 
         let (mut held, mut held_count) = ([Flow::default(); HELD_MAX], 0);
         let mut best = None;
@@ -202,18 +212,18 @@ impl State {
         let (flow, run) = (worker.flow, worker.run);
         let mut mailbox = self.mailboxes.get_mut(usize::from(flow.mailbox))?.as_mut();
         let link = mailbox.as_ref().map(|mailbox| &mailbox.link);
-        let link_failed = matches!(reason, Reason::Hardware | Reason::Abandoned)
-            || link.is_some_and(|link| link.epoch() != worker.epoch);
+        let epoch = link.map_or(worker.epoch, |link| link.epoch());
+        let link_failed =
+            matches!(reason, Reason::Hardware | Reason::Abandoned) || epoch != worker.epoch;
         if let Some(link) = link.filter(|_| failed != 0 && reason == Reason::TimedOut) {
-            worker.rest = Some(Deadline::after(link.timing().rest));
-            link.doubt();
+            worker.rest = Some((Deadline::after(link.timing().rest), link.doubt()));
         }
 
         let mut is_dead = false;
         for message in (0..failed).map_while(|_| worker.unit.queue.pop()) {
             finished(message.frame, Err(reason));
             self.peers
-                .note_torn(flow.peer, message.form(unit), reason, link_failed);
+                .note_torn(flow.peer, message.form(unit), reason, link_failed, epoch);
             is_dead = !link_failed && self.peers.note_failure(flow.peer, reason);
         }
         while let Some(message) = worker.unit.queue.pop_back() {

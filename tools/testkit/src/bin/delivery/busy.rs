@@ -136,6 +136,13 @@ pub fn dead_peer() {
     assert_eq!(rig.arrivals(&lost), []);
 }
 
+fn pull_the_link(rig: &Rig) {
+    simctl("link host down");
+    until("the link to drop", || !rig.is_up());
+    simctl("link host up");
+    until("the link", || rig.is_up());
+}
+
 /// The card keeps the first half of one message, and refuses that of the next for a moment.
 pub fn cut_message() {
     let mut rig = Rig::new();
@@ -145,10 +152,7 @@ pub fn cut_message() {
         let cut = rig.send(NODE1, 4096);
         sleep(ms(1));
         if link_fails {
-            simctl("link host down");
-            until("the link to drop", || !rig.is_up());
-            simctl("link host up");
-            until("the link", || rig.is_up());
+            pull_the_link(&rig);
         }
         assert_eq!(rig.failures("messages", before, 1), 1);
         assert_eq!(rig.device.take(UNDELIVERED).len(), 1);
@@ -159,5 +163,33 @@ pub fn cut_message() {
         rig.failures("messages", before, 2);
         rig.assert_arrived(&[next]);
         assert_eq!(rig.arrivals(&[cut]), []);
+    }
+}
+
+/// The same with a second failure between them, which has another cause.
+pub fn cut_message_then_another() {
+    let mut rig = Rig::new();
+    let lose = |rig: &mut Rig, muting: &str| {
+        NODE1.run("mute", muting);
+        let before = rig.results("messages");
+        rig.send(NODE1, 4096);
+        assert_eq!(rig.failures("messages", before, 1), 1);
+        rig.device.take(UNDELIVERED);
+        NODE1.behave();
+    };
+    for link_fails in [true, false] {
+        lose(&mut rig, "on after=8");
+        if link_fails {
+            pull_the_link(&rig);
+        } else {
+            assert_eq!(rig.attempt(Kind::Message, NODE1), 0);
+        }
+        lose(&mut rig, "on");
+
+        NODE1.run("answer", "retry 100 count=8");
+        let before = rig.results("messages");
+        let next = rig.send(NODE1, 4096);
+        rig.failures("messages", before, 1);
+        rig.assert_arrived(&[next]);
     }
 }

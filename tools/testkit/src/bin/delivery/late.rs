@@ -10,7 +10,8 @@ use testkit::record::UNDELIVERED;
 use testkit::{errno, simctl};
 
 use crate::card::{Card, NODE1, NODE2};
-use crate::rig::{KINDS, Kind, Rig, sleep_until};
+use crate::device::REJECTED;
+use crate::rig::{KINDS, Kind, Rig, sleep_until, until};
 use crate::{ms, us};
 
 /// Kinds whose responses have one format, and so could be taken for each other.
@@ -143,6 +144,35 @@ pub fn across_a_reset() {
         let results = follow(&mut rig, kind, NODE2, due, true);
         assert!(!results.contains(&0), "{kind:?}");
         rig.await_reset(resets + 1);
+        rig.assert_works(NODE1);
+    }
+    match_loosely("off");
+}
+
+/// A switch whose output has stopped keeps an answer until recovery, beyond any time-out.
+pub fn held_by_the_switch() {
+    let mut rig = Rig::new();
+    match_loosely("on");
+    for what in ["doorbells", "messages"] {
+        let queue = |rig: &mut Rig| match what {
+            "doorbells" => rig.queue_doorbells(NODE1, 1),
+            _ => vec![rig.send(NODE1, 64)],
+        };
+        let before = rig.results(what);
+        simctl("stop switch:0 output");
+        let taken = queue(&mut rig);
+        until("the first to arrive", || rig.arrivals(&taken) == taken);
+        NODE1.run("answer", "error 100");
+        queue(&mut rig);
+        rig.failures(what, before, 2);
+        let failures = rig.device.take(UNDELIVERED);
+        assert!(
+            matches!(failures[..], [_, _] | [[_, REJECTED, ..]]),
+            "the second of two {what} was refused, but the failures are {failures:?}"
+        );
+        NODE1.behave();
+        sleep(rig.timeout * 13);
+        until("the link", || rig.is_up());
         rig.assert_works(NODE1);
     }
     match_loosely("off");
