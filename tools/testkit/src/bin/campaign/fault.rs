@@ -81,11 +81,8 @@ impl Fault {
                     lasting(format!("link {host}"), "down", "up", span),
                 )
             }
-            "ackid" => (Harm::Link, once(format!("ackid {host} {ackid}"))),
-            "ackids" => {
-                let command = format!("ackids {switch} {ackid} {}", random.below(32));
-                (Harm::Link, once(command))
-            }
+            "ackid" => (Harm::Link, once(port.renumbering(ackid, ackid))),
+            "ackids" => (Harm::Link, once(port.renumbering(ackid, random.below(32)))),
             "stop" => {
                 let side = random.pick(&["input", "output", "both"]);
                 (Harm::Link, once(format!("stop {end} {side}")))

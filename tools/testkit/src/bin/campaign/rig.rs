@@ -128,6 +128,14 @@ impl Port {
         }
     }
 
+    /// The command that renumbers the switch's end of the host's link.
+    ///
+    /// Unless told to discard them, the switch would send unacknowledged packets again as new ones.
+    pub fn renumbering(&self, inbound: usize, outbound: usize) -> String {
+        let value = DISCARD | (inbound << 24 | outbound << 8 | outbound) as u32;
+        format!("poke {} {ACKIDS:#x} {value:#x}", self.switch)
+    }
+
     pub fn set_routes(&self, host_id: u16) {
         let cards = self.cards.map(|card| (card.id, card.switch_port()));
         for (id, port) in cards.into_iter().chain([(host_id, 0)]) {
