@@ -5,6 +5,7 @@
 //! They then read as all ones and ignore writes, which every user has to expect of hardware anyway.
 
 use kernel::{
+    interrupt::local_interrupt_disable,
     io::{
         register::{
             FixedRegister,
@@ -60,22 +61,24 @@ impl Guarded {
         self.waking.store(false, Relaxed);
     }
 
+    /// Makes `access` unless its block is off.
     #[inline]
-    fn reaches(&self, offset: usize) -> bool {
-        offset < SWITCHED || self.is_running() || self.waking.load(Relaxed)
+    fn reach<T>(&self, offset: usize, access: impl FnOnce(&Registers) -> T) -> Option<T> {
+        // Preemption would give a reset any time to come between the check and the access.
+        let _interrupts_off = local_interrupt_disable();
+        (offset < SWITCHED || self.is_running() || self.waking.load(Relaxed))
+            .then(|| access(&self.block))
     }
 
     /// Fails with `ENOLINK` while the block is off.
     pub(super) fn try_read32(&self, offset: usize) -> Result<u32> {
-        self.reaches(offset)
-            .then(|| self.block.try_read32(offset))
+        self.reach(offset, |block| block.try_read32(offset))
             .ok_or(ENOLINK)?
     }
 
     /// Fails with `ENOLINK` while the block is off.
     pub(super) fn try_write32(&self, value: u32, offset: usize) -> Result {
-        self.reaches(offset)
-            .then(|| self.block.try_write32(value, offset))
+        self.reach(offset, |block| block.try_write32(value, offset))
             .ok_or(ENOLINK)?
     }
 
@@ -93,16 +96,11 @@ impl Guarded {
 
 impl Indexed for Guarded {
     fn get<R: RegisterArray<Storage = u32> + From<u32>>(&self, index: usize) -> R {
-        if self.reaches(R::OFFSET) {
-            self.block.get(index)
-        } else {
-            u32::MAX.into()
-        }
+        self.reach(R::OFFSET, |block| block.get(index))
+            .unwrap_or(u32::MAX.into())
     }
 
     fn set<R: RegisterArray<Storage = u32> + Into<u32>>(&self, index: usize, value: R) {
-        if self.reaches(R::OFFSET) {
-            self.block.set(index, value);
-        }
+        self.reach(R::OFFSET, |block| block.set(index, value));
     }
 }
