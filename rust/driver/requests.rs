@@ -209,7 +209,13 @@ impl Requests {
             if !waiter.may_sleep && state.units.is_silent(link, operation) {
                 return Err(ETIMEDOUT);
             }
-            let started = state.start(link, operation, caller, ticket);
+            // Only a caller who sleeps lets recovery run.
+            let is_suspect = operation.routed_to().is_some_and(|id| link.suspects(id));
+            let started = if is_suspect && waiter.may_sleep {
+                Ok(false)
+            } else {
+                state.start(link, operation, caller, ticket)
+            };
             drop(state);
 
             let limit = match started {
@@ -264,7 +270,7 @@ impl Requests {
 
             if let Some(result) = result {
                 if result == Err(ETIMEDOUT) && !link_failed {
-                    link.doubt();
+                    link.doubt(operation.routed_to());
                 }
                 return result;
             }

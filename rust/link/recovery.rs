@@ -252,6 +252,11 @@ impl Recovery {
         self.survey.take_dropped()
     }
 
+    /// Whether a request that has failed may still be waiting in the switch, for a stalled port.
+    pub fn switch_may_hold(&self, settings: &Settings, now: Micros) -> bool {
+        self.report.partner.is_some() && self.may_repair(settings) && self.survey.may_hold(now)
+    }
+
     /// Puts back the port's settings. The `first` port answers for those that are shared.
     pub fn audit(
         &self,

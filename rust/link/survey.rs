@@ -101,6 +101,8 @@ pub(crate) struct Survey {
     blame_until: Micros,
     blocked_until: Micros,
     next_look: Micros,
+    /// When all ports were first looked at after the last failure.
+    first_look: Option<Micros>,
     /// How many ports the switch has, once it has been asked in this watch.
     ports: Option<u8>,
     stalls: [Option<Stall>; MAX_PORTS],
@@ -122,6 +124,7 @@ impl Survey {
         self.watch_until = now.saturating_add(MEMORY);
         if trouble >= Trouble::Failure {
             (self.blame_until, self.emptied) = (now.saturating_add(BLAME), 0);
+            self.first_look = None;
         }
         if trouble == Trouble::Blocked {
             self.blocked_until = self.blame_until;
@@ -168,7 +171,21 @@ impl Survey {
                 self.next_look = now.saturating_add(LOCKOUT.into());
             }
         }
+        self.first_look.get_or_insert(now);
         Ok(())
+    }
+
+    /// Whether a port may have been stalled ever since the last failure, and is yet to be emptied.
+    pub(crate) fn may_hold(&self, now: Micros) -> bool {
+        let holds = |first_look| {
+            self.stalls.iter().enumerate().any(|(number, stall)| {
+                self.emptied & (1 << number) == 0
+                    && stall.is_some_and(|it| it.since <= first_look && it.is_in_use())
+            })
+        };
+        now < self.blame_until
+            && self.ports != Some(0)
+            && (self.locked != 0 || self.first_look.is_none_or(holds))
     }
 
     /// Returns whether `port` should be locked out.

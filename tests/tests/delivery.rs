@@ -45,8 +45,8 @@ macro_rules! suite {
             }
 
             #[test]
-            fn an_answer_that_recovery_sets_free_completes_no_other_request() {
-                pass("late::held_by_the_switch");
+            fn an_answer_that_a_switch_has_held_up_completes_no_other_request() {
+                pass("late::held_by_the_switch late::held_for_a_stalled_card");
             }
 
             #[test]
@@ -134,6 +134,14 @@ fn late_answers_are_harmless_if_dma_hides_failures() {
     by_window(
         "dma_hides_failures = true",
         "late::answers late::across_a_reset resets::during_recovery",
+    );
+}
+
+#[test]
+fn a_stalled_card_is_harmless_if_dma_lacks_maintenance() {
+    by_window(
+        "dma_lacks_maintenance = true",
+        "late::held_by_the_switch late::held_for_a_stalled_card",
     );
 }
 

@@ -120,9 +120,7 @@ impl Lane {
 
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.queue.len() == 0
-            && !self.queue.is_tearing_down()
-            && !self.expects_stray()
+        self.queue.len() == 0 && !self.queue.is_tearing_down() && !self.expects_stray()
     }
 
     /// Whether an answer may still come to a message that the hardware has given up.
@@ -217,7 +215,7 @@ impl Lane {
         }
         self.end_teardown(outgoing);
         if core::mem::take(&mut self.timed_out) {
-            self.doubt = Some(link.doubt());
+            self.doubt = Some(link.doubt(None));
         }
     }
 

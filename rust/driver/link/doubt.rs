@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Tells a sender when the link has been tested since its request went unanswered.
+//! Tells senders when the fabric has been looked at since a request went unanswered.
 //!
-//! A partner whose output has stopped keeps its answers for any time, and recovery sets them free.
-//! One of them would then complete whatever had been sent in its request's place.
+//! A switch can keep packets for any time: answers while its output to us is stopped, and requests
+//! while their card takes none. Once set free, they would complete whatever was sent in their place.
 
 use kernel::{
     prelude::*,
@@ -11,7 +11,6 @@ use kernel::{
         atomic::{
             Acquire,
             Atomic,
-            Full,
             Relaxed,
             Release, //
         },
@@ -19,13 +18,18 @@ use kernel::{
     }, //
 };
 
+/// How many of the latest doubts have their id remembered.
+const SUSPECTS: u32 = 16;
+
 /// Counts a link's doubts. Both numbers wrap.
 pub(super) struct Doubts {
     raised: Atomic<u32>,
     settled: Atomic<u32>,
+    /// The id that did not answer, at each doubt's number.
+    suspects: [Atomic<u32>; SUSPECTS as usize],
 }
 
-/// A test of the link that somebody has asked for.
+/// A look at the link and its switch that somebody has asked for.
 pub(crate) struct Doubt {
     doubts: Arc<Doubts>,
     number: u32,
@@ -36,15 +40,33 @@ impl Doubts {
         let doubts = Self {
             raised: Atomic::new(0),
             settled: Atomic::new(0),
+            suspects: [const { Atomic::new(0) }; SUSPECTS as usize],
         };
         Ok(Arc::new(doubts, GFP_KERNEL)?)
     }
 
-    pub(super) fn raise(self: &Arc<Self>) -> Doubt {
+    /// Calls must not overlap.
+    pub(super) fn raise(self: &Arc<Self>, id: Option<u16>) -> Doubt {
+        let number = self.raised().wrapping_add(1);
+        self.suspect(number)
+            .store(id.map_or(u32::MAX, u32::from), Relaxed);
+        self.raised.store(number, Release);
         Doubt {
             doubts: self.clone(),
-            number: self.raised.fetch_add(1, Full).wrapping_add(1),
+            number,
         }
+    }
+
+    fn suspect(&self, number: u32) -> &Atomic<u32> {
+        &self.suspects[(number % SUSPECTS) as usize]
+    }
+
+    /// Whether an open doubt is about `id`.
+    #[inline]
+    pub(super) fn concern(&self, id: u16) -> bool {
+        let (settled, raised) = (self.settled.load(Acquire), self.raised());
+        (0..raised.wrapping_sub(settled).min(SUSPECTS))
+            .any(|age| self.suspect(raised.wrapping_sub(age)).load(Relaxed) == id.into())
     }
 
     pub(super) fn raised(&self) -> u32 {
@@ -60,7 +82,7 @@ impl Doubts {
 }
 
 impl Doubt {
-    /// Whether the link has since been found to work, or been closed to traffic.
+    /// Whether nothing is held up any more, as far as recovery can tell.
     pub(crate) fn is_settled(&self) -> bool {
         self.doubts.settled.load(Acquire).wrapping_sub(self.number) as i32 >= 0
     }

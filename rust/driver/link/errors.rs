@@ -63,13 +63,21 @@ impl Link {
         taken
     }
 
-    /// Asks for the link to be tested, after a request has had no answer.
-    pub(crate) fn doubt(&self) -> Doubt {
-        // The alarm comes first, so that no step settles a doubt that it has not seen.
-        self.errors.lock().health.doubt();
-        let doubt = self.doubts.raise();
+    /// Asks for the link to be tested, after a request has had no answer. Makes `id` a suspect.
+    pub(crate) fn doubt(&self, id: Option<u16>) -> Doubt {
+        let mut errors = self.errors.lock();
+        errors.health.doubt();
+        let doubt = self.doubts.raise(id);
+        drop(errors);
         self.work.kick();
         doubt
+    }
+
+    /// Whether the switch may still have a request for `id` that was given up. A new one would wait
+    /// behind that, and could get its answer.
+    #[inline]
+    pub(crate) fn suspects(&self, id: u16) -> bool {
+        self.doubts.concern(id)
     }
 
     /// Runs `request`, a load or store of format `ftype` for device `id`, and returns its result.

@@ -173,6 +173,7 @@ impl Link {
                 machine.recovery.tally().local_resets,
             );
             self.audit(machine, &settings);
+            // Before the alarms, so that no step settles a doubt that it has not seen.
             let doubts = self.doubts.raised();
             let alarms = self.poll(&settings);
             let pause = machine
@@ -189,7 +190,8 @@ impl Link {
             self.report_errors();
             self.report_stuck_ports(machine);
             self.announce(machine);
-            if self.doubts.settle(doubts) {
+            let may_hold = machine.recovery.switch_may_hold(&settings, self.now());
+            if !may_hold && self.doubts.settle(doubts) {
                 machine.listener.link_was_tested();
             }
             if machine.recovery.tally().local_resets != resets {

@@ -229,7 +229,7 @@ impl Doorbells {
             Err(EAGAIN) => Reason::Refused,
             Err(EIO) => Reason::Rejected,
             Err(ETIMEDOUT) => {
-                attempt.doorbell.link.doubt();
+                attempt.doorbell.link.doubt(Some(peer.id));
                 Reason::TimedOut
             }
             Err(_) => Reason::Hardware,
@@ -250,6 +250,7 @@ impl Doorbells {
     fn choose(&self) -> Option<usize> {
         let is_free = |doorbell: &Doorbell| {
             doorbell.link.is_up()
+                && !doorbell.link.suspects(doorbell.peer.id)
                 && self
                     .refused
                     .iter()

@@ -133,7 +133,7 @@ impl Lane {
 
         let is_ready = self.parts.first().is_some_and(|(_, part)| part.is_wanted());
         if is_ready && !self.has_turn {
-            if !self.turn.take(core::ptr::from_ref(self).addr()) {
+            if self.is_suspect(0) || !self.turn.take(core::ptr::from_ref(self).addr()) {
                 return Outlook::Wait(TURN_POLL);
             }
             self.has_turn = true;
@@ -185,13 +185,18 @@ impl Lane {
         }
     }
 
+    fn is_suspect(&self, place: usize) -> bool {
+        let part = self.parts.get(place);
+        part.is_some_and(|(_, part)| self.link.suspects(part.id()))
+    }
+
     fn port_sends(&self) -> bool {
         self.port.width().is_some() && !self.port.is_draining()
     }
 
     fn start_parts(&mut self) {
         while let Some((_, part)) = self.parts.get(self.started) {
-            if self.started != 0 && self.turn.is_wanted() {
+            if self.started != 0 && (self.turn.is_wanted() || self.is_suspect(self.started)) {
                 return;
             }
             let noted = self.link.note_destination(part.id(), LOOP_GUARD);
@@ -240,6 +245,10 @@ impl Lane {
         // The engine does not say why a request failed, but a time-out takes its time.
         let timing = self.link.timing();
         let may_have_timed_out = self.sound.elapsed() >= timing.timeout;
+        if may_have_timed_out {
+            self.link
+                .doubt(self.parts.first().map(|(_, part)| part.id()));
+        }
         self.end_turn(if may_have_timed_out {
             timing.rest
         } else {

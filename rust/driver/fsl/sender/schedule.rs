@@ -216,7 +216,7 @@ impl State {
         let link_failed =
             matches!(reason, Reason::Hardware | Reason::Abandoned) || epoch != worker.epoch;
         if let Some(link) = link.filter(|_| failed != 0 && reason == Reason::TimedOut) {
-            worker.rest = Some((Deadline::after(link.timing().rest), link.doubt()));
+            worker.rest = Some((Deadline::after(link.timing().rest), link.doubt(None)));
         }
 
         let mut is_dead = false;

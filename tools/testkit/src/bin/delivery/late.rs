@@ -6,13 +6,14 @@ use std::thread::{scope, sleep};
 use std::time::Instant;
 
 use libc::{EIO, ETIMEDOUT};
+use testkit::mport::ENDPOINT;
 use testkit::record::UNDELIVERED;
 use testkit::{errno, simctl};
 
 use crate::card::{Card, NODE1, NODE2};
 use crate::device::REJECTED;
 use crate::rig::{KINDS, Kind, Rig, sleep_until, until};
-use crate::{ms, us};
+use crate::{after, ms, us};
 
 /// Kinds whose responses have one format, and so could be taken for each other.
 const FAMILIES: [&[Kind]; 3] = [
@@ -174,6 +175,32 @@ pub fn held_by_the_switch() {
         sleep(rig.timeout * 13);
         until("the link", || rig.is_up());
         rig.assert_works(NODE1);
+    }
+    match_loosely("off");
+}
+
+/// The switch keeps a request for as long as its card takes no packet.
+pub fn held_for_a_stalled_card() {
+    let mut rig = Rig::new();
+    match_loosely("on");
+    for kind in [Kind::RegisterRead, Kind::Atomic, Kind::Read] {
+        for stall in [122, 126, 150].map(ms) {
+            NODE1.run("retry", "on");
+            after(stall, "retry node1 off");
+            let end = Instant::now() + stall;
+            match kind {
+                // Of another register, or its answer would be right for the next read too.
+                Kind::RegisterRead => assert!(rig.port.read(NODE1.id, ENDPOINT, 0).is_err()),
+                _ => assert_ne!(rig.attempt(kind, NODE1), 0),
+            }
+            while Instant::now() < end {
+                rig.attempt(kind, NODE1);
+            }
+            sleep(rig.timeout * 13);
+            rig.assert_works(NODE1);
+            // The driver forgets what it has seen of the switch.
+            sleep(ms(1100));
+        }
     }
     match_loosely("off");
 }

@@ -48,6 +48,7 @@ testkit::checks!(
     late::overlapping_messages,
     late::across_a_reset,
     late::held_by_the_switch,
+    late::held_for_a_stalled_card,
     late::atomic_beside_refused_reads,
     busy::patience,
     busy::others_go_on,
