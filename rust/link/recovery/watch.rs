@@ -47,7 +47,12 @@ impl Recovery {
         if self.should_retrain(cx) {
             return self.begin(Cause::Narrow, Phase::Disable, cx.now);
         }
+        let width = self.report.width;
         self.note_width(cx);
+        if self.report.width != width {
+            // It has dropped and trained again since the last step.
+            (self.report.cause, self.report.duration_us) = (Cause::LinkDown, 0);
+        }
         if self.new_time_to_live {
             let micros = cx.settings.get(Setting::SwitchTimeToLive);
             self.new_time_to_live = partner::set_time_to_live(cx.remote, micros, true).is_err();

@@ -192,6 +192,25 @@ fn a_narrow_link_is_retrained_a_limited_number_of_times() {
 }
 
 #[test]
+fn a_link_that_retrains_between_two_looks_is_not_blamed_on_an_old_cause() {
+    let host = Host::new(0, true);
+    let mut driver = Driver::in_service(&host);
+    host.run("lane host lost");
+    driver.run_for(1_000_000);
+    driver.request(Request::Recover);
+    assert!(driver.until(State::Up, 10_000).narrow);
+
+    for command in ["lane host ok", "link host down", "link host up"] {
+        host.run(command);
+    }
+    host.advance(1000);
+    driver.step();
+    let report = driver.recovery.report();
+    assert_eq!(report.width, Some(Width::Quad));
+    assert_eq!(report.cause, Cause::LinkDown);
+}
+
+#[test]
 fn with_recovery_off_only_a_request_repairs() {
     let host = Host::new(0, true);
     host.run("ackid host 9");
