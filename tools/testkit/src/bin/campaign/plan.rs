@@ -120,10 +120,14 @@ impl Plan {
             );
         }
         actions.sort_by_key(|(time, _)| *time);
+        // Preemption before a command makes it late, and the end of a fault must not overtake it.
+        let mut latest = Instant::now();
         for (time, action) in &actions {
             if let Action::Timed(command) = action {
-                let delay = (self.origin + *time).saturating_duration_since(Instant::now());
+                let due = latest.max(self.origin + *time);
+                let delay = due.saturating_duration_since(Instant::now());
                 simctl(&format!("after {} {command}", delay.as_nanos()));
+                latest = Instant::now() + delay;
             }
         }
         for (time, action) in actions {
@@ -135,7 +139,7 @@ impl Plan {
                 Action::SetRoutes(port) => rig.ports[*port].set_routes(rig.host_id),
             }
         }
-        self.sleep_until(self.end);
+        self.sleep_until(self.end.max(latest.saturating_duration_since(self.origin)));
     }
 
     /// A card behind `port` for the next operation.
