@@ -65,6 +65,11 @@ macro_rules! suite {
             }
 
             #[test]
+            fn recovery_repeats_no_packet() {
+                pass("resets::renumbered_partner");
+            }
+
+            #[test]
             fn our_own_packet_is_no_answer() {
                 pass("loopback::reset_switch");
             }

@@ -5,11 +5,21 @@
 //! The port cannot drain its output, and has no time-to-live and no known alarm for link retries.
 //! A link that takes no packet shows as requests that time out or get no credit.
 
-use kernel::sync::atomic::Relaxed;
+use kernel::{
+    interrupt::local_interrupt_disable,
+    io::poll::read_poll_timeout_atomic,
+    sync::atomic::Relaxed,
+    time::Delta, //
+};
 use srio_link::{
     errors::{
         self,
         ErrorKind, //
+    },
+    regs::{
+        self as standard,
+        control,
+        status, //
     },
     AckIds,
     Audit,
@@ -30,6 +40,11 @@ const STASH: usize = 64;
 /// Tells a stash from what the memory holds at power-on.
 const STASH_SEAL: u32 = u32::from_be_bytes(*b"srio");
 
+/// A failed threshold of 1, and no degraded one.
+const FAIL_AT_FIRST_ERROR: u32 = 1 << 24;
+/// How long the port is given to drop its packets.
+const DISCARD_US: usize = 20;
+
 impl Port {
     /// Brings the controller up. One that was not running may have been moved to another link.
     pub(super) fn bring_up(&self) {
@@ -37,6 +52,41 @@ impl Port {
             srio_link::Port::stash(self, 0);
         }
         self.hardware.bring_up();
+    }
+
+    /// Drops every packet that the port has. Only a port that has failed does so, and so it is made
+    /// to fail for a moment.
+    fn discard_output(&self) {
+        // The error interrupt would report the failure as a real one.
+        let _interrupts_off = local_interrupt_disable();
+        let changed = [
+            standard::CONTROL,
+            standard::THRESHOLDS,
+            standard::RATE_ENABLE,
+            standard::RATE,
+            standard::ATTRIBUTES,
+            standard::PORT_DETECT,
+        ];
+        let saved = changed.map(|register| (register, self.get(register)));
+
+        self.change_control(0, control::STOP_ON_FAILED | control::DROP_PACKETS);
+        self.set(standard::RATE, 0);
+        self.set(standard::THRESHOLDS, FAIL_AT_FIRST_ERROR);
+        self.set(standard::RATE_ENABLE, errors::PACKET_ACKID);
+        self.set(standard::PORT_DETECT, errors::PACKET_ACKID);
+        let _ = read_poll_timeout_atomic(
+            || Ok(self.ack_ids()),
+            |ids| ids.is_idle(),
+            Delta::from_micros(1),
+            DISCARD_US,
+        );
+
+        // Or the errors that are put back would be counted again.
+        self.set(standard::RATE_ENABLE, 0);
+        for (register, value) in saved.into_iter().rev() {
+            self.set(register, value);
+        }
+        self.set(standard::STATUS, status::FAILED | status::DROPPED);
     }
 }
 
@@ -92,9 +142,13 @@ impl srio_link::Port for Port {
         false
     }
 
-    // The register has no bit that discards.
     fn set_ack_ids(&self, ids: AckIds) {
-        self.set(srio_link::regs::ACK_IDS, ids.into_raw());
+        // The write would send them again under new ackIDs, although they may have arrived.
+        let ours = self.ack_ids();
+        if !ours.is_idle() && ours.outstanding != ids.outbound {
+            self.discard_output();
+        }
+        self.set(standard::ACK_IDS, ids.into_raw());
     }
 
     fn was_reset(&self) -> bool {

@@ -71,6 +71,7 @@ testkit::checks!(
     resets::during_recovery,
     resets::endless_engine,
     resets::endless_queue,
+    resets::renumbered_partner,
     two_ports::one_restoration,
     two_ports::no_early_window,
     two_ports::one_tag,

@@ -123,3 +123,24 @@ pub fn endless_queue() {
     }
     assert!(new.receive(ms(25)).is_err());
 }
+
+/// A partner that has been renumbered cannot tell which of our packets it has taken.
+pub fn renumbered_partner() {
+    const ACKIDS: u32 = 0x148;
+    let mut rig = Rig::new();
+    let timeout = rig.show("link_settings/link_timeout_us");
+    rig.store("link_settings/link_timeout_us", "5000");
+    let (recoveries, before) = ("link_counters/recoveries", rig.results("doorbells"));
+    let earlier = rig.number(recoveries);
+
+    simctl("lose-acks host:0 1");
+    let doorbell = rig.queue_doorbells(NODE1, 1);
+    rig.failures("doorbells", before, 1);
+    let expected = testkit::sim::peek("switch", ACKIDS) >> 24;
+    simctl(&format!("ackid host {}", (expected + 16) % 32));
+    until("a recovery", || rig.number(recoveries) > earlier);
+
+    assert_eq!(rig.arrivals(&doorbell), doorbell);
+    rig.store("link_settings/link_timeout_us", &timeout);
+    rig.assert_works(NODE1);
+}
