@@ -7,7 +7,7 @@ use testkit::transfer::Method;
 use testkit::{errno, pattern, stat};
 
 use crate::card::{NODE1, crc32};
-use crate::rig::Rig;
+use crate::rig::{Kind, Rig};
 use crate::{after, ms, us};
 
 const ACKNOWLEDGED: [Method; 3] = [Method::Default, Method::LastNwriteR, Method::AllNwriteR];
@@ -25,6 +25,8 @@ pub fn holes() {
             ("mute node1 on", "mute node1 off"),
             ("answer node1 error 100 count=1", "answer node1 error 0"),
         ] {
+            // The write after a time-out waits for a look at the switch, and would miss the fault.
+            assert_eq!(rig.attempt(Kind::Write, NODE1), 0);
             NODE1.fill(0, LONG, 2);
             after(us(600), fault);
             after(us(650), repair);
