@@ -54,6 +54,9 @@ impl Slot {
 pub(crate) trait Source: Send + Sync {
     fn slot(&self) -> &Slot;
 
+    /// Stops a source that must not fire with its slot empty. Comes before that is emptied.
+    fn silence(&self) {}
+
     /// Waits for every callback that has started.
     fn quiesce(&self);
 }
@@ -88,6 +91,7 @@ impl Attached {
 
 impl Drop for Attached {
     fn drop(&mut self) {
+        self.source.silence();
         self.source.slot().0.store(ptr::null_mut(), Release);
         self.source.quiesce();
     }

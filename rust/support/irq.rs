@@ -129,6 +129,11 @@ impl Source for Line {
         &self.target
     }
 
+    // A level that nobody clears would interrupt this CPU for ever, before it could free the line.
+    fn silence(&self) {
+        self.quiesce();
+    }
+
     fn quiesce(&self) {
         let mut requested = false;
         self.change(|state| requested = core::mem::take(&mut state.requested));
