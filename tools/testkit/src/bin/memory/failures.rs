@@ -228,7 +228,13 @@ pub fn link_drop() {
 
 /// Needs `--icount`.
 pub fn controller_reset() {
-    interrupt_transfers(|| drop(simctl("reset host")));
+    let resets = || attribute(port_file("link_counters/local_resets"));
+    interrupt_transfers(|| {
+        let before = resets();
+        simctl("reset host");
+        // Until then the link shows as up.
+        wait_for("the reset to be noticed", || resets() != before);
+    });
 }
 
 /// Needs `--icount`, and no time-out before it. After one the driver reads the switch by DMA, and
