@@ -34,7 +34,7 @@ use crate::{
     hub::Hub,
     interrupt::{
         self,
-        Interrupt, //
+        Interrupts, //
     },
     link::{
         self,
@@ -69,7 +69,7 @@ pub(crate) struct BoundController<'bound> {
     _requests: Settling,
     _port_write_logging: Attached,
     _polling: Option<Attached>,
-    _interrupts: KVec<Interrupt>,
+    _interrupts: Interrupts,
 }
 
 /// Waits for the requests that nobody else waits for.

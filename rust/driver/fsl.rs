@@ -183,7 +183,7 @@ fn probe(
 impl Controller {
     fn serve_sent(&self, unit: usize, hub: &Hub) -> bool {
         let mailbox = hub.mailboxes.get(self.sender.mailbox_of(unit));
-        mailbox.is_some_and(Mailbox::service_sent) || self.sender.serve_closed(unit)
+        mailbox.is_some_and(Mailbox::service_sent) || self.sender.serve_unclaimed(unit)
     }
 
     fn serve_summary(&self, hub: &Hub) -> bool {

@@ -1,61 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Interrupt handlers, and what is done about a line that is stuck.
+//! Interrupt handlers.
+
+mod storm;
 
 use kernel::{
     prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    },
-    time::Delta, //
+    sync::Arc, //
 };
 use srio_support::{
     dev_warn_ratelimited,
-    irq::Reason,
-    timer::Timer,
     Attached, //
 };
 
+use self::storm::{
+    Guard,
+    Storms, //
+};
 use crate::{
     hub::Hub,
     statistics::Counter, //
 };
 
-/// A line that fires this many times running with nothing to do is masked for a while.
-const IDLE_LIMIT: u32 = 100;
-const REST: Delta = Delta::from_millis(20);
-
-/// A requested line. Dropping it waits for its handler.
-pub(crate) struct Interrupt {
-    _handler: Attached,
-    _unmask: Attached,
+/// A controller's requested lines. Dropping this waits for their handlers.
+pub(crate) struct Interrupts {
+    _handlers: KVec<Attached>,
+    _storm_timers: [Attached; 2],
 }
 
 /// Requests all of the controller's lines.
 #[inline(never)]
-pub(crate) fn request_all(hub: &Arc<Hub>) -> Result<KVec<Interrupt>> {
-    let mut interrupts = KVec::new();
-    while let Some((line, name)) = hub.controller.line(interrupts.len()) {
-        let index = interrupts.len();
-        let timer = Timer::new()?;
-        let unmask = {
-            let line = line.clone();
-            timer.attach(move || line.set_masked(Reason::Storm, false))?
-        };
+pub(crate) fn request_all(hub: &Arc<Hub>) -> Result<Interrupts> {
+    let lines = || (0..).map_while(|index| hub.controller.line(index));
+    let storms = Storms::new(lines().map(|(line, _)| line))?;
+    let storm_timers = storms.start()?;
 
+    let mut handlers = KVec::new();
+    for (index, (line, name)) in lines().enumerate() {
         let handler = {
-            let (hub, line, idle) = (hub.clone(), line.clone(), Atomic::new(0u32));
+            let (hub, guard) = (hub.clone(), Guard::new(&storms, &line));
             move || {
-                if hub.controller.interrupt(index, &hub) {
-                    idle.store(0, Relaxed);
-                } else if idle.fetch_add(1, Relaxed) >= IDLE_LIMIT {
-                    idle.store(0, Relaxed);
-                    line.set_masked(Reason::Storm, true);
-                    timer.start(REST);
+                if guard.masks_after(hub.controller.interrupt(index, &hub)) {
                     hub.statistics.count(Counter::StuckInterrupts);
                     let dev = hub.statistics.dev();
                     dev_warn_ratelimited!(dev, "interrupt {name} is stuck; masking it for now\n");
@@ -68,12 +53,10 @@ pub(crate) fn request_all(hub: &Arc<Hub>) -> Result<KVec<Interrupt>> {
                 "cannot request interrupt {name}: {error:?}\n"
             );
         })?;
-
-        let interrupt = Interrupt {
-            _handler: handler,
-            _unmask: unmask,
-        };
-        interrupts.push(interrupt, GFP_KERNEL)?;
+        handlers.push(handler, GFP_KERNEL)?;
     }
-    Ok(interrupts)
+    Ok(Interrupts {
+        _handlers: handlers,
+        _storm_timers: storm_timers,
+    })
 }

@@ -29,3 +29,14 @@ fn a_c645x_may_break_in_any_way() {
 fn impossible_pointers_and_ids_are_counted_and_survived() {
     hostile("backplane", "registers::wild_pointers packets::wide_source").pass();
 }
+
+#[test]
+fn stuck_lines_that_seem_to_have_work_do_not_starve_the_cpu() {
+    hostile("backplane", "registers::haywire").pass();
+    hostile("c6455", "registers::haywire").pass();
+}
+
+#[test]
+fn a_message_that_fails_after_its_unit_was_given_up_holds_no_line() {
+    hostile("backplane", "interrupts::late_failure").pass();
+}

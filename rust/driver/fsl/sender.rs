@@ -374,15 +374,17 @@ impl Sender {
         );
     }
 
-    /// Serves the interrupt of a unit whose mailbox has been closed. Returns whether it was that.
-    pub(super) fn serve_closed(&self, unit: usize) -> bool {
+    /// Serves the interrupt of a unit that no open mailbox looks after. Returns whether it was that.
+    pub(super) fn serve_unclaimed(&self, unit: usize) -> bool {
         let number = self.mailbox_of(unit) as u8;
         let state = &mut *self.state.lock();
-        let is_ending = state.mailbox(number).is_none()
-            && state
-                .workers
-                .get(unit)
-                .is_some_and(|it| !it.unit.is_stopped());
+        let Some(worker) = state.workers.get(unit) else {
+            return false;
+        };
+        if worker.unit.is_stopped() {
+            return worker.unit.discard_events();
+        }
+        let is_ending = state.mailbox(number).is_none();
         if is_ending {
             self.reap_unit(state, unit, number, &mut |_, _| {});
         }

@@ -8,6 +8,7 @@ use crate::guest::Guest;
 
 pub const USAGE: &str = "\
 hardware wild PERCENT SEED [OFFSET]    that share of register reads, or of those at OFFSET, lies
+hardware haywire PERCENT SEED          wild, and every interrupt line stays raised
 hardware dead                          reads give all ones; writes, and the device's own, are lost
 hardware stuck [SOURCE]                that interrupt line, or every one, stays raised
 hardware spurious SPACING_NS SEED      a line rises for no cause about that often
@@ -21,6 +22,7 @@ enum Fault {
     Wild {
         percent: u64,
         offset: Option<u64>,
+        stuck: bool,
         random: Random,
     },
     Dead,
@@ -58,6 +60,13 @@ impl Hostile {
             ["wild", percent, seed, ref offset @ ..] if offset.len() < 2 => Fault::Wild {
                 percent: within("PERCENT", number(percent)?, 0, 100)?,
                 offset: offset.first().map(|offset| number(offset)).transpose()?,
+                stuck: false,
+                random: Random::new(number(seed)?),
+            },
+            ["haywire", percent, seed] => Fault::Wild {
+                percent: within("PERCENT", number(percent)?, 0, 100)?,
+                offset: None,
+                stuck: true,
                 random: Random::new(number(seed)?),
             },
             ["dead"] => Fault::Dead,
@@ -77,12 +86,11 @@ impl Hostile {
         self.misled &= words != ["sound"];
         self.misled |= matches!(self.fault, Fault::Wild { .. } | Fault::Dead);
         self.guest.cut_memory(self.is_dead());
-        self.guest
-            .force(if let Fault::Stuck(sources) = &self.fault {
-                sources
-            } else {
-                &[]
-            });
+        self.guest.force(match &self.fault {
+            Fault::Stuck(sources) => sources,
+            Fault::Wild { stuck: true, .. } => &self.sources,
+            _ => &[],
+        });
         Ok(String::new())
     }
 
@@ -107,6 +115,7 @@ impl Hostile {
                 percent,
                 offset,
                 random,
+                ..
             } => {
                 let chosen = offset.is_none_or(|offset| offset == access.offset);
                 if chosen && random.chance(*percent) {

@@ -165,6 +165,14 @@ impl Unit {
         self.is_stopped() && self.regs.read(OMSR).mub()
     }
 
+    /// Acknowledges the end of a message that was given up, which would hold a line for ever.
+    /// Returns whether there was one.
+    pub(super) fn discard_events(&self) -> bool {
+        let events = self.regs.read(OMSR).into_raw() & OMSR::EVENTS.into_raw();
+        self.regs.write_reg(OMSR::from_raw(events));
+        events != 0
+    }
+
     /// Starts the stopped unit, unless it is still busy with a message that was given up.
     pub(super) fn start(&mut self) {
         if self.regs.read(OMSR).mub() {

@@ -10,9 +10,11 @@ mod registers;
 testkit::checks!(
     interrupts::stuck,
     interrupts::spurious,
+    interrupts::late_failure,
     packets::malformed,
     packets::wide_source,
     registers::dead,
+    registers::haywire,
     registers::wild,
     registers::wild_pointers,
 );

@@ -6,7 +6,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use testkit::mport::ENDPOINT;
-use testkit::system::{logged, statistic, wait_for_link};
+use testkit::system::{logged, number, statistic, wait_for_link};
 use testkit::{Mport, check_traffic, errno, scan, sh, simctl, stat};
 
 use crate::load::Load;
@@ -50,17 +50,30 @@ pub fn dead() {
     power_cycle();
 }
 
-/// Any register may lie, from the middle of traffic, through removal, to the next probe.
+/// Keeps `fault` up from the middle of traffic, through removal, to the next probe.
+fn survives(fault: &str, rounds: u32) {
+    let (load, lies) = (Load::start(), stat("host", "false_reads"));
+    simctl(fault);
+    load.run(rounds);
+    drop(load);
+    sh("rmmod srio; modprobe srio; rmmod srio");
+    assert!(stat("host", "false_reads") > lies + 10);
+    power_cycle();
+}
+
+/// Any register may lie. `SEEDS` in the environment is a list to try in place of the first three.
 pub fn wild() {
-    for (seed, percent) in (1..).zip([1, 5, 30]) {
-        let (load, lies) = (Load::start(), stat("host", "false_reads"));
-        simctl(&format!("hardware wild {percent} {seed}"));
-        load.run(40);
-        drop(load);
-        sh("rmmod srio; modprobe srio; rmmod srio");
-        assert!(stat("host", "false_reads") > lies + 10);
-        power_cycle();
+    let seeds = std::env::var("SEEDS").unwrap_or("1 2 3".into());
+    for seed in seeds.split_whitespace().map(number) {
+        let percent = [30, 1, 5][seed as usize % 3];
+        println!("seed {seed}");
+        survives(&format!("hardware wild {percent} {seed}"), 40);
     }
+}
+
+/// Lies make it seem that a stuck line has work, which must not keep the CPU in its handler.
+pub fn haywire() {
+    survives("hardware haywire 30 1", 4);
 }
 
 /// The MPC8548E's pointers into its rings and chains.
