@@ -32,6 +32,22 @@ fn a_link_that_is_down_at_probe_works_once_it_trains() {
 }
 
 #[test]
+fn a_scan_can_follow_probe_although_the_link_is_slow_to_train() {
+    for fabric in ["backplane", "c6455"] {
+        guest(
+            "rmmod srio
+             simctl link host down
+             simctl after 60000000 link host up
+             modprobe srio; rio scan; rio check 1 0",
+        )
+        .fabric(fabric)
+        .kernel(Kernel::Bench)
+        .icount()
+        .pass();
+    }
+}
+
+#[test]
 fn two_ports_share_the_message_units() {
     guest("two-ports")
         .fabric_text(include_str!("../fabrics/two-ports.toml"))

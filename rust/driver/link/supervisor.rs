@@ -41,6 +41,8 @@ use crate::deadline::Deadline;
 
 /// How long a caller waits for a recovery to end. The work item carries on after that.
 const PATIENCE: Delta = Delta::from_secs(2);
+/// How long probe waits for lanes that have only just been started, since a scan may follow it.
+const TRAINING: Delta = Delta::from_millis(100);
 
 /// What the link's mutex protects.
 pub(super) struct Machine {
@@ -80,7 +82,7 @@ impl Link {
             work: None,
         };
 
-        if self.settle() == Some(State::Down) {
+        if self.settle(TRAINING) == Some(State::Down) {
             dev_info!(self.dev, "port {}: no link yet\n", self.index());
         }
         let link = self.clone();
@@ -116,7 +118,7 @@ impl Link {
         self.announce(machine);
         drop(guard);
 
-        let state = self.settle();
+        let state = self.settle(Delta::ZERO);
         self.work.kick();
         (state == Some(State::Up)).then_some(()).ok_or(EIO)
     }
@@ -150,12 +152,17 @@ impl Link {
         Ok(())
     }
 
-    /// Drives the machine for as long as it is recovering.
-    fn settle(&self) -> Option<State> {
+    /// Drives the machine for as long as it is recovering, and for `training` while it is down.
+    fn settle(&self, training: Delta) -> Option<State> {
         let began = Instant::<Monotonic>::now();
         loop {
             let (state, pause) = self.advance()?;
-            if state != State::Recovering || began.elapsed() > PATIENCE {
+            let limit = match state {
+                State::Recovering => PATIENCE,
+                State::Down => training,
+                _ => Delta::ZERO,
+            };
+            if began.elapsed() >= limit {
                 return Some(state);
             }
             fsleep(pause);
