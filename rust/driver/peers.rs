@@ -29,18 +29,17 @@ pub(crate) struct Peer {
 /// What a receiver tells two messages of one sender apart by.
 ///
 /// It keeps the segments of a message that failed half way, and would complete them with those of
-/// the next one of that form: a message that nobody sent.
+/// the next one of that form: a message that nobody sent. It need not compare the segments' sizes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Form {
     /// From 1 to 16.
     pub(crate) segments: u8,
-    /// Which of two ways to send it: by letter, or by the size of its segments.
-    pub(crate) variant: bool,
+    pub(crate) second_letter: bool,
 }
 
 impl Form {
     fn bit(self) -> u32 {
-        1 << (self.segments.wrapping_sub(1) % 16 + 16 * u8::from(self.variant))
+        1 << (self.segments.wrapping_sub(1) % 16 + 16 * u8::from(self.second_letter))
     }
 }
 

@@ -65,8 +65,13 @@ macro_rules! suite {
             }
 
             #[test]
+            fn a_message_is_not_joined_to_half_of_a_longer_one() {
+                pass("busy::cut_messages_of_two_sizes");
+            }
+
+            #[test]
             fn recovery_repeats_no_packet() {
-                pass("resets::renumbered_partner");
+                pass("resets::renumbered_partner resets::renumbered_to_a_taken_packet");
             }
 
             #[test]

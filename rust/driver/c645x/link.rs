@@ -136,7 +136,14 @@ impl srio_link::Port for Port {
         false
     }
 
-    fn set_draining(&self, _: bool) {}
+    fn set_draining(&self, on: bool) {
+        // A stopped output has missed acknowledges. The link-response of a partner that has been
+        // renumbered could have it send those packets again.
+        let is_stopped = || self.get(standard::STATUS) & status::OUTPUT_STOPPED != 0;
+        if on && is_stopped() && !self.ack_ids().is_idle() {
+            self.discard_output();
+        }
+    }
 
     fn is_draining(&self) -> bool {
         false

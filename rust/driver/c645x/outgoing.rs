@@ -43,11 +43,11 @@ impl Message {
         }
     }
 
-    /// The letter is the hardware's choice, so the size of the segments is all that can vary.
+    /// The letter is the hardware's choice, so the number of segments is all that can vary.
     fn form(&self, is_halved: bool) -> Form {
         Form {
             segments: self.double_words.div_ceil(if is_halved { 16 } else { 32 }) as u8,
-            variant: is_halved,
+            second_letter: false,
         }
     }
 }

@@ -91,7 +91,7 @@ impl Message {
     fn form(self, unit: usize) -> Form {
         Form {
             segments: self.size.div_ceil(SEGMENT) as u8,
-            variant: unit != 0,
+            second_letter: unit != 0,
         }
     }
 }

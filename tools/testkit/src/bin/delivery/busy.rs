@@ -166,30 +166,46 @@ pub fn cut_message() {
     }
 }
 
+/// Has a message fail on a card that falls silent after `segments`.
+fn lose(rig: &mut Rig, length: usize, segments: u32) {
+    NODE1.run("mute", &format!("on after={segments}"));
+    let before = rig.results("messages");
+    rig.send(NODE1, length);
+    assert_eq!(rig.failures("messages", before, 1), 1);
+    rig.device.take(UNDELIVERED);
+    NODE1.behave();
+}
+
+/// A message must arrive whole although its first `segments`, of which the card may still have
+/// older ones, come last.
+fn assert_is_not_joined(rig: &mut Rig, length: usize, segments: u32) {
+    NODE1.run("answer", &format!("retry 100 count={segments}"));
+    let before = rig.results("messages");
+    let next = rig.send(NODE1, length);
+    rig.failures("messages", before, 1);
+    rig.assert_arrived(&[next]);
+}
+
 /// The same with a second failure between them, which has another cause.
 pub fn cut_message_then_another() {
     let mut rig = Rig::new();
-    let lose = |rig: &mut Rig, muting: &str| {
-        NODE1.run("mute", muting);
-        let before = rig.results("messages");
-        rig.send(NODE1, 4096);
-        assert_eq!(rig.failures("messages", before, 1), 1);
-        rig.device.take(UNDELIVERED);
-        NODE1.behave();
-    };
     for link_fails in [true, false] {
-        lose(&mut rig, "on after=8");
+        lose(&mut rig, 4096, 8);
         if link_fails {
             pull_the_link(&rig);
         } else {
             assert_eq!(rig.attempt(Kind::Message, NODE1), 0);
         }
-        lose(&mut rig, "on");
-
-        NODE1.run("answer", "retry 100 count=8");
-        let before = rig.results("messages");
-        let next = rig.send(NODE1, 4096);
-        rig.failures("messages", before, 1);
-        rig.assert_arrived(&[next]);
+        lose(&mut rig, 4096, 0);
+        assert_is_not_joined(&mut rig, 4096, 8);
     }
+}
+
+/// In shorter segments, a message can have as many as a longer one that was cut.
+pub fn cut_messages_of_two_sizes() {
+    let mut rig = Rig::new();
+    lose(&mut rig, 512, 1);
+    assert_eq!(rig.attempt(Kind::Message, NODE1), 0);
+    lose(&mut rig, 1024, 2);
+    assert_is_not_joined(&mut rig, 512, 2);
 }

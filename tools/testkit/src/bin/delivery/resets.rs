@@ -126,8 +126,17 @@ pub fn endless_queue() {
 
 /// A partner that has been renumbered cannot tell which of our packets it has taken.
 pub fn renumbered_partner() {
+    renumber(&mut Rig::new(), 16, &[]);
+}
+
+/// Its new ackID may happen to be that of a packet which it has taken, and then asks for a copy.
+pub fn renumbered_to_a_taken_packet() {
+    renumber(&mut Rig::new(), 31, &["stop host:0 output"]);
+}
+
+/// Moves the partner's ackIDs on by `step`, after `faults`, while a doorbell lacks its acknowledge.
+fn renumber(rig: &mut Rig, step: u32, faults: &[&str]) {
     const ACKIDS: u32 = 0x148;
-    let mut rig = Rig::new();
     let timeout = rig.show("link_settings/link_timeout_us");
     rig.store("link_settings/link_timeout_us", "5000");
     let (recoveries, before) = ("link_counters/recoveries", rig.results("doorbells"));
@@ -136,8 +145,11 @@ pub fn renumbered_partner() {
     simctl("lose-acks host:0 1");
     let doorbell = rig.queue_doorbells(NODE1, 1);
     rig.failures("doorbells", before, 1);
+    for fault in faults {
+        simctl(fault);
+    }
     let expected = testkit::sim::peek("switch", ACKIDS) >> 24;
-    simctl(&format!("ackid host {}", (expected + 16) % 32));
+    simctl(&format!("ackid host {}", (expected + step) % 32));
     until("a recovery", || rig.number(recoveries) > earlier);
 
     assert_eq!(rig.arrivals(&doorbell), doorbell);
