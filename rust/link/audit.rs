@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Finds and undoes what other devices have written to a controller's registers.
-
-use crate::Port;
+//! Notes what other devices have written to a controller's registers.
 
 /// A register that did not hold what the driver had put there.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -31,22 +29,6 @@ impl Audit {
             });
         }
         found == restored
-    }
-
-    /// Makes the bits under `mask` those of `value`, and returns whether they were.
-    pub fn keep(
-        &mut self,
-        port: &(impl Port + ?Sized),
-        offset: u32,
-        mask: u32,
-        value: u32,
-    ) -> bool {
-        let found = port.read(offset);
-        let intact = self.check(offset, found, mask, value);
-        if !intact {
-            port.write(offset, (found & !mask) | (value & mask));
-        }
-        intact
     }
 
     /// Takes over what another pass has found.

@@ -16,6 +16,7 @@ mod named;
 
 mod ack_ids;
 mod address;
+mod apply;
 mod audit;
 pub mod capture;
 mod delivery;

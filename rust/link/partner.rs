@@ -7,7 +7,7 @@
 
 use crate::{
     regs::{self, link, status, Register},
-    AckIds, Layout, Maintenance, Map, Numbering, Port, Registers,
+    AckIds, Layout, Maintenance, Map, Numbering, Port, Registers, Setting, Settings,
 };
 
 /// The Device Identity CAR, which every device answers.
@@ -53,19 +53,22 @@ pub struct Partner {
 }
 
 impl Partner {
-    /// Whether a block of extended features can begin at `offset`.
-    pub(crate) fn is_block(offset: u32) -> bool {
-        (0x100..=0xfffc).contains(&offset) && offset & 3 == 0
-    }
-
     pub(crate) fn new(port: u32, block: u32, map: Map) -> Option<Self> {
         Some(Self {
             port: port.try_into().ok()?,
-            block: block.try_into().ok().filter(|_| Self::is_block(block))?,
+            block: block.try_into().ok().filter(|_| regs::is_block(block))?,
             map,
             settings: None,
             is_endpoint: false,
         })
+    }
+
+    /// The partner that `settings` name, if any. Its map is by default that of the one `known`.
+    pub(crate) fn given(settings: &Settings, known: Option<Self>) -> Option<Self> {
+        let map = Map::from_number(settings.get(Setting::PartnerMap)).or(known.map(|it| it.map));
+        let [port, block] =
+            [Setting::PartnerPort, Setting::PartnerBlock].map(|it| settings.get(it));
+        Self::new(port, block, map.unwrap_or(Map::One))
     }
 
     pub(crate) fn with_settings(self, status: Option<u32>) -> Self {
@@ -254,7 +257,7 @@ fn find_block<T>(
     }
     let mut block = read(remote, ASSEMBLY_INFO)? & 0xffff;
     for _ in 0..MAX_BLOCKS {
-        if !Partner::is_block(block) {
+        if !regs::is_block(block) {
             break;
         }
         let header = read(remote, block)?;

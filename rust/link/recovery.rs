@@ -215,7 +215,7 @@ impl Recovery {
             phase: Phase::Down,
             report: Report {
                 cause: Cause::Probe,
-                partner: settings.partner(stashed).or(stashed),
+                partner: Partner::given(settings, stashed).or(stashed),
                 ..Report::default()
             },
             tally: Tally::default(),
@@ -337,7 +337,7 @@ impl Recovery {
             changed,
             Setting::PartnerPort | Setting::PartnerBlock | Setting::PartnerMap
         );
-        let given = settings.partner(self.report.partner).filter(|_| is_partner);
+        let given = Partner::given(settings, self.report.partner).filter(|_| is_partner);
         if given.is_some() && (self.report.state != State::Up || self.report.unanswered) {
             self.report.partner = given;
             self.retry_with_news(now);

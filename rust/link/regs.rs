@@ -97,6 +97,11 @@ pub const MASTER_ENABLE: u32 = 1 << 30;
 /// The leaky counter in [`RATE`].
 pub const RATE_COUNTER: u32 = 0xff;
 
+/// Whether a block of extended features can begin at `offset`.
+pub fn is_block(offset: u32) -> bool {
+    (0x100..=0xfffc).contains(&offset) && offset & 3 == 0
+}
+
 /// The value of a time-out register that expires after `ticks`, and never means "no time-out".
 pub fn timeout(ticks: u32) -> u32 {
     ticks.clamp(1, 0xff_ffff) << 8

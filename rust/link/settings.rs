@@ -5,8 +5,7 @@
 use crate::{
     errors,
     regs::{self, control},
-    storm::Source,
-    Audit, Map, Partner, Port,
+    Map,
 };
 use core::fmt;
 
@@ -56,7 +55,7 @@ named_enum! {
 pub const UNKNOWN: u32 = u32::MAX;
 
 const LEAK_PERIODS: [u32; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
-const DRAIN: u32 = control::STOP_ON_FAILED | control::DROP_PACKETS;
+pub(crate) const DRAIN: u32 = control::STOP_ON_FAILED | control::DROP_PACKETS;
 
 /// How many response time-outs after its request an answer is still reckoned with: its own, ten
 /// more, and one for the way.
@@ -128,7 +127,7 @@ impl Setting {
             Self::SwitchTimeToLive => value == 0 || (100..=100_000).contains(&value),
             Self::RetrainLimit => value <= 8,
             Self::PollInterval => (1..=1000).contains(&value),
-            Self::PartnerBlock => Partner::is_block(value),
+            Self::PartnerBlock => regs::is_block(value),
             Self::PartnerMap => Map::from_number(value).is_some(),
         }
     }
@@ -227,81 +226,11 @@ impl Settings {
         ANSWER_LIFE * self.get(Setting::ResponseTimeout)
     }
 
-    /// For how many microseconds the hardware of `port` waits for a response.
-    pub fn hardware_timeout(&self, port: &(impl Port + ?Sized)) -> u32 {
-        if port.holds_requests() {
-            self.answer_life()
-        } else {
-            self.get(Setting::ResponseTimeout)
-        }
-    }
-
-    /// The value of [`regs::RESPONSE_TIMEOUT`].
-    pub fn response_register(&self, port: &(impl Port + ?Sized)) -> u32 {
-        regs::timeout(port.response_ticks(self.hardware_timeout(port)))
-    }
-
-    /// Programs the port and unmasks its error interrupts.
-    pub(crate) fn apply(&self, port: &(impl Port + ?Sized)) {
-        let audit = &mut Audit::default();
-        self.keep_timers(port, audit);
-        self.keep_own(port, audit);
-        for source in Source::ALL {
-            source.unmask(port, self);
-        }
-    }
-
-    /// Keeps the time-outs, which the ports of a controller share.
-    pub(crate) fn keep_timers(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
-        let link = regs::timeout(port.link_ticks(self.get(Setting::LinkTimeout)));
-        let response = self.response_register(port);
-        for (register, value) in [
-            (regs::LINK_TIMEOUT, link),
-            (regs::RESPONSE_TIMEOUT, response),
-        ] {
-            audit.keep(
-                port,
-                port.layout().offset(register),
-                regs::timeout(u32::MAX),
-                value,
-            );
-        }
-    }
-
-    /// Keeps the settings that each port has for itself.
-    pub(crate) fn keep_own(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
-        let layout = port.layout();
-        audit.keep(
-            port,
-            layout.offset(regs::RATE_ENABLE),
-            errors::mask(errors::PHYSICAL),
-            self.get(Setting::CountedErrors),
-        );
-        audit.keep(
-            port,
-            layout.offset(regs::CONTROL),
-            DRAIN | control::CHECKING_OFF | control::WIDTH_OVERRIDE,
-            self.get(Setting::FailedPolicy)
-                | (self.get(Setting::WidthOverride) << control::WIDTH_OVERRIDE_SHIFT),
-        );
-        port.configure(self, audit);
-    }
-
     /// The bias field of the error rate register: one bit for each period, or none.
     pub(crate) fn leak_bias(&self) -> u32 {
         let period = self.get(Setting::LeakPeriod);
         let position = LEAK_PERIODS.iter().position(|known| *known == period);
         position.map_or(0, |bit| 1 << bit)
-    }
-
-    /// The partner, if its port and block are given. Its map is by default that of the one `known`.
-    pub(crate) fn partner(&self, known: Option<Partner>) -> Option<Partner> {
-        let map = Map::from_number(self.get(Setting::PartnerMap)).or(known.map(|it| it.map));
-        Partner::new(
-            self.get(Setting::PartnerPort),
-            self.get(Setting::PartnerBlock),
-            map.unwrap_or(Map::One),
-        )
     }
 }
 

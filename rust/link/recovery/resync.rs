@@ -172,7 +172,7 @@ impl Recovery {
             cx.remote.aim(None);
         }
         self.address.confirm(self.aimed_at);
-        self.report.partner = learnt.or(cx.settings.partner(None));
+        self.report.partner = learnt.or(Partner::given(cx.settings, None));
         self.report.unanswered = false;
         cx.port.stash(learnt.map_or(0, Partner::into_bits));
     }
