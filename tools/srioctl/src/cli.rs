@@ -4,6 +4,7 @@
 
 use crate::{commands::*, number, output::Output, remember, watch};
 use anyhow::Result;
+use clap::CommandFactory;
 use srioctl::port_write::Profile;
 
 const NOTES: &str = "\
@@ -121,8 +122,8 @@ impl Cli {
             Command::Atomic(command) => command.run(context),
             Command::ResetPartner => reset_partner::run(context),
             Command::Dump => dump::run(context),
-            Command::Man => manual::man(context),
-            Command::Completions { shell } => manual::completions(shell, context),
+            Command::Man => manual::man(Self::command(), context),
+            Command::Completions { shell } => manual::completions(Self::command(), shell, context),
         }?;
         context.output.flush()
     }

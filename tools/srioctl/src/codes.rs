@@ -2,9 +2,28 @@
 
 //! The numbers in word 2 of a CPS-1848's port-write.
 
-use crate::port_write::Class;
+use serde::Serialize;
+use std::fmt;
 
 const LANE_SOURCES: std::ops::Range<u8> = 0x40..0x70;
+
+/// The part of a switch that an event comes from.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Cfg,
+    Lt,
+    I2c,
+    Jtag,
+    Port,
+    Lane,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
 /// The lane that has the source number `source`.
 pub fn lane(source: u8) -> Option<u8> {

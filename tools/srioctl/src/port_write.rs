@@ -2,6 +2,7 @@
 
 //! What a port-write says.
 
+pub use crate::codes::Class;
 use crate::{abi::Words, codes};
 use serde::Serialize;
 use srio_link::errors;
@@ -26,24 +27,6 @@ impl Profile {
     /// The profile for a Device Identity CAR. The NRS1800's identity is not public.
     pub fn of(identity: u32) -> Option<Self> {
         (identity == 0x0374_0038).then_some(Self::Cps1848)
-    }
-}
-
-/// The part of a switch that an event comes from.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Class {
-    Cfg,
-    Lt,
-    I2c,
-    Jtag,
-    Port,
-    Lane,
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

@@ -3,9 +3,7 @@
 //! `man` and `completions`, both made from the definition of the command line.
 
 use super::Context;
-use crate::cli::Cli;
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
@@ -36,8 +34,8 @@ fn describe_commands(parent: &clap::Command, page: &mut String) -> Result<()> {
     Ok(())
 }
 
-pub fn man(context: &mut Context) -> Result<()> {
-    let mut cli = Cli::command().disable_help_subcommand(true);
+pub fn man(cli: clap::Command, context: &mut Context) -> Result<()> {
+    let mut cli = cli.disable_help_subcommand(true);
     cli.build();
     let man = Man::new(cli.clone()).section("8");
     let mut head = Vec::new();
@@ -57,8 +55,8 @@ pub fn man(context: &mut Context) -> Result<()> {
     ))
 }
 
-pub fn completions(shell: Shell, context: &mut Context) -> Result<()> {
+pub fn completions(mut cli: clap::Command, shell: Shell, context: &mut Context) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "srioctl", &mut script);
+    clap_complete::generate(shell, &mut cli, "srioctl", &mut script);
     context.output.text(String::from_utf8(script)?)
 }
