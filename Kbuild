@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 bindings := rust/bindings/srio_bindings.o
+uapi     := rust/uapi/lib.o
 link     := rust/link/lib.o
 support  := rust/support/srio_support.o
 rapidio  := rust/rapidio/rapidio.o
@@ -8,12 +9,12 @@ driver   := rust/driver/srio_driver.o
 helpers  := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/rust/helpers/*.c)))
 
 obj-m  := srio.o
-srio-y := $(bindings) $(link) $(support) $(rapidio) $(driver) $(helpers)
+srio-y := $(bindings) $(uapi) $(link) $(support) $(rapidio) $(driver) $(helpers)
 
 ccflags-y := -I$(src)/rust/helpers -I$(src)/include/uapi
 
 # $(call crate,OBJECT,DEPENDENCIES): each crate leaves its metadata where the others look for it.
-crate_name = $(patsubst lib,srio_link,$(basename $(notdir $(1))))
+crate_name = $(basename $(notdir $(patsubst rust/%/lib.o,srio_%,$(1))))
 define crate
 RUSTFLAGS_$(1) := --crate-name $(call crate_name,$(1)) -L $(obj)/rust \
 	--emit=metadata=$(obj)/rust/lib$(call crate_name,$(1)).rmeta \
@@ -22,7 +23,8 @@ $(obj)/$(1): $(addprefix $(obj)/,$(2))
 endef
 
 $(eval $(call crate,$(bindings)))
-$(eval $(call crate,$(link)))
+$(eval $(call crate,$(uapi)))
+$(eval $(call crate,$(link),$(uapi)))
 $(eval $(call crate,$(support),$(bindings)))
 $(eval $(call crate,$(rapidio),$(bindings)))
 $(eval $(call crate,$(driver),$(link) $(support) $(rapidio)))

@@ -2,16 +2,7 @@
 
 //! Notes what other devices have written to a controller's registers.
 
-/// A register that did not hold what the driver had put there.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Tampering {
-    /// Its offset in configuration space.
-    pub offset: u32,
-    /// What it held.
-    pub found: u32,
-    /// What it should hold.
-    pub restored: u32,
-}
+use srio_uapi::Tampering;
 
 /// One pass over some registers. It remembers the first that was wrong.
 #[derive(Default)]

@@ -8,6 +8,7 @@ use crate::{
     Port, Registers,
 };
 use core::fmt;
+use srio_uapi::{Error, Words};
 
 const ATTRIBUTES_VALID: u32 = 1;
 
@@ -79,39 +80,35 @@ impl Capture {
         (any != 0 || taken.retry_alarm).then_some(taken)
     }
 
-    /// The stored form: the fields in order.
-    pub fn to_words(&self) -> [u32; 12] {
-        let [first, second, third, fourth] = self.capture;
-        [
-            self.status,
-            self.port_detect,
-            self.attributes,
-            first,
-            second,
-            third,
-            fourth,
-            self.lt_detect,
-            self.lt_address,
-            self.lt_ids,
-            self.lt_control,
-            self.retry_alarm.into(),
-        ]
+    /// The stored form.
+    pub fn to_words(&self) -> Words {
+        let stored = Error {
+            status: self.status,
+            port_detect: self.port_detect,
+            attributes: self.attributes,
+            capture: self.capture,
+            lt_detect: self.lt_detect,
+            lt_address: self.lt_address,
+            lt_ids: self.lt_ids,
+            lt_control: self.lt_control,
+            retry_alarm: self.retry_alarm.into(),
+        };
+        stored.to_words()
     }
 
     /// Reads the stored form.
-    pub fn from_words(words: [u32; 12]) -> Self {
-        let [status, port_detect, attributes, capture @ .., lt_detect, lt_address, lt_ids, lt_control, retry] =
-            words;
+    pub fn from_words(words: Words) -> Self {
+        let stored = Error::from_words(words);
         Self {
-            status,
-            port_detect,
-            attributes,
-            capture,
-            lt_detect,
-            lt_address,
-            lt_ids,
-            lt_control,
-            retry_alarm: retry != 0,
+            status: stored.status,
+            port_detect: stored.port_detect,
+            attributes: stored.attributes,
+            capture: stored.capture,
+            lt_detect: stored.lt_detect,
+            lt_address: stored.lt_address,
+            lt_ids: stored.lt_ids,
+            lt_control: stored.lt_control,
+            retry_alarm: stored.retry_alarm != 0,
         }
     }
 

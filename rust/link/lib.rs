@@ -11,15 +11,14 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
-#[macro_use]
-mod named;
+#[macro_use(named_enum)]
+extern crate srio_uapi;
 
 mod ack_ids;
 mod address;
 mod apply;
 mod audit;
 pub mod capture;
-mod delivery;
 pub mod errors;
 pub mod health;
 mod partner;
@@ -33,17 +32,17 @@ mod storm;
 mod survey;
 
 pub use ack_ids::{AckIds, Numbering};
-pub use audit::{Audit, Tampering};
+pub use audit::Audit;
 pub use capture::Capture;
-pub use delivery::Reason;
 pub use health::{Alarms, Health};
 pub use partner::Partner;
 pub use port::{Layout, Maintenance, Port, Registers};
 pub use record::Record;
 pub use recovery::{Recovery, Request, Tally};
-pub use regs::{Map, Width};
+pub use regs::Map;
 pub use settings::{parse_number, Setting, Settings};
-pub use state::{Cause, Change, Failure, Report, State};
+pub use srio_uapi::{Cause, Failure, Reason, State, Tampering, Width};
+pub use state::{Change, Report};
 pub use survey::StuckPort;
 
 /// A point on a monotonic clock, in microseconds.

@@ -84,14 +84,15 @@ fn settings_that_contradict_each_other_are_refused() {
 
 proptest! {
     #[test]
-    fn any_words_are_described_on_one_line(words: [u32; 12]) {
+    fn any_words_are_described_on_one_line(words: [u32; 16]) {
         let text = Capture::from_words(words).describe(errors::FREESCALE).to_string();
         prop_assert!(text.contains(':') && !text.contains('\n'));
     }
 
     #[test]
     fn a_change_survives_its_stored_form(state in 0..4u32, cause in 0..15u32, failure in 0..6u32, width in 0..3u32, duration: u32) {
-        let words = [state, cause, failure, width, duration];
+        let mut words = [0; 16];
+        words[..5].copy_from_slice(&[state, cause, failure, width, duration]);
         prop_assert_eq!(Change::from_words(words).map(|change| change.to_words()), Some(words));
     }
 

@@ -4,8 +4,9 @@
 
 #![no_main]
 
+use srio_uapi as abi;
 use srioctl::event::{Decoder, Sender};
-use srioctl::{abi, pasted};
+use srioctl::pasted;
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u32, u64, abi::Words, &str)| {
     let (kind, flags, time_ns, words, text) = input;

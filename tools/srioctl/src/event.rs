@@ -2,9 +2,10 @@
 
 //! What a record of the log says.
 
-use crate::{abi, port_write::PortWrite};
+use crate::port_write::PortWrite;
 use serde::Serialize;
 use srio_link::{Capture, Change, Reason, errors::ErrorKind};
+use srio_uapi as abi;
 use std::{collections::HashMap, fmt};
 
 /// The bits of a component tag that name a device; the others are free for any use.
@@ -87,10 +88,6 @@ pub enum Body<'a> {
     Unknown { number: u32, words: abi::Words },
 }
 
-fn first<const N: usize>(words: abi::Words) -> [u32; N] {
-    std::array::from_fn(|index| words[index])
-}
-
 impl Decoder {
     pub fn decode(&self, record: &abi::Event) -> Event<'_> {
         let words = record.words;
@@ -99,12 +96,12 @@ impl Decoder {
                 polled: record.flags & abi::EVENT_POLLED != 0,
                 report: self.port_write(words),
             }),
-            abi::EVENT_GAP => gap(zerocopy::transmute!(words)),
-            abi::EVENT_LINK => Change::from_words(first(words)).map(link),
+            abi::EVENT_GAP => gap(abi::Gap::from_words(words)),
+            abi::EVENT_LINK => Change::from_words(words).map(link),
             abi::EVENT_ERROR => Some(self.error(words)),
-            abi::EVENT_UNDELIVERED => undelivered(first(words)),
-            abi::EVENT_TAMPERING => Some(tampering(first(words))),
-            abi::EVENT_STUCK_PORT => Some(stuck_port(first(words))),
+            abi::EVENT_UNDELIVERED => undelivered(abi::Undelivered::from_words(words)),
+            abi::EVENT_TAMPERING => Some(tampering(abi::Tampering::from_words(words))),
+            abi::EVENT_STUCK_PORT => Some(stuck_port(abi::StuckPort::from_words(words))),
             _ => None,
         };
         let number = record.kind;
@@ -127,7 +124,7 @@ impl Decoder {
     }
 
     fn error(&self, words: abi::Words) -> Body<'static> {
-        let (capture, vendor) = (Capture::from_words(first(words)), self.controller_errors);
+        let (capture, vendor) = (Capture::from_words(words), self.controller_errors);
         Body::Error {
             severity: capture.severity(vendor).name(),
             errors: capture.kinds(vendor).map(|kind| kind.name).collect(),
@@ -157,7 +154,14 @@ fn link(change: Change) -> Body<'static> {
     }
 }
 
-fn undelivered([what, reason, id, mailbox, number]: [u32; 5]) -> Option<Body<'static>> {
+fn undelivered(record: abi::Undelivered) -> Option<Body<'static>> {
+    let abi::Undelivered {
+        what,
+        reason,
+        destid: id,
+        mailbox,
+        number,
+    } = record;
     let reason = Reason::from_raw(reason)?;
     let is_message = what == abi::UNDELIVERED_MESSAGE;
     let (what, which) = match what {
@@ -183,7 +187,8 @@ fn undelivered([what, reason, id, mailbox, number]: [u32; 5]) -> Option<Body<'st
     })
 }
 
-fn tampering([offset, found, restored]: [u32; 3]) -> Body<'static> {
+fn tampering(record: abi::Tampering) -> Body<'static> {
+    let (offset, found, restored) = (record.offset, record.found, record.restored);
     let text = format!(
         "register {offset:#x} was changed to {found:#010x}; the driver put back {restored:#010x}"
     );
@@ -195,7 +200,7 @@ fn tampering([offset, found, restored]: [u32; 3]) -> Body<'static> {
     }
 }
 
-fn stuck_port([port, status]: [u32; 2]) -> Body<'static> {
+fn stuck_port(abi::StuckPort { port, status }: abi::StuckPort) -> Body<'static> {
     let text = format!(
         "the driver dropped the packets held for switch port {port}; its status was {status:#010x}"
     );

@@ -4,8 +4,6 @@
 
 #![forbid(unsafe_code)]
 
-#[path = "../../../rust/driver/events/abi.rs"]
-pub mod abi;
 mod codes;
 pub mod event;
 pub mod pasted;

@@ -2,7 +2,7 @@
 
 //! A port-write's words, as people paste them from logs.
 
-use crate::abi::Words;
+use srio_uapi::Words;
 
 /// A standard report has this many words.
 const LEAST: usize = 4;

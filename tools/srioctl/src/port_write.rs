@@ -2,10 +2,11 @@
 
 //! What a port-write says.
 
+use crate::codes;
 pub use crate::codes::Class;
-use crate::{abi::Words, codes};
 use serde::Serialize;
 use srio_link::errors;
+use srio_uapi::Words;
 use std::fmt;
 
 /// The most ports that a switch of any [`Profile`] has.

@@ -3,8 +3,8 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 use srio_link::errors;
+use srio_uapi as abi;
 use srioctl::{
-    abi,
     event::{Decoder, Sender},
     pasted,
     port_write::{PORTS, PortWrite},

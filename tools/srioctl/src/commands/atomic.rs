@@ -10,7 +10,7 @@ use crate::{
 };
 use anyhow::{Context as _, Result};
 use serde::Serialize;
-use srioctl::abi;
+use srio_uapi as abi;
 use std::fmt;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

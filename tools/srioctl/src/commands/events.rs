@@ -9,8 +9,8 @@ use crate::{
     number,
 };
 use anyhow::Result;
+use srio_uapi as abi;
 use srioctl::{
-    abi,
     event::{Body, Event},
     port_write::Class,
 };

@@ -4,11 +4,9 @@
 
 #![expect(unsafe_code)]
 
-use rustix::ioctl::{Opcode, Updater, opcode};
-use srioctl::abi;
+use rustix::ioctl::{IntegerSetter, Opcode, Updater};
+use srio_uapi::{self as abi, mport::*};
 use std::{fs::File, io};
-
-const MPORT: u8 = b'm';
 
 /// # Safety
 ///
@@ -19,23 +17,10 @@ unsafe fn call<const OPCODE: Opcode, T>(file: &File, argument: &mut T) -> io::Re
     Ok(unsafe { rustix::ioctl::ioctl(file, Updater::<OPCODE, T>::new(argument)) }?)
 }
 
-#[derive(Default)]
-#[repr(C)]
-pub struct Properties {
-    pub host_id: u16,
-    _ids: [u8; 2],
-    _flags: u32,
-    pub large_ids: u32,
-    _link: [u8; 4],
-    _dma_limits: [u32; 3],
-    pub transfer_mode: u32,
-    _capabilities: [u32; 4],
-}
-
 pub fn properties(mport: &File) -> io::Result<Properties> {
     let mut properties = Properties::default();
     // SAFETY: `Properties` is `struct rio_mport_properties`, which holds no address.
-    unsafe { call::<{ opcode::read::<Properties>(MPORT, 4) }, _>(mport, &mut properties) }?;
+    unsafe { call::<{ MPORT_GET_PROPERTIES as Opcode }, _>(mport, &mut properties) }?;
     Ok(properties)
 }
 
@@ -46,77 +31,63 @@ pub enum Target {
     Remote { id: u16, hops: u8 },
 }
 
-#[repr(C)]
-struct Maintenance {
-    id: u16,
-    hops: u8,
-    _pad: [u8; 5],
-    offset: u32,
-    length: u32,
-    buffer: u64,
-}
-
-impl Maintenance {
-    fn new(target: Target, offset: u32, words: *const [u32]) -> Self {
-        let (id, hops) = match target {
-            Target::Local => (0, 0),
-            Target::Remote { id, hops } => (id, hops),
-        };
-        Self {
-            id,
-            hops,
-            _pad: [0; 5],
-            offset,
-            length: 4 * words.len() as u32,
-            buffer: words.expose_provenance() as u64,
-        }
+fn maintenance(target: Target, offset: u32, words: *const [u32]) -> MaintIo {
+    let (rioid, hopcount) = match target {
+        Target::Local => (0, 0),
+        Target::Remote { id, hops } => (id, hops),
+    };
+    MaintIo {
+        rioid,
+        hopcount,
+        offset,
+        length: 4 * words.len() as u32,
+        buffer: words.expose_provenance() as u64,
+        ..MaintIo::default()
     }
 }
 
 pub fn read(mport: &File, target: Target, offset: u32, words: &mut [u32]) -> io::Result<()> {
-    const LOCAL: Opcode = opcode::read::<Maintenance>(MPORT, 5);
-    const REMOTE: Opcode = opcode::read::<Maintenance>(MPORT, 7);
-    let request = &mut Maintenance::new(target, offset, &raw mut *words);
-    // SAFETY: `Maintenance` is `struct rio_mport_maint_io`, and the kernel writes only `words`.
+    let request = &mut maintenance(target, offset, &raw mut *words);
+    // SAFETY: Both take a `MaintIo`, and the kernel writes only `words`.
     unsafe {
         match target {
-            Target::Local => call::<LOCAL, _>(mport, request),
-            Target::Remote { .. } => call::<REMOTE, _>(mport, request),
+            Target::Local => call::<{ MPORT_MAINT_READ_LOCAL as Opcode }, _>(mport, request),
+            Target::Remote { .. } => {
+                call::<{ MPORT_MAINT_READ_REMOTE as Opcode }, _>(mport, request)
+            }
         }
     }
 }
 
 pub fn write(mport: &File, target: Target, offset: u32, words: &[u32]) -> io::Result<()> {
-    const LOCAL: Opcode = opcode::write::<Maintenance>(MPORT, 6);
-    const REMOTE: Opcode = opcode::write::<Maintenance>(MPORT, 8);
-    let request = &mut Maintenance::new(target, offset, words);
-    // SAFETY: `Maintenance` is `struct rio_mport_maint_io`, and the kernel reads only `words`.
+    let request = &mut maintenance(target, offset, words);
+    // SAFETY: Both take a `MaintIo`, and the kernel reads only `words`.
     unsafe {
         match target {
-            Target::Local => call::<LOCAL, _>(mport, request),
-            Target::Remote { .. } => call::<REMOTE, _>(mport, request),
+            Target::Local => call::<{ MPORT_MAINT_WRITE_LOCAL as Opcode }, _>(mport, request),
+            Target::Remote { .. } => {
+                call::<{ MPORT_MAINT_WRITE_REMOTE as Opcode }, _>(mport, request)
+            }
         }
     }
 }
 
-/// `struct rio_doorbell_filter`: source id, lowest and highest value, padding.
-type DoorbellFilter = [u16; 4];
-
 /// Starts or stops the delivery to this file of doorbells that carry `info`, from any source.
 pub fn receive_doorbell(mport: &File, info: u16, enable: bool) -> io::Result<()> {
-    const ENABLE: Opcode = opcode::write::<DoorbellFilter>(MPORT, 9);
-    const DISABLE: Opcode = opcode::write::<DoorbellFilter>(MPORT, 10);
-    const SET_EVENT_MASK: Opcode = opcode::write::<u32>(MPORT, 13);
-    const DOORBELLS: usize = 1;
-    let filter: &mut DoorbellFilter = &mut [u16::MAX, info, info, 0];
+    let filter = &mut DoorbellFilter {
+        rioid: u16::MAX,
+        low: info,
+        high: info,
+        pad0: 0,
+    };
     // SAFETY: A filter holds no address, and the event mask is passed by value.
     unsafe {
         if !enable {
-            return call::<DISABLE, _>(mport, filter);
+            return call::<{ DISABLE_DOORBELL_RANGE as Opcode }, _>(mport, filter);
         }
-        let mask = rustix::ioctl::IntegerSetter::<SET_EVENT_MASK>::new_usize(DOORBELLS);
+        let mask = IntegerSetter::<{ SET_EVENT_MASK as Opcode }>::new_usize(DOORBELL as usize);
         rustix::ioctl::ioctl(mport, mask)?;
-        call::<ENABLE, _>(mport, filter)
+        call::<{ ENABLE_DOORBELL_RANGE as Opcode }, _>(mport, filter)
     }
 }
 
@@ -129,79 +100,54 @@ pub enum Buffer<'a> {
     PostFrom(&'a [u8]),
 }
 
-#[repr(C)]
-struct Transfer {
-    address: u64,
-    buffer: u64,
-    _kernel_buffer: [u64; 2],
-    length: u64,
-    id: u16,
-    method: u16,
-    _completion_code: u32,
-}
-
-#[repr(C)]
-struct Transaction {
-    transfers: u64,
-    count: u32,
-    mode: u32,
-    sync: u16,
-    direction: u16,
-    _pad: u32,
-}
-
 /// Moves `buffer` and waits.
 ///
 /// After a time-out the kernel may still be reading into `buffer`, so exit rather than reuse it.
 pub fn transfer(mport: &File, mode: u32, id: u16, address: u64, buffer: Buffer) -> io::Result<()> {
-    const TRANSFER: Opcode = opcode::read_write::<Transaction>(MPORT, 21);
-    const SYNCHRONOUS: u16 = 0;
-    const LAST_WITH_RESPONSE: u16 = 3;
-    const ALL_WITH_RESPONSE: u16 = 5;
-    let (direction, method, bytes) = match buffer {
-        Buffer::ReadInto(bytes) => (0, 0, (&raw mut *bytes).cast_const()),
-        Buffer::WriteFrom(bytes) => (1, ALL_WITH_RESPONSE, &raw const *bytes),
-        Buffer::PostFrom(bytes) => (1, LAST_WITH_RESPONSE, &raw const *bytes),
+    let (dir, method, bytes) = match buffer {
+        Buffer::ReadInto(bytes) => (
+            TRANSFER_DIR_READ,
+            EXCHANGE_DEFAULT,
+            (&raw mut *bytes).cast_const(),
+        ),
+        Buffer::WriteFrom(bytes) => (TRANSFER_DIR_WRITE, EXCHANGE_NWRITE_R_ALL, &raw const *bytes),
+        Buffer::PostFrom(bytes) => (TRANSFER_DIR_WRITE, EXCHANGE_NWRITE_R, &raw const *bytes),
     };
-    let mut transfer = Transfer {
-        address,
-        buffer: bytes.expose_provenance() as u64,
-        _kernel_buffer: [0; 2],
+    let mut transfer = TransferIo {
+        rio_addr: address,
+        loc_addr: bytes.expose_provenance() as u64,
         length: bytes.len() as u64,
-        id,
+        rioid: id,
         method,
-        _completion_code: 0,
+        ..TransferIo::default()
     };
     let mut transaction = Transaction {
-        transfers: (&raw mut transfer).expose_provenance() as u64,
+        block: (&raw mut transfer).expose_provenance() as u64,
         count: 1,
-        mode,
-        sync: SYNCHRONOUS,
-        direction,
-        _pad: 0,
+        transfer_mode: mode,
+        sync: TRANSFER_SYNC,
+        dir,
+        pad0: 0,
     };
     // SAFETY: The types are `struct rio_transaction` and `struct rio_transfer_io`. The kernel
     // writes only `transfer` and a `ReadInto` buffer, both borrowed mutably.
-    unsafe { call::<TRANSFER, _>(mport, &mut transaction) }
+    unsafe { call::<{ TRANSFER as Opcode }, _>(mport, &mut transaction) }
 }
 
 pub fn info(log: &File) -> io::Result<abi::Info> {
-    const INFO: Opcode = opcode::read::<abi::Info>(abi::IOC_MAGIC, abi::IOC_INFO);
     let mut info = abi::Info::default();
     // SAFETY: `Info` is `struct srio_info`, which holds no address.
-    unsafe { call::<INFO, _>(log, &mut info) }?;
+    unsafe { call::<{ abi::IOC_INFO as Opcode }, _>(log, &mut info) }?;
     Ok(info)
 }
 
 pub fn seek(log: &File, mut seq: u64) -> io::Result<()> {
-    const SEEK: Opcode = opcode::write::<u64>(abi::IOC_MAGIC, abi::IOC_SEEK);
     // SAFETY: The argument is a plain `u64`.
-    unsafe { call::<SEEK, _>(log, &mut seq) }
+    unsafe { call::<{ abi::IOC_SEEK as Opcode }, _>(log, &mut seq) }
 }
 
 pub fn atomic(log: &File, mut request: abi::Atomic) -> io::Result<u32> {
-    const ATOMIC: Opcode = opcode::read_write::<abi::Atomic>(abi::IOC_MAGIC, abi::IOC_ATOMIC);
     // SAFETY: `Atomic` is `struct srio_atomic`, which holds no local address.
-    unsafe { call::<ATOMIC, _>(log, &mut request) }?;
+    unsafe { call::<{ abi::IOC_ATOMIC as Opcode }, _>(log, &mut request) }?;
     Ok(request.value)
 }

@@ -6,7 +6,7 @@ use super::{Access, explain, ioctl};
 use crate::failure::unavailable;
 use anyhow::Result;
 use rustix::fs::OFlags;
-use srioctl::abi;
+use srio_uapi as abi;
 use std::{
     fs::File,
     io::{ErrorKind, Read},
@@ -26,10 +26,10 @@ impl Log {
         rustix::fs::fcntl_setfl(&file, OFlags::NONBLOCK)?;
         let log = Self(file);
         match log.info()?.version {
-            abi::VERSION => Ok(log),
+            abi::ABI_VERSION => Ok(log),
             version => Err(unavailable(format!(
                 "the driver has ABI version {version} and srioctl has {}; install them together",
-                abi::VERSION
+                abi::ABI_VERSION
             ))),
         }
     }

@@ -7,16 +7,14 @@ use super::{Access, explain, ioctl};
 use crate::failure::{unavailable, usage};
 use anyhow::{Context, Result};
 use rustix::io::Errno;
+use srio_uapi::mport::{Doorbell, Event, Properties};
 use std::{
     fmt,
     fs::File,
     io::{Read, Write},
     time::Duration,
 };
-
-/// `struct rio_event`: a 32-bit type, then for a doorbell a 16-bit id and a 16-bit value.
-type RawEvent = [u8; 72];
-const DOORBELL_EVENT: u32 = 1;
+use zerocopy::IntoBytes;
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -31,7 +29,7 @@ impl fmt::Display for Target {
 pub struct Mport {
     file: File,
     access: Access,
-    properties: ioctl::Properties,
+    properties: Properties,
 }
 
 impl Mport {
@@ -50,11 +48,11 @@ impl Mport {
     }
 
     pub fn large_ids(&self) -> bool {
-        self.properties.large_ids != 0
+        self.properties.sys_size != 0
     }
 
     pub fn host_id(&self) -> u16 {
-        self.properties.host_id
+        self.properties.hdid
     }
 
     /// The id of a device that has not been given one.
@@ -104,12 +102,12 @@ impl Mport {
     }
 
     pub fn send_doorbell(&self, id: u16, info: u16) -> Result<()> {
-        let mut event: RawEvent = [0; _];
-        event[..4].copy_from_slice(&DOORBELL_EVENT.to_ne_bytes());
-        event[4..6].copy_from_slice(&id.to_ne_bytes());
-        event[6..8].copy_from_slice(&info.to_ne_bytes());
+        let event = Event::from_doorbell(Doorbell {
+            rioid: id,
+            payload: info,
+        });
         (&self.file)
-            .write_all(&event)
+            .write_all(event.as_bytes())
             .map_err(explain)
             .with_context(|| format!("sending doorbell {info:#06x} to id {id}"))
     }
@@ -136,9 +134,9 @@ impl DoorbellListener<'_> {
             return Ok(None);
         }
         // One at a time: asking for more events than are queued spins in the kernel.
-        let mut event: RawEvent = [0; _];
-        self.file.read_exact(&mut event)?;
-        Ok(Some(u16::from_ne_bytes([event[4], event[5]])))
+        let mut event = Event::default();
+        self.file.read_exact(event.as_mut_bytes())?;
+        Ok(event.doorbell().map(|doorbell| doorbell.rioid))
     }
 }
 

@@ -3,6 +3,7 @@
 //! Enumerations whose numbers and names are part of the ABI.
 
 /// Defines an enumeration with a fixed number and a name for each variant.
+#[macro_export]
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*

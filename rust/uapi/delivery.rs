@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What can become of a message or a doorbell. The numbers are those of the event log's ABI.
+//! What can become of a message or a doorbell.
+
+use crate::named_enum;
 
 named_enum! {
     /// Why one was not delivered, or may not have been.

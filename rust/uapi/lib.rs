@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `include/uapi/linux/srio.h` in Rust, for the driver and for programs.
+//!
+//! `tests/header.rs` holds the two together. The derives prove that no structure has padding.
+
+// Kbuild passes `no_std` as well.
+#![allow(unused_attributes, clippy::duplicated_attributes)]
+#![no_std]
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "the header documents every item")]
+
+mod delivery;
+mod device;
+mod event;
+mod ioctl;
+mod link;
+// Kbuild defines this for every kernel that can build the module.
+#[cfg(not(CONFIG_RUST))]
+pub mod mport;
+mod named;
+
+pub use delivery::*;
+pub use device::*;
+pub use event::*;
+pub use link::*;
