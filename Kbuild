@@ -1,15 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 
-bindings := rust/bindings/srio_bindings.o
-uapi     := rust/uapi/lib.o
-link     := rust/link/lib.o
-support  := rust/support/srio_support.o
-rapidio  := rust/rapidio/rapidio.o
-driver   := rust/driver/srio_driver.o
-helpers  := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/rust/helpers/*.c)))
+# Each folder in rust/chips is a back end. CONFIG_SRIO_NAME=n on the command line leaves one out.
+chip_option = CONFIG_SRIO_$(shell echo $(1) | tr a-z A-Z)
+chip_names := $(foreach name,$(notdir $(wildcard $(src)/rust/chips/*)), \
+	$(if $(filter n,$($(call chip_option,$(name)))),,$(name)))
+ifeq ($(strip $(chip_names)),)
+$(error every back end has been left out)
+endif
+
+bindings   := rust/bindings/srio_bindings.o
+uapi       := rust/uapi/lib.o
+link       := rust/link/lib.o
+support    := rust/support/srio_support.o
+rapidio    := rust/rapidio/rapidio.o
+common     := rust/common/srio_common.o
+hal        := rust/hal/srio_hal.o
+chips      := $(foreach name,$(chip_names),rust/chips/$(name)/srio_$(name).o)
+controller := rust/controller/srio_controller.o
+module     := rust/module/srio_module.o
+helpers    := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/rust/helpers/*.c)))
+base       := $(uapi) $(link) $(support) $(rapidio) $(common) $(hal)
 
 obj-m  := srio.o
-srio-y := $(bindings) $(uapi) $(link) $(support) $(rapidio) $(driver) $(helpers)
+srio-y := $(bindings) $(base) $(chips) $(controller) $(module) $(helpers)
 
 ccflags-y := -I$(src)/rust/helpers -I$(src)/include/uapi
 
@@ -27,7 +40,11 @@ $(eval $(call crate,$(uapi)))
 $(eval $(call crate,$(link),$(uapi)))
 $(eval $(call crate,$(support),$(bindings)))
 $(eval $(call crate,$(rapidio),$(bindings)))
-$(eval $(call crate,$(driver),$(link) $(support) $(rapidio)))
+$(eval $(call crate,$(common),$(link) $(support)))
+$(eval $(call crate,$(hal),$(link) $(support) $(rapidio) $(common)))
+$(foreach object,$(chips) $(controller),$(eval $(call crate,$(object),$(base))))
+$(eval $(call crate,$(module),$(base) $(chips) $(controller)))
+RUSTFLAGS_$(module) += $(foreach name,$(chip_names),--cfg $(call chip_option,$(name)))
 
 # libclang rejects many of GCC's flags, so it gets only those that affect a declaration or a layout.
 ifdef CONFIG_CC_IS_CLANG

@@ -22,6 +22,8 @@ pub fn all_kinds(vendor: &'static [ErrorKind]) -> impl Iterator<Item = &'static 
 /// Errors that bear on whether the link works, since [`Recovery`](crate::Recovery) last looked.
 #[derive(Clone, Copy, Default, Eq, PartialEq)]
 pub struct Alarms {
+    /// The controller has been reset, and programmed again but for the settings.
+    pub reset: bool,
     /// Hardware has given up.
     pub port_error: bool,
     /// The error rate has reached the failed threshold.
@@ -108,11 +110,6 @@ impl Health {
             self.alarms.refused || capture.lt_detect & errors::RESPONSE_TIMEOUT != 0;
         self.last = Some(capture);
         Some(capture)
-    }
-
-    /// Asks for the link to be tested.
-    pub fn doubt(&mut self) {
-        self.alarms.doubt = true;
     }
 
     /// Returns the alarms and lowers them.

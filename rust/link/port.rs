@@ -118,12 +118,6 @@ pub trait Port {
     /// Whether output is being discarded, which hardware may have begun by itself.
     fn is_draining(&self) -> bool;
 
-    /// Whether the controller has been reset since [`Port::revive`].
-    fn was_reset(&self) -> bool;
-
-    /// Makes the registers usable again after a reset.
-    fn revive(&self, settings: &Settings);
-
     /// Sets the port's ackIDs. The output has been draining for a link time-out.
     fn set_ack_ids(&self, ids: AckIds) {
         let offset = self.layout().offset(regs::ACK_IDS);

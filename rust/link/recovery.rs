@@ -125,8 +125,7 @@ pub struct Tally {
     pub failed_attempts: u32,
     /// Times that Port OK was found gone.
     pub link_downs: u32,
-    /// Times that the controller was found reset. The caller has to program the rest of it again
-    /// before the next step.
+    /// Times that the controller was found reset.
     pub local_resets: u32,
     /// Times that the lanes were trained afresh.
     pub retrains: u32,
@@ -294,15 +293,9 @@ impl Recovery {
         }
     }
 
-    /// Puts back the port's settings. The `first` port answers for those that are shared.
-    pub fn audit(
-        &self,
-        port: &(impl Port + ?Sized),
-        settings: &Settings,
-        first: bool,
-        audit: &mut Audit,
-    ) {
-        if first && (!self.fenced || port.shares_timer()) {
+    /// Puts back the port's settings, and the time-outs that it shares.
+    pub fn audit(&self, port: &(impl Port + ?Sized), settings: &Settings, audit: &mut Audit) {
+        if !self.fenced || port.shares_timer() {
             settings.keep_timers(port, audit);
         }
         settings.keep_own(port, audit);
@@ -392,8 +385,7 @@ impl Recovery {
 
     fn advance<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, alarms: Alarms) -> u32 {
         let (port, now) = (cx.port, cx.now);
-        if port.was_reset() {
-            port.revive(cx.settings);
+        if alarms.reset {
             cx.settings.apply(port);
             bump(&mut self.tally.local_resets);
             self.outwait_answers(cx);

@@ -208,14 +208,6 @@ impl Settings {
         Ok(self)
     }
 
-    /// These settings for a further port of the controller whose first port has `first`.
-    pub fn sharing(mut self, first: &Self) -> Self {
-        for setting in Setting::ALL.iter().filter(|setting| setting.is_shared()) {
-            self.0[*setting as usize] = first.get(*setting);
-        }
-        self
-    }
-
     /// The value of `setting`, in the form that [`Setting::parse`] reads.
     pub fn text(&self, setting: Setting) -> Text {
         Text(setting, self.get(setting))

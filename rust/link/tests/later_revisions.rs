@@ -92,7 +92,7 @@ fn a_stuck_port_with_wide_ackids_is_emptied_and_works_again() {
         host.run("doorbell host 1 7 count=3 timeout=100000");
         host.run("stop switch:2 output");
 
-        driver.health.doubt();
+        driver.doubts = true;
         driver.run_for(200_000);
         assert_eq!(driver.recovery.take_stuck_port().unwrap().port, 2);
         let ids = host.number("maint-read host 1 1 0x60 timeout=900000", "value");
@@ -127,7 +127,7 @@ fn a_pulled_card_whose_ackids_are_zero_is_not_taken_for_an_empty_slot() {
     let mut driver = Driver::in_service(&host);
     host.run("link card down");
     host.run("doorbell host 1 7 timeout=100000");
-    driver.health.doubt();
+    driver.doubts = true;
     driver.run_for(200_000);
 
     host.run("link card up");

@@ -50,8 +50,13 @@ impl Host {
             resets: Cell::default(),
             partner_id: Cell::new(0xff),
         };
-        host.revive(&Settings::default());
+        host.take_reset();
         host
+    }
+
+    fn take_reset(&self) -> bool {
+        let resets = self.number("stats host", "resets");
+        self.resets.replace(resets) != resets
     }
 
     pub fn run(&self, command: &str) -> String {
@@ -164,14 +169,6 @@ impl Port for Host {
 
     fn configure(&self, _: &Settings, _: &mut Audit) {}
 
-    fn was_reset(&self) -> bool {
-        self.number("stats host", "resets") != self.resets.get()
-    }
-
-    fn revive(&self, _: &Settings) {
-        self.resets.set(self.number("stats host", "resets"));
-    }
-
     fn set_retry_threshold(&self, _: u32) {}
 
     fn take_retry_alarm(&self) -> bool {
@@ -198,6 +195,8 @@ pub struct Driver<'a> {
     pub health: Health,
     pub recovery: Recovery,
     pub steps: u32,
+    /// The next step is asked to test the link.
+    pub doubts: bool,
 }
 
 impl<'a> Driver<'a> {
@@ -211,6 +210,7 @@ impl<'a> Driver<'a> {
             health: Health::new(true),
             recovery,
             steps: 0,
+            doubts: false,
         }
     }
 
@@ -236,7 +236,9 @@ impl<'a> Driver<'a> {
     pub fn step(&mut self) -> u32 {
         self.steps += 1;
         self.health.poll(self.host, &self.settings, self.host.now());
-        let alarms = self.health.take_alarms();
+        let mut alarms = self.health.take_alarms();
+        alarms.reset = self.host.take_reset();
+        alarms.doubt |= std::mem::take(&mut self.doubts);
         self.recovery.step(
             self.host,
             self.host,
@@ -279,7 +281,7 @@ impl<'a> Driver<'a> {
     pub fn heal(&mut self) {
         let end = self.host.now() + 10_000;
         while !(self.recovery.report().allows_traffic() && self.host.carries_traffic()) {
-            self.health.doubt();
+            self.doubts = true;
             self.until(State::Up, end.saturating_sub(self.host.now()));
         }
     }

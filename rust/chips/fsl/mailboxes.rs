@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The message units, as mailboxes.
+
+use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
+    io::Io,
+    prelude::*,
+    sync::Arc, //
+};
+use srio_common::Statistics;
+use srio_hal::OpenRequest;
+
+use crate::{
+    receiver::Receiver,
+    regs,
+    sender::Sender,
+    sentinel::Sentinel,
+    transmitter::Transmitter,
+    tree::MessageUnit, //
+};
+
+pub(crate) struct Mailboxes {
+    pub(crate) sender: Arc<Sender>,
+    units: KVec<MessageUnit>,
+    statistics: Arc<Statistics>,
+}
+
+impl Mailboxes {
+    pub(crate) fn new(
+        dev: &Device<Bound>,
+        units: KVec<MessageUnit>,
+        sentinel: &Arc<Sentinel>,
+        statistics: &Arc<Statistics>,
+    ) -> Result<Option<Arc<Self>>> {
+        if units.is_empty() {
+            return Ok(None);
+        }
+        let mailboxes = Self {
+            sender: Sender::new(dev, sentinel.clone(), &units, statistics)?,
+            units,
+            statistics: statistics.clone(),
+        };
+        Ok(Some(Arc::new(mailboxes, GFP_KERNEL)?))
+    }
+
+    /// Returns the bit of the mailbox whose messages `unit` is sending.
+    #[inline]
+    pub(crate) fn served_by(&self, unit: usize) -> u8 {
+        1 << (self.sender.mailbox_of(unit) & 1)
+    }
+
+    /// Returns the mailboxes whose sending, and those whose receiving, an error has halted.
+    pub(crate) fn halted(&self) -> (u8, u8) {
+        let (mut sending, mut receiving) = (0, 0);
+        for (n, unit) in self.units.iter().enumerate() {
+            sending |= self.served_by(n) * u8::from(unit.outbound.read(regs::OMSR).has_error());
+            receiving |= u8::from(unit.inbound.read(regs::IMSR).has_error()) << n;
+        }
+        (sending, receiving)
+    }
+
+    /// Clears the errors that no open mailbox has, and returns whether all are gone. One that will
+    /// not clear is no progress, so that its line gets masked.
+    pub(crate) fn have_recovered(&self) -> bool {
+        for (n, unit) in self.units.iter().enumerate() {
+            if unit.outbound.read(regs::OMSR).has_error() {
+                self.sender.serve_unclaimed(n);
+            }
+        }
+        self.halted() == (0, 0)
+    }
+}
+
+impl srio_hal::Mailboxes for Mailboxes {
+    fn count(&self) -> u8 {
+        self.units.len() as u8
+    }
+
+    fn open_transmitter(
+        &self,
+        request: &OpenRequest<'_>,
+    ) -> Result<KBox<dyn srio_hal::Transmitter>> {
+        let transmitter = Transmitter::new(request, self.sender.clone())?;
+        Ok(KBox::new(transmitter, GFP_KERNEL)?)
+    }
+
+    fn open_receiver(&self, request: &OpenRequest<'_>) -> Result<KBox<dyn srio_hal::Receiver>> {
+        let unit = self.units.get(request.mailbox).ok_or(EINVAL)?;
+        let receiver = Receiver::new(request, unit, self.statistics.clone())?;
+        Ok(KBox::new(receiver, GFP_KERNEL)?)
+    }
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Maintenance, atomics and doorbells.
+//!
+//! The first two are accesses to an outbound window. A DMA channel makes them if the tree has one
+//! to spare and a check at probe shows that it can. Otherwise the CPU does, with interrupts off.
+//!
+//! The hardware's time-out then has to be short, so it no longer keeps a late answer apart from a
+//! later request's. Each unit rests after a time-out instead, and those whose answers look alike,
+//! for doorbells, atomics and transfers, share one turn.
+
+mod access;
+mod check;
+
+use core::ops::Range;
+
+use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
+    prelude::*,
+    sync::{
+        atomic::Relaxed,
+        Arc, //
+    }, //
+};
+use srio_common::{
+    Deadline,
+    LinkState,
+    Turn, //
+};
+use srio_hal::{
+    LogicalErrors,
+    Operation, //
+};
+use srio_link::{
+    Port as _,
+    Registers, //
+};
+
+use self::access::{
+    Access,
+    Courier, //
+};
+use crate::{
+    dma::Channel,
+    doorbell::DoorbellSender,
+    port::Port,
+    regs, //
+};
+
+// The units. Those that access the window begin at `ACCESS`: the channels, with the spare one
+// first, or else the CPU once for maintenance and once for atomics.
+const DOORBELL: usize = 0;
+const POST: usize = 1;
+const ACCESS: usize = 2;
+
+enum Job {
+    Doorbell,
+    /// A failure before `answered_by` is an ERROR response, since a time-out takes longer.
+    Dma {
+        size: u8,
+        answered_by: Deadline,
+    },
+    /// The channel has been told to stop.
+    Abandoned,
+    Ended(Result<u32>),
+}
+
+struct Unit {
+    turn: Arc<Turn>,
+    courier: Option<Courier>,
+    job: Option<(Arc<Port>, Job)>,
+}
+
+pub(crate) struct Requesters {
+    ports: KVec<Arc<Port>>,
+    doorbells: Option<DoorbellSender>,
+    units: KVec<Unit>,
+    by_dma: bool,
+}
+
+impl Requesters {
+    /// `spare` is a DMA channel for these alone, and the `others` are those of the transfers.
+    pub(crate) fn new(
+        dev: &Device<Bound>,
+        ports: &[Arc<Port>],
+        doorbells: Option<regs::OutboundDoorbell>,
+        io_turn: &Arc<Turn>,
+        spare: Option<&Arc<Channel>>,
+        others: &[Arc<Channel>],
+    ) -> Result<Self> {
+        let first = ports.first().ok_or(ENODEV)?;
+        let mut spare = spare
+            .map(|channel| Courier::new(dev, channel))
+            .transpose()?;
+        if spare
+            .take_if(|courier| !check::dma_makes_requests(first, courier))
+            .is_some()
+        {
+            dev_info!(
+                dev,
+                "DMA cannot make maintenance requests, so the CPU will\n"
+            );
+        }
+        let by_dma = spare.is_some();
+
+        let mut units = KVec::new();
+        let mut add = |turn, courier| {
+            units.push(
+                Unit {
+                    turn,
+                    courier,
+                    job: None,
+                },
+                GFP_KERNEL,
+            )
+        };
+        add(io_turn.clone(), None)?;
+        add(Turn::new()?, None)?;
+        if let Some(spare) = spare {
+            add(spare.channel.turn.clone(), Some(spare))?;
+            for channel in others {
+                add(channel.turn.clone(), Some(Courier::new(dev, channel)?))?;
+            }
+        } else {
+            add(Turn::new()?, None)?;
+            add(io_turn.clone(), None)?;
+        }
+
+        let mut own_ports = KVec::new();
+        own_ports.extend_from_slice(ports, GFP_KERNEL)?;
+        ports
+            .iter()
+            .for_each(|port| port.requests_by_dma.store(by_dma, Relaxed));
+        Ok(Self {
+            ports: own_ports,
+            doorbells: doorbells.map(DoorbellSender),
+            units,
+            by_dma,
+        })
+    }
+
+    /// Returns whether a channel may still have to pass through a window.
+    fn window_is_in_use(&self) -> bool {
+        self.units
+            .iter()
+            .any(|unit| matches!(unit.job, Some((_, Job::Dma { .. }))))
+    }
+}
+
+impl srio_hal::Requesters for Requesters {
+    fn turn(&self, n: usize) -> Option<Arc<Turn>> {
+        Some(self.units.get(n)?.turn.clone())
+    }
+
+    fn units(&self, operation: Operation) -> Result<(usize, Range<usize>)> {
+        if let Operation::Atomic(request) = operation {
+            Access::atomic(request)?;
+        }
+        Ok(match operation {
+            Operation::Doorbell { .. } => (DOORBELL, 0..0),
+            Operation::Post(..) => (POST, 0..0),
+            _ if self.by_dma => (ACCESS, ACCESS + 1..self.units.len()),
+            Operation::Atomic(_) => (ACCESS + 1, 0..0),
+            _ => (ACCESS, 0..0),
+        })
+    }
+
+    fn start(
+        &mut self,
+        unit: usize,
+        operation: Operation,
+        link: &LinkState,
+        errors: &dyn LogicalErrors,
+    ) -> Result<bool> {
+        let port = self
+            .ports
+            .iter()
+            .find(|port| port.index == link.index)
+            .ok_or(ENODEV)?;
+        port.sentinel.check(port.index)?;
+        let window_is_in_use = self.window_is_in_use();
+        let unit = self.units.get_mut(unit).ok_or(EINVAL)?;
+
+        let access = match operation {
+            Operation::Doorbell { id, info } => {
+                let sender = self.doorbells.as_ref().ok_or(EOPNOTSUPP)?;
+                let started = sender.start(port.index, id, info);
+                unit.job = started.then(|| (port.clone(), Job::Doorbell));
+                return Ok(started);
+            }
+            _ if window_is_in_use => return Ok(false),
+            Operation::Read(at) => Access::maintenance(at, None),
+            Operation::Write(at, value) | Operation::Post(at, value) => {
+                Access::maintenance(at, Some(value))
+            }
+            Operation::Atomic(request) => Access::atomic(request)?,
+        };
+        let job = match (operation, &mut unit.courier) {
+            (Operation::Post(_, value), _) => {
+                port.memory
+                    .requests
+                    .aim(access.target)
+                    .store(&value.to_be_bytes())?;
+                Job::Ended(Ok(0))
+            }
+            (_, Some(courier)) => {
+                if courier.channel.copied().is_none() {
+                    return Ok(false);
+                }
+                courier.start(port, access)?;
+                Job::Dma {
+                    size: access.size,
+                    answered_by: Deadline::after(link.timing().timeout),
+                }
+            }
+            // Such a load would stall the CPU for nothing.
+            _ if port.width().is_none() || port.is_draining() => return Err(ENOLINK),
+            _ => Job::Ended(access.by_cpu(port, errors)),
+        };
+        unit.job = Some((port.clone(), job));
+        Ok(true)
+    }
+
+    fn poll(&mut self, unit: usize) -> Option<Result<u32>> {
+        let Unit { courier, job, .. } = self.units.get_mut(unit)?;
+        let (port, work) = job.as_ref()?;
+        let result = match (work, courier) {
+            (Job::Doorbell, _) => self.doorbells.as_ref()?.result()?.map(|()| 0),
+            (Job::Dma { size, answered_by }, Some(courier)) => match courier.channel.copied()? {
+                true => courier.value(*size),
+                false if answered_by.has_passed() => Err(ETIMEDOUT),
+                false => Err(EIO),
+            },
+            (Job::Ended(result), _) => *result,
+            (_, courier) => courier.as_ref()?.channel.stop().then_some(Err(ETIMEDOUT))?,
+        };
+        // A unit that has been reset shows no error, and a window may have led elsewhere.
+        let is_true = !port.sentinel.was_reset()
+            && (matches!(work, Job::Doorbell) || port.memory.requests.has_held());
+        *job = None;
+        Some(if is_true { result } else { Err(ETIMEDOUT) })
+    }
+
+    fn abandon(&mut self, unit: usize) {
+        // A channel that has yet to send it must not do so once the window leads elsewhere.
+        if let Some(Unit {
+            courier: Some(courier),
+            job: Some((_, job)),
+            ..
+        }) = self.units.get_mut(unit)
+        {
+            courier.channel.stop();
+            *job = Job::Abandoned;
+        }
+    }
+}

@@ -1,0 +1,466 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The sending half of one message unit, in chaining mode.
+//!
+//! It sends one message at a time, and halts on any failure. Its ring holds messages for one peer.
+//!
+//! A message that has been refused in part can be neither sent again nor taken back. So the unit
+//! resends without limit, and is given a limit only when patience has run out.
+
+use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
+    io::Io,
+    prelude::*,
+    sync::Arc,
+    time::{
+        Delta,
+        Instant,
+        Monotonic, //
+    }, //
+};
+use rapidio::mailbox::MESSAGE_MAX;
+use srio_common::{
+    sum,
+    wait_for_stop,
+    Fifo,
+    Form,
+    Peer,
+    Statistics,
+    PATIENCE, //
+};
+use srio_hal::Finished;
+use srio_link::{
+    Audit,
+    Reason, //
+};
+use srio_support::dma::Buffer;
+
+use crate::regs::{
+    self,
+    OMMR,
+    OMRETCR,
+    OMSR, //
+};
+
+const NAME: &str = "outbound message unit";
+
+const QUEUE: usize = 256;
+/// Twice as many as are ever used, so that equal pointers always mean empty.
+const DESCRIPTORS: usize = 2 * QUEUE;
+const DESCRIPTOR_SIZE: usize = 32;
+const SNOOP_SOURCE: u32 = 1 << 2;
+const INTERRUPT_AT_END: u32 = 1 << 29;
+const PORT_SHIFT: u32 = 20;
+
+/// A busy unit's dequeue pointer may be past the message that it is sending and one more.
+const LOOKAHEAD: usize = 2;
+
+/// In a stream, a message asks for an interrupt after this many bytes. A socket's default send
+/// buffer holds more, so it is refilled before the unit runs dry.
+const BATCH_BYTES: i32 = 96 * 1024;
+
+/// How soon to look again at messages that will raise no interrupt.
+const TAIL_POLL: Delta = Delta::from_micros(100);
+/// A message that takes this long is the last of its run, so that the unit can serve other peers.
+const SLOW: Delta = Delta::from_millis(1);
+
+/// Returns what to count as part of every message of a mailbox with `entries` slots, so that a
+/// batch leaves a quarter of them to be sent.
+pub(super) fn overhead(entries: usize) -> i32 {
+    let batch = (entries.min(QUEUE) / 4 * 3)
+        .saturating_sub(LOOKAHEAD)
+        .max(1);
+    (BATCH_BYTES as usize / batch) as i32
+}
+
+const SEGMENT: u16 = 256;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Message {
+    pub(crate) frame: u16,
+    /// A power of two.
+    pub(crate) size: u16,
+    pub(crate) address: u64,
+}
+
+impl Message {
+    /// Each unit has a letter of its own.
+    pub(super) fn form(self, unit: usize) -> Form {
+        Form {
+            segments: self.size.div_ceil(SEGMENT) as u8,
+            second_letter: unit != 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    /// It starts no further message, and has shown these bits of [`OMSR`] so far.
+    Ending(u32),
+    /// The same, and its registers cannot be believed.
+    Lost,
+    Stopped,
+}
+
+/// What [`Unit::reap`] found.
+pub(super) enum Outcome {
+    /// It has `sent` some. It needs another look by then, unless an interrupt will ask for one.
+    Running { sent: usize, again: Option<Delta> },
+    /// It is on a message that takes long.
+    Slow,
+    /// It has stopped, after `sent`. Its oldest `failed` messages have, and the rest were not begun.
+    Stopped {
+        sent: usize,
+        failed: usize,
+        reason: Reason,
+    },
+}
+
+pub(super) struct Unit {
+    regs: regs::OutboundUnit,
+    statistics: Arc<Statistics>,
+    mode: OMMR,
+    ring: Buffer,
+    pub(super) queue: Fifo<Message>,
+    /// The descriptor of the oldest message.
+    first: usize,
+    state: State,
+    /// The words of a descriptor that name its mailbox, peer and port.
+    route: (u32, u32),
+    /// How many more bytes may go without an interrupt. While any may, a reap is sure to come.
+    quiet_bytes: i32,
+    overhead: i32,
+    /// Since when the oldest message has been seen to stay the oldest.
+    stuck_since: Option<Instant<Monotonic>>,
+}
+
+impl Unit {
+    pub(super) fn new(
+        dev: &Device<Bound>,
+        regs: &regs::OutboundUnit,
+        statistics: &Arc<Statistics>,
+    ) -> Result<Self> {
+        // Firmware, or the kernel before a kexec, may have left it running.
+        regs.write_reg(regs.read(OMMR).with_mus(false).with_eie(false));
+        regs.write_reg(OMRETCR::from_raw(regs::RETRY_NO_MORE));
+        regs.write_reg(OMSR::EVENTS);
+        let mode = OMMR::zeroed().with_snoop(true).with_eie(true);
+        Ok(Self {
+            regs: regs.clone(),
+            statistics: statistics.clone(),
+            mode: mode.try_with_cirq_siz(regs::size_code(DESCRIPTORS))?,
+            ring: Buffer::new(dev, DESCRIPTORS * DESCRIPTOR_SIZE)?,
+            queue: Fifo::new(QUEUE)?,
+            first: 0,
+            state: State::Stopped,
+            route: (0, 0),
+            quiet_bytes: 0,
+            overhead: 0,
+            stuck_since: None,
+        })
+    }
+
+    #[inline]
+    pub(super) fn has_room(&self) -> bool {
+        self.state == State::Running && !self.queue.is_full()
+    }
+
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.queue.is_empty() && matches!(self.state, State::Running | State::Stopped)
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.state == State::Stopped
+    }
+
+    /// Returns whether it is still on a message that has been given up.
+    pub(super) fn is_hung(&self) -> bool {
+        self.is_stopped() && self.regs.read(OMSR).mub()
+    }
+
+    /// Acknowledges the end of a message that was given up, which would hold a line for ever.
+    /// Returns whether there was one.
+    pub(super) fn discard_events(&self) -> bool {
+        let events = self.regs.read(OMSR).into_raw() & OMSR::EVENTS.into_raw();
+        self.regs.write_reg(OMSR::from_raw(events));
+        events != 0
+    }
+
+    /// Starts the stopped unit, unless it is still busy with a message that was given up.
+    pub(super) fn start(&mut self) {
+        if self.regs.read(OMSR).mub() {
+            return;
+        }
+        let (high, low) = regs::split(self.ring.bus_address());
+        self.regs.write_reg(self.regs.read(OMMR).with_mus(false));
+        self.regs.write_reg(OMSR::EVENTS);
+        self.regs.write_reg(regs::EOMDQDPAR::from_raw(high));
+        self.regs.write_reg(regs::OMDQDPAR::from_raw(low));
+        self.regs.write_reg(regs::EOMDQEPAR::from_raw(high));
+        self.regs.write_reg(regs::OMDQEPAR::from_raw(low));
+        self.regs.write_reg(OMRETCR::from_raw(regs::RETRY_FOR_EVER));
+        self.regs.write_reg(self.mode);
+        self.regs.write_reg(self.mode.with_mus(true));
+        (self.state, self.first) = (State::Running, 0);
+    }
+
+    /// Says where the messages go that the idle unit is given next.
+    pub(super) fn aim(&mut self, peer: Peer, mailbox: u8, overhead: i32) {
+        self.route = (
+            u32::from(peer.id) << 16 | u32::from(mailbox),
+            u32::from(peer.port) << PORT_SHIFT,
+        );
+        (self.quiet_bytes, self.overhead, self.stuck_since) = (0, overhead, None);
+    }
+
+    /// Sends a message, for which the unit [`Unit::has_room`].
+    #[inline(always)]
+    pub(super) fn push(&mut self, message: Message) -> Result {
+        // The first message after a pause asks for an interrupt, and then one in each batch.
+        let (destination, mut attributes) = self.route;
+        if self.quiet_bytes <= 0 {
+            attributes |= INTERRUPT_AT_END;
+            self.quiet_bytes = BATCH_BYTES;
+        }
+        self.quiet_bytes -= i32::from(message.size) + self.overhead;
+
+        let (high, low) = regs::split(message.address);
+        let descriptor = [
+            high,
+            low | SNOOP_SOURCE,
+            destination,
+            attributes,
+            0,
+            0,
+            message.size.into(),
+        ];
+        let offset = |n: usize| self.first.wrapping_add(n) % DESCRIPTORS * DESCRIPTOR_SIZE;
+        let (at, end) = (
+            offset(self.queue.len()),
+            offset(self.queue.len().wrapping_add(1)),
+        );
+        self.ring.write_words(at, descriptor)?;
+        self.queue.push(message)?;
+        self.regs.write_reg(regs::OMDQEPAR::from_raw(
+            self.ring.bus_address() as u32 | end as u32,
+        ));
+        Ok(())
+    }
+
+    /// Returns how many of the queued messages the unit has fetched, if its pointer makes sense.
+    fn fetched(&self) -> Option<usize> {
+        let pointer = self.regs.read(regs::OMDQDPAR).into_raw();
+        let offset = pointer.wrapping_sub(self.ring.bus_address() as u32) as usize;
+        let fetched = (offset / DESCRIPTOR_SIZE).wrapping_sub(self.first) % DESCRIPTORS;
+        if offset % DESCRIPTOR_SIZE == 0
+            && offset < DESCRIPTORS * DESCRIPTOR_SIZE
+            && fetched <= self.queue.len()
+        {
+            return Some(fetched);
+        }
+        self.statistics
+            .hardware_fault(NAME, "impossible dequeue pointer", pointer);
+        None
+    }
+
+    fn deliver(&mut self, count: usize, finished: Finished<'_>) {
+        for message in (0..count).map_while(|_| self.queue.pop()) {
+            finished(message.frame, Ok(()));
+        }
+        self.first = self.first.wrapping_add(count) % DESCRIPTORS;
+    }
+
+    fn stuck_for(&mut self) -> Delta {
+        self.stuck_since.get_or_insert_with(Instant::now).elapsed()
+    }
+
+    /// Reports the messages that have arrived. Working hardware ends any other by `longest`.
+    #[inline]
+    pub(super) fn reap(&mut self, longest: impl Fn() -> Delta, finished: Finished<'_>) -> Outcome {
+        if self.state == State::Running {
+            if let Some(outcome) = self.collect(finished) {
+                return outcome;
+            }
+        }
+        self.await_end(longest(), finished)
+    }
+
+    /// Looks at a running unit, and returns nothing if that has to end.
+    fn collect(&mut self, finished: Finished<'_>) -> Option<Outcome> {
+        // In this order, whatever ends after the pointer is read interrupts again.
+        self.regs.write_reg(OMSR::zeroed().with_eomi(true));
+        let Some(fetched) = self.fetched() else {
+            self.lose();
+            return None;
+        };
+        let status = self.regs.read(OMSR);
+        if status.has_error() {
+            self.end();
+            return None;
+        }
+
+        let sent = fetched.saturating_sub(if status.mub() { LOOKAHEAD } else { 0 });
+        self.deliver(sent, finished);
+        let again = if self.queue.is_empty() {
+            self.stuck_since = None;
+            // Several at once show a stream, which may only have paused for this interrupt.
+            if sent < 2 {
+                self.quiet_bytes = 0;
+            }
+            (sent >= 2).then_some(TAIL_POLL)
+        } else if sent != 0 {
+            self.stuck_since = None;
+            Some(TAIL_POLL)
+        } else if self.stuck_for() < SLOW {
+            Some(TAIL_POLL)
+        } else {
+            self.end();
+            return None;
+        };
+        Some(Outcome::Running { sent, again })
+    }
+
+    /// Lets the unit finish the message that it is on, and no other.
+    fn end(&mut self) {
+        if self.state == State::Running {
+            self.regs.write_reg(self.mode);
+            self.state = State::Ending(0);
+        }
+    }
+
+    /// The same, but that message is not resent if it is refused.
+    pub(super) fn give_up(&mut self) {
+        self.end();
+        self.regs.write_reg(OMRETCR::from_raw(regs::RETRY_NO_MORE));
+    }
+
+    /// The same, and nothing more can be learnt of any message.
+    pub(super) fn lose(&mut self) {
+        if self.state != State::Stopped {
+            self.give_up();
+            (self.state, self.stuck_since) = (State::Lost, None);
+        }
+    }
+
+    #[cold]
+    fn await_end(&mut self, longest: Delta, finished: Finished<'_>) -> Outcome {
+        // An error holds the shared line, so it is cleared before the unit has come to rest.
+        let status = self.regs.read(OMSR);
+        self.regs
+            .write_reg(OMSR::from_raw(status.into_raw() & OMSR::EVENTS.into_raw()));
+        let seen = match &mut self.state {
+            State::Ending(seen) => {
+                *seen |= status.into_raw();
+                OMSR::from_raw(*seen)
+            }
+            State::Stopped => {
+                return Outcome::Running {
+                    sent: 0,
+                    again: None,
+                }
+            }
+            _ => OMSR::zeroed().with_te(true),
+        };
+
+        if status.mub() {
+            let (waited, patience) = (self.stuck_for(), PATIENCE.max(longest));
+            if seen.has_error() || waited > patience {
+                self.give_up();
+            }
+            if waited <= sum(patience, longest) {
+                return Outcome::Slow;
+            }
+            self.statistics
+                .hardware_fault(NAME, "will not stop", status.into_raw());
+        }
+        let fetched = (self.state != State::Lost)
+            .then(|| self.fetched())
+            .flatten();
+        self.state = State::Stopped;
+        let has_failed = seen.has_error() || status.mub();
+        let (sent, failed) =
+            fetched.map_or((0, self.queue.len()), |it| self.divide(it, has_failed));
+        self.deliver(sent, finished);
+        let reason = match fetched {
+            Some(_) if status.mub() => Reason::Abandoned,
+            Some(_) => self.reason(seen),
+            None => Reason::Hardware,
+        };
+        Outcome::Stopped {
+            sent,
+            failed,
+            reason,
+        }
+    }
+
+    fn reason(&self, seen: OMSR) -> Reason {
+        if seen.te() || seen.qoi() {
+            self.statistics
+                .hardware_fault(NAME, "local error", seen.into_raw());
+            Reason::Hardware
+        } else if seen.prt() {
+            Reason::TimedOut
+        } else if seen.mer() {
+            Reason::Rejected
+        } else if seen.rete() {
+            Reason::Refused
+        } else {
+            Reason::Hardware
+        }
+    }
+
+    /// Returns how many of its messages the idle unit has sent, and how many after those it may
+    /// have begun.
+    ///
+    /// The dequeue pointer may be past the last one begun, or on it if that `failed`. So the source
+    /// address decides.
+    fn divide(&self, fetched: usize, failed: bool) -> (usize, usize) {
+        let source = self.regs.read(regs::OMSAR).into_raw();
+        let is_source =
+            |message: &Message| source.wrapping_sub(message.address as u32) < MESSAGE_MAX as u32;
+        let mut doubtful = fetched.saturating_sub(LOOKAHEAD)
+            ..(fetched + usize::from(failed)).min(self.queue.len());
+        let unknown = (doubtful.start, doubtful.len());
+        match doubtful.find(|&n| self.queue.get(n).is_some_and(is_source)) {
+            Some(last) if failed => (last, 1),
+            Some(last) => (last + 1, 0),
+            None => unknown,
+        }
+    }
+
+    /// Puts right the unit at `offset` in configuration space.
+    pub(super) fn audit(&mut self, offset: u32, audit: &mut Audit) {
+        if self.state != State::Running {
+            return;
+        }
+        let (mode, limit) = (
+            self.regs.read(OMMR).into_raw(),
+            self.regs.read(OMRETCR).into_raw(),
+        );
+        if !audit.check(offset + 0x2c, limit, u32::MAX, regs::RETRY_FOR_EVER) {
+            self.regs.write_reg(OMRETCR::from_raw(regs::RETRY_FOR_EVER));
+        }
+        if !audit.check(offset, mode, u32::MAX, self.mode.with_mus(true).into_raw()) {
+            self.end();
+        }
+    }
+}
+
+impl Drop for Unit {
+    fn drop(&mut self) {
+        self.give_up();
+        self.regs.write_reg(self.mode.with_eie(false));
+        if !wait_for_stop(|| !self.regs.read(OMSR).mub()) {
+            let status = self.regs.read(OMSR).into_raw();
+            self.statistics
+                .hardware_fault(NAME, "will not stop; leaking its ring", status);
+            self.ring.abandon();
+        }
+        self.regs.write_reg(OMSR::EVENTS);
+    }
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Mainline's device-tree binding: `fsl,srio`, and the units of the RMU that it points to.
+
+use kernel::{
+    device::Device,
+    prelude::*,
+    sync::Arc, //
+};
+use srio_support::{
+    io::{
+        BigEndian,
+        Span, //
+    },
+    irq::Line,
+    of::Node, //
+};
+
+use crate::{
+    dma,
+    regs, //
+};
+
+/// The offset of the receiving half, in a message unit and in the doorbell unit.
+const INBOUND: usize = 0x60;
+
+const MESSAGE_UNIT: &CStr = c"fsl,srio-msg-unit";
+
+/// The platform clock of an MPC8548E at its highest rating, for a tree that states none.
+const DEFAULT_CLOCK_HZ: u32 = 533_333_333;
+
+pub(crate) struct PortNode {
+    pub(crate) index: u8,
+    /// The addresses that firmware has routed to the port.
+    pub(crate) aperture: Span,
+    /// No register shows the rate, which straps select.
+    pub(crate) lane_mbaud: Option<u32>,
+    pub(crate) dma_channels: KVec<Arc<dma::Channel>>,
+}
+
+pub(crate) struct MessageUnit {
+    pub(crate) outbound: regs::OutboundUnit,
+    pub(crate) inbound: regs::InboundUnit,
+    pub(crate) sent_line: Arc<Line>,
+    pub(crate) received_line: Arc<Line>,
+}
+
+pub(crate) struct DoorbellUnit {
+    pub(crate) outbound: regs::OutboundDoorbell,
+    pub(crate) inbound: regs::InboundUnit,
+    pub(crate) line: Arc<Line>,
+}
+
+/// Everything that the tree describes, mapped.
+pub(crate) struct Tree {
+    pub(crate) regs: regs::Controller,
+    pub(crate) clock_hz: u32,
+    pub(crate) error_line: Arc<Line>,
+    pub(crate) ports: KVec<PortNode>,
+    /// A DMA channel that no port needs for its transfers.
+    pub(crate) spare_channel: Option<Arc<dma::Channel>>,
+    pub(crate) units: KVec<MessageUnit>,
+    pub(crate) doorbell: Option<DoorbellUnit>,
+    pub(crate) port_write: Option<(regs::PortWriteUnit, Arc<Line>)>,
+}
+
+impl Tree {
+    /// Reads the tree, and names whatever is missing from it. A unit that it lacks is left out.
+    pub(crate) fn read(dev: &Device) -> Result<Self> {
+        let node = Node::of(dev).ok_or(ENODEV)?;
+        let rmu = node.phandle(c"fsl,srio-rmu-handle", 0);
+        if rmu.is_none() {
+            dev_info!(dev, "{node} has no fsl,srio-rmu-handle\n");
+        }
+        let unit = |compatible: &CStr, feature: &str| {
+            let mut units = rmu.iter().flat_map(Node::children);
+            let found = units.find(|child| child.is_compatible(compatible));
+            if found.is_none() {
+                dev_info!(dev, "no {feature}: the tree has no {compatible}\n");
+            }
+            found
+        };
+        let doorbell = |node: Node| {
+            let regs = map::<0x80>(dev, &node)?;
+            Ok::<_, Error>(DoorbellUnit {
+                outbound: regs.block(0)?,
+                inbound: regs.block(INBOUND)?,
+                line: interrupt(dev, &node, 1)?,
+            })
+        };
+        let port_write = |node: Node| Ok::<_, Error>((map(dev, &node)?, interrupt(dev, &node, 0)?));
+        let soc = rmu.as_ref().and_then(Node::parent).or_else(|| soc(&node));
+        let clock_hz = soc.and_then(|soc| soc.cell(c"bus-frequency", 0));
+        let mut ports = ports(dev, &node)?;
+
+        Ok(Self {
+            regs: map(dev, &node)?,
+            clock_hz: clock_hz.filter(|&hz| hz != 0).unwrap_or(DEFAULT_CLOCK_HZ),
+            error_line: interrupt(dev, &node, 0)?,
+            spare_channel: deal_dma_channels(dev, &node, &mut ports)?,
+            ports,
+            units: match unit(MESSAGE_UNIT, "mailboxes").and(rmu.as_ref()) {
+                Some(rmu) => message_units(dev, rmu)?,
+                None => KVec::new(),
+            },
+            doorbell: unit(c"fsl,srio-dbell-unit", "doorbells")
+                .map(doorbell)
+                .transpose()?,
+            port_write: unit(c"fsl,srio-port-write-unit", "port-writes")
+                .map(port_write)
+                .transpose()?,
+        })
+    }
+}
+
+/// Returns the SoC's node, which is beside the controller's.
+fn soc(controller: &Node) -> Option<Node> {
+    let is_soc = |node: &Node| node.cell(c"device_type", 0) == Some(u32::from_be_bytes(*b"soc\0"));
+    controller.parent()?.children().find(is_soc)
+}
+
+/// Returns the ports that the board uses: those to which it gives `ranges`.
+fn ports(dev: &Device, controller: &Node) -> Result<KVec<PortNode>> {
+    let mut ports = KVec::<PortNode>::new();
+    for node in controller.children() {
+        let Some(aperture) = node.range(0) else {
+            dev_warn!(dev, "{node} has no usable ranges, so it is left out\n");
+            continue;
+        };
+        let is_free = |index: u8| ports.iter().all(|port| port.index != index);
+        let index = match node.cell(c"cell-index", 0) {
+            Some(1) if is_free(0) => 0,
+            Some(2) if is_free(1) => 1,
+            _ => return Err(missing(dev, &node, c"cell-index")),
+        };
+        let port = PortNode {
+            index,
+            aperture,
+            lane_mbaud: node.cell(c"fsl,lane-mbaud", 0),
+            dma_channels: KVec::new(),
+        };
+        ports.push(port, GFP_KERNEL)?;
+    }
+    if ports.is_empty() {
+        return Err(missing(dev, controller, c"port node with ranges"));
+    }
+    Ok(ports)
+}
+
+/// Gives the channels in `fsl,dma-channels` to the ports in turn, but returns the last if each port
+/// has one without it.
+fn deal_dma_channels(
+    dev: &Device,
+    controller: &Node,
+    ports: &mut [PortNode],
+) -> Result<Option<Arc<dma::Channel>>> {
+    // Any other kind of channel is `fsldma`'s.
+    let compatible = c"fsl,srio-dma-channel";
+    let mut channels = KVec::new();
+    for node in (0..u8::MAX).map_while(|index| controller.phandle(c"fsl,dma-channels", index)) {
+        if !node.is_compatible(compatible) {
+            return Err(missing(dev, &node, compatible));
+        }
+        let channel = dma::Channel::new(map(dev, &node)?, interrupt(dev, &node, 0)?)?;
+        channels.push(channel, GFP_KERNEL)?;
+    }
+
+    let needed = if rapidio::dma::CONFIGURED {
+        ports.len()
+    } else {
+        0
+    };
+    let spare = (channels.len() > needed).then(|| channels.pop()).flatten();
+    for (channel, turn) in channels.into_iter().zip((0..ports.len()).cycle()) {
+        ports
+            .get_mut(turn)
+            .ok_or(EINVAL)?
+            .dma_channels
+            .push(channel, GFP_KERNEL)?;
+    }
+    Ok(spare)
+}
+
+/// Returns the message units, in the order of their mailboxes.
+fn message_units(dev: &Device, rmu: &Node) -> Result<KVec<MessageUnit>> {
+    let mut units = KVec::new();
+    // A unit's address says which mailbox it serves; its place in the tree does not.
+    for offset in [0, 0x100] {
+        let is_unit = |node: &Node| {
+            node.is_compatible(MESSAGE_UNIT)
+                && node.reg(0).is_none_or(|reg| reg.start & 0x100 == offset)
+        };
+        let Some(node) = rmu.children().find(is_unit) else {
+            break;
+        };
+        let regs = map::<0x80>(dev, &node)?;
+        let unit = MessageUnit {
+            outbound: regs.block(0)?,
+            inbound: regs.block(INBOUND)?,
+            sent_line: interrupt(dev, &node, 0)?,
+            received_line: interrupt(dev, &node, 1)?,
+        };
+        units.push(unit, GFP_KERNEL)?;
+    }
+    if units.is_empty() {
+        return Err(missing(dev, rmu, MESSAGE_UNIT));
+    }
+    Ok(units)
+}
+
+fn map<const SIZE: usize>(dev: &Device, node: &Node) -> Result<BigEndian<SIZE>> {
+    let mut span = node.reg(0).ok_or_else(|| missing(dev, node, c"reg"))?;
+    // Some boards give the controller a `reg` that covers the RMU too.
+    span.size = span.size.min((SIZE as u32).into());
+    BigEndian::map(span).inspect_err(|error| {
+        dev_err!(
+            dev,
+            "cannot map {SIZE:#x} bytes from the reg of {node}: {error:?}\n"
+        );
+    })
+}
+
+fn interrupt(dev: &Device, node: &Node, index: u8) -> Result<Arc<Line>> {
+    node.interrupt(index).inspect_err(|&error| {
+        if error != EPROBE_DEFER && error != ENOMEM {
+            dev_err!(dev, "{node} has no usable entry {index} in interrupts\n");
+        }
+    })
+}
+
+fn missing(dev: &Device, node: &Node, what: &CStr) -> Error {
+    dev_err!(dev, "{node} has no usable {what}\n");
+    EINVAL
+}

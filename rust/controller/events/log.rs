@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The log: recording from any context, and waking readers.
+
+use kernel::{
+    device::Device,
+    fs::File,
+    new_poll_condvar,
+    new_spinlock_irq,
+    prelude::*,
+    sync::{
+        poll::{
+            PollCondVar,
+            PollTable, //
+        },
+        Arc,
+        SpinLockIrq,
+        SpinLockIrqGuard, //
+    },
+    time::{
+        ClockSource,
+        Monotonic, //
+    }, //
+};
+use srio_link::{
+    Capture,
+    Change,
+    Reason,
+    StuckPort,
+    Tampering, //
+};
+use srio_support::chardev::{
+    Readiness,
+    SignalList, //
+};
+
+use super::{
+    abi::{
+        self,
+        Event,
+        Words, //
+    },
+    ring::Ring, //
+};
+
+/// The sizes that a log may have, in records.
+const CAPACITIES: core::ops::RangeInclusive<u32> = 16..=1 << 20;
+
+/// How the driver found a port-write.
+#[derive(Clone, Copy)]
+pub(crate) enum Taken {
+    /// It raised the interrupt.
+    Interrupt,
+    /// It arrived while the handler was running.
+    Polling,
+}
+
+struct State {
+    ring: Ring,
+    /// Holds the counters. [`EventLog::info`] fills in the ring's extent.
+    info: abi::Info,
+    ends_in_gap: bool,
+    /// Whether a reader has looked at the log since the last wake-up. If none has, waking them
+    /// again would only slow a burst down.
+    watched: bool,
+    closed: bool,
+}
+
+/// The events of one port. Recording never fails or sleeps, and takes one leaf lock.
+#[pin_data]
+pub(crate) struct EventLog {
+    #[pin]
+    state: SpinLockIrq<State>,
+    #[pin]
+    changed: PollCondVar,
+    signals: Arc<SignalList>,
+}
+
+fn count(counter: &mut u64) {
+    *counter = counter.wrapping_add(1);
+}
+
+fn gap(cause: u32, missed: u64) -> Words {
+    zerocopy::transmute!(abi::Gap {
+        missed,
+        cause,
+        ..Default::default()
+    })
+}
+
+fn padded(words: &[u32]) -> Words {
+    core::array::from_fn(|index| words.get(index).copied().unwrap_or(0))
+}
+
+impl EventLog {
+    pub(crate) fn new(dev: &Device, capacity: u32) -> Result<Arc<Self>> {
+        if !CAPACITIES.contains(&capacity) {
+            dev_err!(dev, "event_records={capacity} is not in {CAPACITIES:?}\n");
+            return Err(EINVAL);
+        }
+        let state = State {
+            ring: Ring::new(capacity as usize)?,
+            info: abi::Info {
+                version: abi::VERSION,
+                capacity,
+                ..Default::default()
+            },
+            ends_in_gap: false,
+            watched: false,
+            closed: false,
+        };
+        let signals = Arc::new(SignalList::default(), GFP_KERNEL)?;
+        let log = pin_init!(Self {
+            state <- new_spinlock_irq!(state),
+            changed <- new_poll_condvar!(),
+            signals,
+        });
+        Arc::pin_init(log, GFP_KERNEL)
+    }
+
+    pub(crate) fn port_write(&self, words: &Words, taken: Taken) {
+        let mut state = self.state.lock();
+        let (counter, flags) = match taken {
+            Taken::Interrupt => (&mut state.info.by_interrupt, 0),
+            Taken::Polling => (&mut state.info.by_polling, abi::EVENT_POLLED),
+        };
+        count(counter);
+        self.store(state, abi::EVENT_PORT_WRITE, flags, words);
+    }
+
+    /// Marks that the controller has discarded port-writes. Adjacent marks merge.
+    pub(crate) fn discard(&self) {
+        let mut state = self.state.lock();
+        if !state.ends_in_gap {
+            count(&mut state.info.discards);
+            self.store(state, abi::EVENT_GAP, 0, &gap(abi::GAP_DISCARDED, 0));
+        }
+    }
+
+    /// Counts a logged port-write for which the queue to the core had no room.
+    pub(crate) fn count_core_dropped(&self) {
+        count(&mut self.state.lock().info.core_dropped);
+    }
+
+    /// Counts a logged port-write that would have made the core misbehave.
+    pub(crate) fn count_core_rejected(&self) {
+        count(&mut self.state.lock().info.core_rejected);
+    }
+
+    pub(crate) fn link(&self, change: &Change) {
+        let words = padded(&change.to_words());
+        self.store(self.state.lock(), abi::EVENT_LINK, 0, &words);
+    }
+
+    pub(crate) fn error(&self, capture: &Capture) {
+        let words = padded(&capture.to_words());
+        self.store(self.state.lock(), abi::EVENT_ERROR, 0, &words);
+    }
+
+    pub(crate) fn lost_message(&self, id: u16, mailbox: u8, number: u32, reason: Reason) {
+        let words = padded(&[
+            abi::UNDELIVERED_MESSAGE,
+            reason as u32,
+            id.into(),
+            mailbox.into(),
+            number,
+        ]);
+        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
+    }
+
+    pub(crate) fn lost_doorbell(&self, id: u16, info: u16, reason: Reason) {
+        let words = padded(&[
+            abi::UNDELIVERED_DOORBELL,
+            reason as u32,
+            id.into(),
+            0,
+            info.into(),
+        ]);
+        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
+    }
+
+    pub(crate) fn tampering(&self, tampering: &Tampering) {
+        let words = padded(&[tampering.offset, tampering.found, tampering.restored]);
+        self.store(self.state.lock(), abi::EVENT_TAMPERING, 0, &words);
+    }
+
+    pub(crate) fn stuck_port(&self, stuck: &StuckPort) {
+        let words = padded(&[stuck.port.into(), stuck.status]);
+        self.store(self.state.lock(), abi::EVENT_STUCK_PORT, 0, &words);
+    }
+
+    #[inline]
+    fn store(&self, mut state: SpinLockIrqGuard<'_, State>, kind: u32, flags: u32, words: &Words) {
+        // Read under the lock, so that time never runs backwards along the log.
+        let time_ns = Monotonic::ktime_get() as u64;
+        state.ring.push(Event {
+            seq: 0,
+            time_ns,
+            kind,
+            flags,
+            words: *words,
+        });
+        state.ends_in_gap = kind == abi::EVENT_GAP;
+        if core::mem::take(&mut state.watched) {
+            drop(state);
+            self.wake();
+        }
+    }
+
+    fn wake(&self) {
+        self.changed.notify_all();
+        self.signals.notify();
+    }
+
+    /// Makes every reader fail with `ENODEV`.
+    pub(crate) fn close(&self) {
+        self.state.lock().closed = true;
+        self.wake();
+    }
+
+    /// Locks the state for a reader, and has the next record wake the readers.
+    fn watch(&self) -> Result<SpinLockIrqGuard<'_, State>> {
+        let mut state = self.state.lock();
+        state.watched = true;
+        if state.closed {
+            return Err(ENODEV);
+        }
+        Ok(state)
+    }
+
+    pub(crate) fn info(&self) -> Result<abi::Info> {
+        let state = self.watch()?;
+        Ok(abi::Info {
+            next_seq: state.ring.next_seq(),
+            overwritten: state.ring.oldest_seq(),
+            ..state.info
+        })
+    }
+
+    /// Returns what a reader at `position` gets next, and its position after that.
+    pub(crate) fn read(&self, position: u64) -> Result<Option<(Event, u64)>> {
+        let Some(&event) = self.watch()?.ring.first_from(position) else {
+            return Ok(None);
+        };
+        if event.seq == position {
+            return Ok(Some((event, position.wrapping_add(1))));
+        }
+        let overtaken = Event {
+            seq: position,
+            time_ns: event.time_ns,
+            kind: abi::EVENT_GAP,
+            flags: 0,
+            words: gap(abi::GAP_OVERWRITTEN, event.seq.wrapping_sub(position)),
+        };
+        Ok(Some((overtaken, event.seq)))
+    }
+
+    /// Sleeps, unless there is a record at `position`. The caller must look again.
+    pub(crate) fn wait(&self, position: u64) -> Result {
+        let mut state = self.watch()?;
+        let no_news = |state: &State| !state.closed && position >= state.ring.next_seq();
+        // News outranks a signal, which may be the `SIGIO` that announces it.
+        if no_news(&state) && self.changed.wait_interruptible(&mut state) && no_news(&state) {
+            return Err(ERESTARTSYS);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn poll(&self, file: &File, table: PollTable<'_>, position: u64) -> Readiness {
+        table.register_wait(file, &self.changed);
+        match self.watch() {
+            Ok(state) if position < state.ring.next_seq() => Readiness::Readable,
+            Ok(_) => Readiness::Empty,
+            Err(_) => Readiness::Gone,
+        }
+    }
+
+    pub(crate) fn wake_at_next_record(&self) {
+        self.state.lock().watched = true;
+    }
+
+    pub(crate) fn signals(&self) -> Arc<SignalList> {
+        self.signals.clone()
+    }
+}
