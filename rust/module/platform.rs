@@ -2,6 +2,8 @@
 
 //! The controllers that a device tree describes.
 
+use core::marker::PhantomData;
+
 use kernel::{
     device::{
         Bound,
@@ -15,10 +17,14 @@ use kernel::{
     sync::{
         Arc,
         Mutex, //
-    }, //
+    },
+    ModuleMetadata, //
 };
 use srio_common::Statistics;
-use srio_controller::Controller;
+use srio_controller::{
+    Config,
+    Controller, //
+};
 use srio_hal::{
     Hardware,
     Options, //
@@ -29,7 +35,11 @@ use srio_support::platform::{
     Shutdown, //
 };
 
-use crate::parameters;
+/// A module, with its parameters as plain values.
+pub(crate) trait Module: ModuleMetadata + 'static {
+    fn options() -> Options;
+    fn config(dev: &Device) -> Result<KBox<Config>>;
+}
 
 /// A kind of controller.
 pub(crate) struct BackEnd {
@@ -64,12 +74,12 @@ back_ends! { []
     CONFIG_SRIO_C645X, c"ti,tms320c6455-srio", srio_c645x;
 }
 
-pub(crate) struct Driver;
+pub(crate) struct Driver<M>(PhantomData<M>);
 
 /// A controller that has been probed.
 pub(crate) struct Binding<'bound>(Pin<KBox<Mutex<Controller<'bound>>>>);
 
-impl platform::Driver for Driver {
+impl<M: Module> platform::Driver for Driver<M> {
     type IdInfo = BackEnd;
     type Data<'bound> = Binding<'bound>;
     const OF_ID_TABLE: Option<of::IdTable<BackEnd>> = Some(&OF_TABLE);
@@ -79,14 +89,14 @@ impl platform::Driver for Driver {
         back_end: Option<&'bound BackEnd>,
     ) -> impl PinInit<Self::Data<'bound>, Error> + 'bound {
         let (dev, back_end): (&Device<Bound>, _) = (pdev.as_ref(), back_end.ok_or(ENODEV)?);
-        let probe = |statistics: &_| (back_end.probe)(dev, parameters::options(), statistics);
-        let config = parameters::config(dev)?;
-        let controller = Controller::new::<crate::LocalModule>(dev, &config, &probe)?;
+        let probe = |statistics: &_| (back_end.probe)(dev, M::options(), statistics);
+        let config = M::config(dev)?;
+        let controller = Controller::new::<M>(dev, &config, &probe)?;
         KBox::pin_init(new_mutex!(controller), GFP_KERNEL).map(Binding)
     }
 }
 
-impl Shutdown for Driver {
+impl<M: Module> Shutdown for Driver<M> {
     fn shutdown(this: Pin<&Binding<'_>>, next: Next) {
         this.0.lock().shut_down(next == Next::Reset);
     }

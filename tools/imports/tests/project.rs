@@ -13,7 +13,7 @@ use std::{
 const LAYERS: &[&[&str]] = &[
     &["uapi", "bindings"],
     &["link", "support"],
-    &["rapidio"],
+    &["rapidio", "common"],
     &["hal"],
     &["chips", "controller"],
     &["module"],
