@@ -2,7 +2,5 @@
 /* Headers that the kernel's own bindings leave out. Kbuild adds those in rust/helpers. */
 
 #include <linux/dmaengine.h>
-#include <linux/of_address.h>
-#include <linux/of_irq.h>
 #include <linux/rio.h>
 #include <linux/rio_drv.h>

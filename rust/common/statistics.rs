@@ -19,8 +19,8 @@ use srio_support::{
     dev_warn_ratelimited,
     print::Decimal,
     sysfs::{
+        Directory,
         Files,
-        Folder,
         Mode, //
     }, //
 };
@@ -111,11 +111,11 @@ impl Statistics {
     }
 
     /// Creates `statistics/` in a port's directory.
-    pub fn publish(self: &Arc<Self>, port: &Device) -> Result<Folder<Self>> {
+    pub fn publish(self: &Arc<Self>, port: &Directory) -> Result {
         let files = FILES
             .iter()
             .map(|&(counter, name)| (counter, name, Mode::ReadOnly));
-        Folder::new(port, c"statistics", self, files)
+        port.add(c"statistics", self, files)
     }
 }
 

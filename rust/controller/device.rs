@@ -10,11 +10,6 @@ use kernel::{
         file::flags,
         File, //
     },
-    ioctl::{
-        _IOR,
-        _IOW,
-        _IOWR, //
-    },
     new_mutex,
     prelude::*,
     str::CString,
@@ -38,19 +33,12 @@ use srio_support::chardev::{
     Readiness,
     Registration, //
 };
+use srio_uapi as abi;
 
 use crate::{
-    events::{
-        abi,
-        EventLog, //
-    },
+    events::EventLog,
     port::Port, //
 };
-
-const MAGIC: u32 = abi::IOC_MAGIC as u32;
-const INFO: u32 = _IOR::<abi::Info>(MAGIC, abi::IOC_INFO as u32);
-const SEEK: u32 = _IOW::<u64>(MAGIC, abi::IOC_SEEK as u32);
-const ATOMIC: u32 = _IOWR::<abi::Atomic>(MAGIC, abi::IOC_ATOMIC as u32);
 
 const RECORD: usize = size_of::<abi::Event>();
 
@@ -189,11 +177,11 @@ impl<M: ModuleMetadata + 'static> OpenFile for Reader<M> {
 
     fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result {
         match command {
-            INFO => UserSlice::new(argument, size_of::<abi::Info>())
+            abi::IOC_INFO => UserSlice::new(argument, size_of::<abi::Info>())
                 .writer()
                 .write_slice(self.shared.log.info()?.as_bytes()),
-            SEEK => self.seek(argument),
-            ATOMIC => self.atomic(file, argument),
+            abi::IOC_SEEK => self.seek(argument),
+            abi::IOC_ATOMIC => self.atomic(file, argument),
             _ => Err(ENOTTY),
         }
     }

@@ -2,8 +2,6 @@
 
 //! A port's event log.
 
-#[expect(unreachable_pub, reason = "srioctl's library exports the same file")]
-pub(crate) mod abi;
 mod log;
 mod ring;
 

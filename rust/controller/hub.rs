@@ -77,7 +77,7 @@ impl Hub {
         }
         let mut transfers = KVec::new();
         for _ in &links {
-            transfers.push(Transfers::new(address_limit)?, GFP_KERNEL)?;
+            transfers.push(Transfers::new()?, GFP_KERNEL)?;
         }
         let doorbells = hardware
             .doorbells

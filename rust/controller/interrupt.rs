@@ -9,9 +9,13 @@ use kernel::{
     sync::Arc, //
 };
 use srio_common::Counter;
+use srio_hal::Causes;
 use srio_support::{
     dev_warn_ratelimited,
-    irq::Line,
+    irq::{
+        Handler,
+        Line, //
+    },
     Attached, //
 };
 
@@ -24,12 +28,12 @@ use crate::hub::Hub;
 /// A controller's requested lines. Dropping this waits for their handlers.
 pub(crate) struct Interrupts {
     _polling: Option<Attached>,
-    _handlers: KVec<Attached>,
+    _handlers: KVec<Handler>,
     _storm_timers: [Attached; 2],
 }
 
-/// Serves the causes of `line`, and returns whether there was anything to do.
-fn serve(hub: &Hub, line: usize) -> bool {
+/// Serves `line`, and returns whether it had a cause and whether there was anything to do.
+fn serve(hub: &Hub, line: usize) -> (bool, bool) {
     let causes = hub.chip.begin_interrupt(line);
     let mut found = causes.progress;
     // First, as the controller may lose the next one meanwhile.
@@ -59,7 +63,8 @@ fn serve(hub: &Hub, line: usize) -> bool {
             mailbox.inbox.service_early();
         }
     }
-    hub.chip.end_interrupt(line, causes, found)
+    let found = hub.chip.end_interrupt(line, causes, found);
+    (causes != Causes::default(), found)
 }
 
 /// Requests all of the controller's `lines`, and has the chip poll for what they will not report.
@@ -75,12 +80,19 @@ pub(crate) fn request_all(
     for (index, &(ref line, name)) in lines.iter().enumerate() {
         let handler = {
             let (hub, guard) = (hub.clone(), Guard::new(&storms, line));
+            let is_shared = line.is_shared();
             move || {
-                if guard.masks_after(serve(&hub, index)) {
+                let (is_ours, found) = serve(&hub, index);
+                // A shared line cannot be masked, so the kernel is left to judge it.
+                if is_shared {
+                    return is_ours;
+                }
+                if guard.masks_after(found) {
                     hub.statistics.count(Counter::StuckInterrupts);
                     let dev = hub.statistics.dev();
                     dev_warn_ratelimited!(dev, "interrupt {name} is stuck; masking it for now\n");
                 }
+                true
             }
         };
         let handler = line.attach(name, handler).inspect_err(|error| {

@@ -45,6 +45,10 @@ use srio_support::{
     dev_warn_ratelimited,
     lock::read_once, //
 };
+use srio_uapi::{
+    UNDELIVERED_DOORBELL,
+    UNDELIVERED_MESSAGE, //
+};
 
 use crate::{
     events::EventLog,
@@ -123,7 +127,8 @@ impl Link {
 
     /// Records that a message has failed. `number` is its place among those of its mailbox.
     pub(crate) fn report_message(&self, id: u16, mailbox: u8, number: u32, reason: Reason) {
-        self.log.lost_message(id, mailbox, number, reason);
+        self.log
+            .undelivered(UNDELIVERED_MESSAGE, id, mailbox, number, reason);
         let reason = reason.text();
         dev_warn_ratelimited!(
             self.dev(),
@@ -133,7 +138,8 @@ impl Link {
 
     /// Records that a doorbell has failed for which nobody waited.
     pub(crate) fn report_doorbell(&self, id: u16, info: u16, reason: Reason) {
-        self.log.lost_doorbell(id, info, reason);
+        self.log
+            .undelivered(UNDELIVERED_DOORBELL, id, 0, info.into(), reason);
         let reason = reason.text();
         dev_warn_ratelimited!(
             self.dev(),

@@ -146,7 +146,6 @@ impl Operations for Port {
     }
 
     fn send_doorbell(&self, destination: u16, info: u16) -> Result {
-        self.hub.doorbells.as_ref().ok_or(EOPNOTSUPP)?;
         self.hub.requests.ring(&self.link, destination, info)
     }
 
@@ -160,6 +159,8 @@ impl Operations for Port {
             rate: match port.lane_rate() {
                 Some(2500) => LinkRate::Mbaud2500,
                 Some(3125) => LinkRate::Mbaud3125,
+                Some(5000) => LinkRate::Mbaud5000,
+                Some(6250) => LinkRate::Mbaud6250,
                 _ => LinkRate::Mbaud1250,
             },
             width: match port
@@ -227,7 +228,7 @@ impl Operations for Port {
     }
 
     #[inline]
-    fn receive(&self, number: usize, fetch: &Fetch) -> Option<Filled> {
+    fn receive<'a>(&self, number: usize, fetch: &'a Fetch) -> Option<Filled<'a>> {
         self.mailbox(number).ok()?.inbox.receive(self.index, fetch)
     }
 }

@@ -18,10 +18,7 @@ use rapidio::{
 use srio_common::Statistics;
 use srio_hal::Hardware;
 use srio_link::Settings;
-use srio_support::{
-    sysfs::Folder,
-    Attached, //
-};
+use srio_support::Attached;
 
 use crate::{
     device::EventDevice,
@@ -81,11 +78,9 @@ impl Drop for Settling {
 struct BoundPort<'bound> {
     // Users who hold both kinds of file learn from this one that they should close the other.
     _event_device: KBox<dyn Send + Sync>,
-    _chip_files: Option<KBox<dyn Send + Sync>>,
-    _statistics: Folder<Statistics>,
-    _link_files: supervisor::Files,
+
     registration: Registration<'bound, Port>,
-    transfers: Option<transfer::Service>,
+    transfers: Option<transfer::Service<'bound>>,
     recovery: supervisor::Running,
 }
 
@@ -175,6 +170,7 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, link: &Arc<Link>) -> Result<Arc<Port>>
         large_ids: link.port.has_large_ids(),
         serial_block: link.port.layout().serial_block,
         mailboxes: hub.mailboxes.len() as u8,
+        doorbells: hub.doorbells.is_some(),
     };
     let mport = Mport::new(dev, config)?;
     hub.identity.establish(dev, &mport, link.position == 0)?;
@@ -201,14 +197,13 @@ impl<'bound> BoundPort<'bound> {
         } = &*port;
         let recovery = Supervisor::start(hub, link, mport)?;
         let transfers = hub.transfers.get(link.position).ok_or(ENODEV)?;
-        let transfers = transfers.start(dev, link, mport)?;
+        let transfers = transfers.start(dev, link, mport, hub.address_limit)?;
 
         let registration = Registration::new(dev, mport.clone(), port.clone())?;
-        // In the reverse order of teardown.
+        recovery.supervisor.publish(registration.directory())?;
+        hub.statistics.publish(registration.directory())?;
+        hub.chip.publish(registration.directory())?;
         let bound = Self {
-            _link_files: recovery.supervisor.publish(registration.device())?,
-            _statistics: hub.statistics.publish(registration.device())?,
-            _chip_files: hub.chip.publish(registration.device())?,
             _event_device: KBox::new(EventDevice::<M>::new(dev, port.clone())?, GFP_KERNEL)?,
             registration,
             transfers,

@@ -9,14 +9,10 @@
 mod files;
 mod partner;
 
-pub(crate) use files::Files;
-
 use kernel::{
-    device::Device,
     new_mutex,
     prelude::*,
     sync::{
-        aref::ARef,
         atomic::{
             Atomic,
             Relaxed, //
@@ -44,7 +40,7 @@ use srio_link::{
 };
 use srio_support::{
     dev_warn_ratelimited,
-    sysfs,
+    sysfs::Directory,
     trace,
     Attached, //
 };
@@ -69,8 +65,8 @@ const LINK: &CStr = c"link";
 
 struct Machine {
     recovery: Recovery,
-    /// The device that has the sysfs files, while it does.
-    published: Option<ARef<Device>>,
+    /// Where the sysfs files are, once they exist.
+    published: Option<Arc<Directory>>,
     next_audit: Deadline,
     /// How many doubts recovery has been told of.
     doubts: u32,
@@ -316,8 +312,8 @@ impl Supervisor {
         }
         let record = machine.recovery.record();
         if core::mem::replace(&mut machine.recorded, record) != record {
-            if let Some(device) = &machine.published {
-                sysfs::notify(device, LINK, c"partner_record");
+            if let Some(directory) = &machine.published {
+                directory.notify(LINK, c"partner_record");
             }
         }
         let visible = |report: Report| (report.state, report.failure, report.width);
@@ -328,9 +324,9 @@ impl Supervisor {
         let change = Change::from(report);
         self.link.log.link(&change);
         trace::link_state(self.link.dev(), self.link.index, format_args!("{change}"));
-        if let Some(device) = &machine.published {
-            sysfs::notify(device, LINK, c"state");
-            send_uevent(device, report);
+        if let Some(directory) = &machine.published {
+            directory.notify(LINK, c"state");
+            send_uevent(directory, report);
         }
 
         // One throttle each, so that a flapping link cannot hide a failure. A recovery is logged
@@ -362,12 +358,9 @@ impl Supervisor {
 }
 
 /// Tells user space the state of the link. Without memory the uevent is lost.
-fn send_uevent(device: &Device, report: Report) {
-    let _ = sysfs::send_change(
-        device,
-        &[
-            format_args!("SRIO_LINK_STATE={}", report.state),
-            format_args!("SRIO_LINK_CAUSE={}", report.cause),
-        ],
-    );
+fn send_uevent(directory: &Directory, report: Report) {
+    let _ = directory.send_change(&[
+        format_args!("SRIO_LINK_STATE={}", report.state),
+        format_args!("SRIO_LINK_CAUSE={}", report.cause),
+    ]);
 }

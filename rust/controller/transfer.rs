@@ -15,7 +15,10 @@ use kernel::{
     },
     new_mutex,
     prelude::*,
-    sync::Arc,
+    sync::{
+        Arc,
+        SetOnce, //
+    },
     workqueue, //
 };
 use rapidio::{
@@ -38,16 +41,16 @@ use crate::link::Link;
 /// The transfers of one port.
 pub(crate) struct Transfers {
     work: Arc<Work>,
-    channels: Arc<Channels>,
+    channels: SetOnce<Arc<Channels>>,
 }
 
 /// Keeps transfers on offer. The provider's drop waits for the work item to end them.
-pub(crate) struct Service {
-    _provider: Provider,
+pub(crate) struct Service<'bound> {
+    _provider: Provider<'bound>,
     work: Option<Attached>,
 }
 
-impl Service {
+impl Service<'_> {
     /// Stops the engines for good, without waiting for clients. Only a shutdown may follow.
     pub(crate) fn halt(&mut self) {
         self.work = None;
@@ -56,21 +59,21 @@ impl Service {
 
 impl Transfers {
     #[inline(never)]
-    pub(crate) fn new(address_limit: u64) -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         let work = new_work!(workqueue::system_dfl(), "srio_transfer")?;
-        let waker = work.clone();
-        let channels = Channels::new(address_limit, move || waker.kick())?;
+        let channels = SetOnce::new();
         Ok(Self { work, channels })
     }
 
     /// Offers the engines of a port to its clients, if it has any.
     #[inline(never)]
-    pub(crate) fn start(
+    pub(crate) fn start<'bound>(
         &self,
-        dev: &Device<Bound>,
+        dev: &'bound Device<Bound>,
         link: &Arc<Link>,
         mport: &Arc<Mport>,
-    ) -> Result<Option<Service>> {
+        address_limit: u64,
+    ) -> Result<Option<Service<'bound>>> {
         if !dma::CONFIGURED {
             return Ok(None);
         }
@@ -78,12 +81,15 @@ impl Transfers {
         if engines.is_empty() {
             return Ok(None);
         }
-        let scheduler = Scheduler::new(self.channels.clone(), engines, link)?;
+        let waker = self.work.clone();
+        let provider = Provider::new(dev, mport.clone(), address_limit, move || waker.kick())?;
+        self.channels.populate(provider.channels().clone());
+        let scheduler = Scheduler::new(provider.channels().clone(), engines, link)?;
         let scheduler = KBox::pin_init(new_mutex!(scheduler), GFP_KERNEL)?;
         let work = self.work.clone();
         let attached = self.work.attach(move || scheduler.lock().run(&work))?;
         Ok(Some(Service {
-            _provider: Provider::new(mport.clone(), self.channels.clone())?,
+            _provider: provider,
             work: Some(attached),
         }))
     }
@@ -95,6 +101,6 @@ impl Transfers {
 
     /// Fails the transfers that have been issued so far, since packets of any may have been lost.
     pub(crate) fn abort_all(&self) {
-        self.channels.abort_all();
+        self.channels.as_ref().inspect(|it| it.abort_all());
     }
 }

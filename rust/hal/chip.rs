@@ -3,13 +3,13 @@
 //! A controller as a whole: what it consists of, its interrupts and its reset.
 
 use kernel::{
-    device::Device,
     prelude::*,
     sync::Arc, //
 };
 use srio_link::Audit;
 use srio_support::{
     irq::Line,
+    sysfs::Directory,
     Attached, //
 };
 
@@ -89,9 +89,9 @@ pub trait Chip: Send + Sync {
         Ok(None)
     }
 
-    /// Adds the chip's own files to a port's directory, until the result is dropped. May sleep.
-    fn publish(&self, _port: &Device) -> Result<Option<KBox<dyn Send + Sync>>> {
-        Ok(None)
+    /// Adds the chip's own files to a port's directory. May sleep.
+    fn publish(&self, _port: &Directory) -> Result {
+        Ok(())
     }
 
     /// Returns whether the controller has been reset since probe or [`Chip::restore`].

@@ -13,7 +13,11 @@ use kernel::{
     sync::Arc,
     time::Delta, //
 };
-use rapidio::mailbox::MESSAGE_MAX;
+use rapidio::mailbox::{
+    Fetch,
+    Filled,
+    ReceiveBuffer, //
+};
 use srio_common::LinkState;
 use srio_link::{
     Audit,
@@ -87,8 +91,12 @@ pub trait Receiver: Send {
         false
     }
 
-    /// Moves the waiting message to the start of `buffer`.
-    fn take(&mut self, buffer: &mut [u8; MESSAGE_MAX]) -> Result<Received>;
+    /// Moves the waiting message to `buffer`.
+    fn take<'a>(
+        &mut self,
+        buffer: ReceiveBuffer,
+        fetch: &'a Fetch,
+    ) -> Result<(Filled<'a>, Received)>;
 
     /// Turns the interrupt off, or acknowledges it and turns it on. Waiting messages raise it.
     fn listen(&mut self, listen: bool);

@@ -22,18 +22,34 @@ void srio_dma_descriptor_init(struct dma_async_tx_descriptor *tx, struct dma_cha
 		dma_async_tx_descriptor_init(tx, chan);
 }
 
-bool srio_sg_is_direct(struct device *dev, struct scatterlist *sg)
+bool srio_sg_has_pages(struct scatterlist *sg)
 {
-	return sg_page(sg) && sg->length == sg_dma_len(sg) &&
-	       !dma_need_sync(dev, sg_dma_address(sg));
+	return sg_page(sg) && sg->length == sg_dma_len(sg);
 }
 
-void srio_sg_leak(struct scatterlist *sg)
+bool srio_sg_copy(struct device *dev, struct scatterlist *sg, size_t skip, void *buffer,
+		  size_t size, bool to_buffer)
+{
+	if (!srio_sg_has_pages(sg) || sg_copy_buffer(sg, 1, buffer, size, skip, to_buffer) != size)
+		return false;
+	/* Unmapping will discard the cache, or copy a bounce buffer over the pages. */
+	if (!to_buffer && dma_need_sync(dev, sg_dma_address(sg)))
+		dma_sync_single_for_device(dev, sg_dma_address(sg) + skip, size, DMA_TO_DEVICE);
+	return true;
+}
+
+/* Only a user's pages will do: the owner of other memory may reuse it without freeing it. */
+bool srio_sg_leak(struct device *dev, struct scatterlist *list)
 {
 	struct sg_page_iter pages;
 
-	if (!sg_page(sg))
-		return;
-	for_each_sg_page(sg, &pages, 1, 0)
-		folio_try_get(page_folio(sg_page_iter_page(&pages)));
+	for (struct scatterlist *sg = list; sg; sg = sg_next(sg))
+		if (!srio_sg_has_pages(sg) || dma_need_sync(dev, sg_dma_address(sg)))
+			return false;
+	for_each_sg_page(list, &pages, sg_nents(list), 0)
+		if (!folio_maybe_dma_pinned(page_folio(sg_page_iter_page(&pages))))
+			return false;
+	for_each_sg_page(list, &pages, sg_nents(list), 0)
+		get_page(sg_page_iter_page(&pages));
+	return true;
 }

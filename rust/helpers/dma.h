@@ -8,10 +8,14 @@
 void srio_dma_device_init(struct dma_device *device, struct device *dev);
 void srio_dma_descriptor_init(struct dma_async_tx_descriptor *tx, struct dma_chan *chan);
 
-/* Whether the CPU may use the pages of a mapped entry in the place of dev. */
-bool srio_sg_is_direct(struct device *dev, struct scatterlist *sg);
+/* Whether the pages of a mapped entry are the bytes that its device would reach. */
+bool srio_sg_has_pages(struct scatterlist *sg);
 
-/* Keeps the pages of an entry from ever being reused, as far as they are counted. */
-void srio_sg_leak(struct scatterlist *sg);
+/* Copies to or from those pages in the place of dev, and returns whether that succeeded. */
+bool srio_sg_copy(struct device *dev, struct scatterlist *sg, size_t skip, void *buffer,
+		  size_t size, bool to_buffer);
+
+/* Keeps the kernel from ever reusing the memory of a list, or returns false if it cannot. */
+bool srio_sg_leak(struct device *dev, struct scatterlist *list);
 
 #endif

@@ -5,6 +5,7 @@
  */
 
 #include <linux/cache.h>
+#include <linux/interrupt_rc.h>
 #include <linux/io.h>
 #include <linux/rcupdate.h>
 #include <linux/sizes.h>
@@ -25,9 +26,22 @@ bool srio_spin_trylock_irqsave(spinlock_t *lock, unsigned long *flags)
 	return spin_trylock_irqsave(lock, *flags);
 }
 
+/* Leaves it to the last local_interrupt_enable() to restore the flags. */
+static noinline void unlock_and_hand_over(spinlock_t *lock, unsigned long flags)
+{
+	_local_interrupt_save_state(flags);
+	spin_unlock(lock);
+}
+
+/* Rust may drop guards in any order, so this must not undo a later local_interrupt_disable(). */
 void srio_spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
 {
-	spin_unlock_irqrestore(lock, flags);
+	if (irqs_disabled_flags(flags))
+		spin_unlock(lock);
+	else if (likely(!(preempt_count() & HARDIRQ_DISABLE_MASK)))
+		spin_unlock_irqrestore(lock, flags);
+	else
+		unlock_and_hand_over(lock, flags);
 }
 
 void srio_rcu_read_lock(void)

@@ -4,10 +4,11 @@
 #include <linux/irq.h>
 #include <linux/kexec.h>
 #include <linux/module.h>
+#include <linux/of_address.h>
 
 #include "helpers.h"
 
-DEFINE_MUTEX(srio_mport_id_lock);
+DEFINE_MUTEX(srio_ports_lock);
 
 int srio_hdid[RIO_MAX_MPORTS];
 unsigned int srio_hdid_count;
@@ -24,25 +25,27 @@ unsigned int srio_device_references(struct device *dev)
 	return kref_read(&dev->kobj.kref);
 }
 
-struct device_node *srio_of_node_get(struct device_node *node)
+int srio_of_memory(struct fwnode_handle *fwnode, bool is_range, u8 index, struct resource *found)
 {
-	return of_node_get(node);
+	struct device_node *node = to_of_node(fwnode);
+	int error;
+
+	if (!node)
+		return -ENODEV;
+	error = is_range ? of_range_to_resource(node, index, found) :
+			   of_address_to_resource(node, index, found);
+	return error ?: resource_type(found) == IORESOURCE_MEM ? 0 : -EINVAL;
 }
 
-void srio_of_node_put(struct device_node *node)
+int srio_request_irq(unsigned int irq, irq_handler_t handler, unsigned int flags,
+		     const char *name, void *cookie)
 {
-	of_node_put(node);
-}
+	int error = request_irq(irq, handler, flags, name, cookie);
 
-struct device_node *srio_of_parse_phandle(const struct device_node *node, const char *name,
-					  int index)
-{
-	return of_parse_phandle(node, name, index);
-}
-
-void srio_irq_mask_eagerly(unsigned int irq)
-{
-	irq_set_status_flags(irq, IRQ_DISABLE_UNLAZY);
+	/* Masked lazily, the line would fire once more each time. */
+	if (!error && !(flags & IRQF_SHARED))
+		irq_set_status_flags(irq, IRQ_DISABLE_UNLAZY);
+	return error;
 }
 
 bool srio_may_sleep(void)

@@ -2,12 +2,12 @@
 #ifndef SRIO_HELPERS_H
 #define SRIO_HELPERS_H
 
+#include <linux/interrupt.h>
 #include <linux/mutex.h>
-#include <linux/of.h>
 #include <linux/rio.h>
 
-/* Serialises the choice of mport ids. */
-extern struct mutex srio_mport_id_lock;
+/* A Rust static cannot initialise a mutex. */
+extern struct mutex srio_ports_lock;
 
 /* The module parameter hdid: the Rust macro has no arrays. */
 extern int srio_hdid[RIO_MAX_MPORTS];
@@ -15,11 +15,9 @@ extern unsigned int srio_hdid_count;
 
 void srio_mport_init_lock(struct rio_mport *mport);
 unsigned int srio_device_references(struct device *dev);
-struct device_node *srio_of_node_get(struct device_node *node);
-void srio_of_node_put(struct device_node *node);
-struct device_node *srio_of_parse_phandle(const struct device_node *node, const char *name,
-					  int index);
-void srio_irq_mask_eagerly(unsigned int irq);
+int srio_of_memory(struct fwnode_handle *fwnode, bool is_range, u8 index, struct resource *found);
+int srio_request_irq(unsigned int irq, irq_handler_t handler, unsigned int flags,
+		     const char *name, void *cookie);
 bool srio_may_sleep(void);
 bool srio_irqs_disabled(void);
 bool srio_shutdown_resets(void);

@@ -2,6 +2,9 @@
 /*
  * On e500v1 and e500v2 a load that the fabric does not answer is a machine check. A module cannot
  * search the exception tables, so this hook recognises its own load instructions by address.
+ *
+ * It stands in for a kernel patch that would move fsl_rio_mcheck_exception() out of fsl_rio, so
+ * that machine_check_e500() applies any driver's exception-table entry to a bus error.
  */
 
 #include <linux/cpuhotplug.h>
@@ -20,15 +23,15 @@
 #include <asm/reg.h>
 
 /* The hook resumes two instructions on, which leaves the error in place. */
-#define CHECKED_LOAD(bits, load)						\
-noinline __noclone int srio_checked_load##bits(const void __iomem *address,	\
-					       u32 *value)			\
+#define CHECKED_LOAD(bits, insn)						\
+static noinline __noclone int load##bits(const void __iomem *address,		\
+					 u32 *value)				\
 {										\
 	int error = -EIO;							\
 										\
 	asm volatile("sync\n"							\
 		     ".globl srio_load_site" #bits "\n"				\
-		     "srio_load_site" #bits ": " load " %0,0(%2)\n"		\
+		     "srio_load_site" #bits ": " insn " %0,0(%2)\n"		\
 		     "li %1,0\n"						\
 		     "twi 0,%0,0\n"						\
 		     "isync"							\
@@ -40,6 +43,18 @@ extern const char srio_load_site##bits[]
 CHECKED_LOAD(8, "lbz");
 CHECKED_LOAD(16, "lhz");
 CHECKED_LOAD(32, "lwz");
+
+int srio_checked_load(const void __iomem *address, size_t size, u32 *value)
+{
+	/* An error interrupt could come first, and the machine check would land in its handler. */
+	guard(irqsave)();
+
+	if (size == 4 && IS_ALIGNED((unsigned long)address, 4))
+		return load32(address, value);
+	if (size == 2 && IS_ALIGNED((unsigned long)address, 2))
+		return load16(address, value);
+	return size == 1 ? load8(address, value) : -EINVAL;
+}
 
 static DEFINE_MUTEX(hook_lock);
 static LIST_HEAD(apertures);
@@ -163,12 +178,9 @@ void srio_aperture_remove(struct srio_aperture *aperture)
 {
 }
 
-int srio_checked_load32(const void __iomem *address, u32 *value)
+int srio_checked_load(const void __iomem *address, size_t size, u32 *value)
 {
 	return -EOPNOTSUPP;
 }
-
-int srio_checked_load16(const void __iomem *address, u32 *value) __alias(srio_checked_load32);
-int srio_checked_load8(const void __iomem *address, u32 *value) __alias(srio_checked_load32);
 
 #endif

@@ -14,9 +14,7 @@ struct srio_aperture {
 int srio_aperture_add(struct srio_aperture *aperture);
 void srio_aperture_remove(struct srio_aperture *aperture);
 
-/* Big-endian loads that give -EIO for a bus error. They need an aperture, and interrupts off. */
-int srio_checked_load8(const void __iomem *address, u32 *value);
-int srio_checked_load16(const void __iomem *address, u32 *value);
-int srio_checked_load32(const void __iomem *address, u32 *value);
+/* A big-endian load of 1, 2 or 4 bytes that gives -EIO for a bus error. It needs an aperture. */
+int srio_checked_load(const void __iomem *address, size_t size, u32 *value);
 
 #endif

@@ -21,3 +21,8 @@ void srio_trace_link_error(const struct device *dev, u8 port, u32 status, u32 po
 {
 	trace_srio_link_error(dev, port, status, port_detect, lt_detect);
 }
+
+void srio_trace_message(const struct device *dev, u16 source, u16 length)
+{
+	trace_srio_message(dev, source, length);
+}

@@ -59,6 +59,23 @@ TRACE_EVENT(srio_link_error,
 		  __entry->lt_detect)
 );
 
+/* A client has fetched a message, from a controller that gives its source and length. */
+TRACE_EVENT(srio_message,
+	TP_PROTO(const struct device *dev, u16 source, u16 length),
+	TP_ARGS(dev, source, length),
+	TP_STRUCT__entry(
+		__string(device, dev_name(dev))
+		__field(u16, source)
+		__field(u16, length)
+	),
+	TP_fast_assign(
+		__assign_str(device);
+		__entry->source = source;
+		__entry->length = length;
+	),
+	TP_printk("%s source=%u length=%u", __get_str(device), __entry->source, __entry->length)
+);
+
 #endif
 
 #undef TRACE_INCLUDE_PATH

@@ -3,8 +3,9 @@
 //! A dmaengine provider on a master port.
 //!
 //! Clients queue transfers on virtual [`Channels`]. The driver takes each as a [`Part`], and cuts
-//! that into smaller ones as its hardware needs. When the last part of a transfer is dropped, the
-//! client gets its one callback, which reports success only if every part was marked done.
+//! that into smaller ones as its hardware needs. Once no part is left of a transfer, or of an
+//! earlier one on its channel, the client gets its one callback. That reports success only if every
+//! part was marked done.
 //!
 //! C header: `include/linux/dmaengine.h`
 
@@ -20,6 +21,7 @@ pub use channels::{
     Channels,
     CHANNELS, //
 };
+pub(crate) use descriptor::TRANSFER_MAX;
 pub use descriptor::{
     Method,
     Segment, //
@@ -32,6 +34,3 @@ pub use provider::Provider;
 
 /// Whether the kernel lets a port offer DMA.
 pub const CONFIGURED: bool = cfg!(CONFIG_RAPIDIO_DMA_ENGINE);
-
-/// The size of the largest transfer, and of the largest scatter list.
-pub(crate) const TRANSFER_MAX: i32 = i32::MAX;

@@ -10,7 +10,7 @@ use kernel::{
 
 use crate::{
     bindings,
-    Mport, //
+    mport::Mport, //
 };
 
 /// A doorbell that has arrived.
@@ -32,6 +32,7 @@ impl Mport {
     #[inline]
     pub fn deliver_doorbell(&self, doorbell: Doorbell) -> Result {
         let source = self.check_id(doorbell.source)?;
+        let (destination, info) = (doorbell.destination, doorbell.info);
         let mport = self.as_raw();
 
         // SAFETY: The mport is initialised, and with it this mutex.
@@ -43,15 +44,9 @@ impl Mport {
             let mut node = (*head).next;
             while node != head {
                 let entry = &*container_of!(node, bindings::rio_dbell, node);
-                if ((*entry.res).start..=(*entry.res).end).contains(&doorbell.info.into()) {
+                if ((*entry.res).start..=(*entry.res).end).contains(&info.into()) {
                     if let Some(callback) = entry.dinb {
-                        callback(
-                            mport,
-                            entry.dev_id,
-                            source,
-                            doorbell.destination,
-                            doorbell.info,
-                        );
+                        callback(mport, entry.dev_id, source, destination, info);
                     }
                     return Ok(());
                 }

@@ -5,35 +5,32 @@
 //! The core counts ids up to 8 and never takes one back. But an id that it has issued will not be
 //! issued again, so once its mport has gone it is free to use without asking. Ports thus keep their
 //! names over any number of rebinds and reloads.
+//!
+//! An id that another driver has been issued and has not yet registered looks free too. If both
+//! take it, the later registration fails. Only a core that takes ids back can close that gap.
 
 use kernel::{
     prelude::*,
     str::CString,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Mutex,
-        MutexGuard, //
+    sync::atomic::{
+        Atomic,
+        Relaxed, //
     }, //
 };
 
-use crate::bindings;
+use crate::{
+    bindings,
+    lock::lock_ports, //
+};
 
 const IDS: usize = bindings::RIO_MAX_MPORTS as usize;
 const UNKNOWN: i32 = i32::MIN;
 
-/// How many ids the core is known to have issued. These statics change only under [`lock`].
+/// How many ids the core is known to have issued. These statics change only under [`lock_ports`].
 static ISSUED: Atomic<usize> = Atomic::new(0);
 static CLAIMED: [Atomic<bool>; IDS] = [const { Atomic::new(false) }; IDS];
 /// The entries of `rapidio.hdid`. The core reveals each only as it issues that id.
 static CORE_HOST_IDS: [Atomic<i32>; IDS] = [const { Atomic::new(UNKNOWN) }; IDS];
-
-fn lock() -> MutexGuard<'static, ()> {
-    // SAFETY: The mutex is a static that C initialises.
-    unsafe { Mutex::from_raw(&raw mut bindings::srio_mport_id_lock) }.lock()
-}
 
 /// A claim on an mport id.
 pub(crate) struct Id(u8);
@@ -45,20 +42,20 @@ impl Id {
     ///
     /// `scratch` must point to an mport that nothing else uses. The core may initialise it.
     pub(crate) unsafe fn claim(scratch: *mut bindings::rio_mport) -> Result<Self> {
-        let _guard = lock();
+        let _ports = lock_ports();
         if let Some(id) = Self::reuse()? {
             return Ok(id);
         }
 
         // SAFETY: The caller lends `scratch`.
-        if unsafe { bindings::rio_mport_initialize(scratch) } == 0 {
-            // SAFETY: As above.
-            let (id, host_id) = unsafe { (usize::from((*scratch).id), (*scratch).host_deviceid) };
+        let issued = unsafe {
+            (bindings::rio_mport_initialize(scratch) == 0)
+                .then(|| (usize::from((*scratch).id), (*scratch).host_deviceid))
+        };
+        if let Some((id, host_id)) = issued {
             CORE_HOST_IDS.get(id).ok_or(ENODEV)?.store(host_id, Relaxed);
-            ISSUED.store(id + 1, Relaxed);
-        } else {
-            ISSUED.store(IDS, Relaxed);
         }
+        ISSUED.store(issued.map_or(IDS, |(id, _)| id + 1), Relaxed);
         Self::reuse()?.ok_or(ENODEV)
     }
 
@@ -89,7 +86,7 @@ impl Id {
 
 impl Drop for Id {
     fn drop(&mut self) {
-        let _guard = lock();
+        let _ports = lock_ports();
         if let Some(claimed) = CLAIMED.get(usize::from(self.0)) {
             claimed.store(false, Relaxed);
         }

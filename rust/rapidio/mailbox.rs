@@ -2,9 +2,18 @@
 
 //! What a mailbox client lends to the driver: its callback and its receive buffers.
 
-use core::ptr::NonNull;
+use core::{
+    marker::PhantomData,
+    ptr::NonNull, //
+};
 
 use kernel::{
+    io::{
+        Io,
+        IoCopyable,
+        IoSysMap,
+        IoSysMapBackend, //
+    },
     new_spinlock_irq,
     prelude::*,
     sync::{
@@ -60,13 +69,16 @@ impl Upcall {
         )
     }
 
-    /// Waits for a running callback, and replaces the client.
-    ///
     /// # Safety
     ///
-    /// The client must be removed again before the close of its mailbox returns.
-    pub(crate) unsafe fn set_client(&self, client: Option<Client>) {
-        *self.client.lock() = client;
+    /// [`Upcall::cut_off`] must be called before the close of the client's mailbox returns.
+    pub(crate) unsafe fn connect(&self, client: Client) {
+        *self.client.lock() = Some(client);
+    }
+
+    /// Waits for a running callback, and removes the client.
+    pub(crate) fn cut_off(&self) {
+        *self.client.lock() = None;
     }
 
     /// Tells the client that messages are waiting.
@@ -100,28 +112,25 @@ impl Upcall {
     }
 }
 
-/// One spell of an inbound mailbox being open. No two have the same number.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Opening(pub(crate) u32);
-
-impl Opening {
-    pub(crate) fn next() -> Self {
-        static LAST: Atomic<u32> = Atomic::new(0);
-        Self(LAST.fetch_add(1, Relaxed).wrapping_add(1))
-    }
+/// Returns a new number for a spell of an inbound mailbox being open.
+pub(crate) fn next_opening() -> u32 {
+    static LAST: Atomic<u32> = Atomic::new(0);
+    LAST.fetch_add(1, Relaxed).wrapping_add(1)
 }
 
 /// Proof that the client is in `rio_get_inb_message`, the only time that its buffers may be used.
-pub struct Fetch(pub(crate) Opening);
+pub struct Fetch {
+    pub(crate) opening: u32,
+}
 
 /// A buffer that a client has posted. Dropping it leaves the memory alone.
 ///
 /// # Invariants
 ///
-/// During any [`Fetch`] of `opening`, `memory` is valid and nothing else accesses it.
+/// During any [`Fetch`] of `opening`, [`MESSAGE_MAX`] bytes at `memory` are writable.
 pub struct ReceiveBuffer {
-    memory: NonNull<[u8; MESSAGE_MAX]>,
-    opening: Opening,
+    memory: NonNull<u8>,
+    opening: u32,
 }
 
 // SAFETY: A posted buffer is plain memory, tied to no thread.
@@ -132,28 +141,32 @@ impl ReceiveBuffer {
     ///
     /// A client must have posted `memory` during `opening`.
     #[inline]
-    pub(crate) unsafe fn new(memory: NonNull<[u8; MESSAGE_MAX]>, opening: Opening) -> Self {
+    pub(crate) unsafe fn new(memory: NonNull<u8>, opening: u32) -> Self {
         Self { memory, opening }
     }
 
-    /// Lends the memory, unless it was posted before the mailbox was last opened.
+    /// Copies `message` to the buffer. The client is never told the length, so the rest is zeroed.
     ///
-    /// The client is never told the length, so all of it must be written.
-    #[inline]
-    pub fn memory<'a>(&'a mut self, fetch: &'a Fetch) -> Option<&'a mut [u8; MESSAGE_MAX]> {
-        if self.opening != fetch.0 {
-            return None;
+    /// Fails with `EINVAL` if it is too long, or if the mailbox was reopened after the posting.
+    #[inline(always)]
+    pub fn fill<'a, 'b>(
+        self,
+        fetch: &'a Fetch,
+        message: impl Into<IoSysMap<'b, [u8]>>,
+    ) -> Result<Filled<'a>> {
+        let (message, memory) = (message.into(), self.memory.as_ptr());
+        if self.opening != fetch.opening || message.len() > MESSAGE_MAX {
+            return Err(EINVAL);
         }
-        // SAFETY: By the invariant, as `fetch` is of the same opening.
-        Some(unsafe { self.memory.as_mut() })
-    }
-
-    /// Gives the buffer back to the client, as a message.
-    #[inline]
-    pub fn into_filled(self, fetch: &Fetch) -> Option<Filled> {
-        (self.opening == fetch.0).then_some(Filled(self.memory.cast()))
+        // SAFETY: By the invariant, as `fetch` is of the same opening and the message fits.
+        unsafe {
+            IoSysMapBackend::copy_from_io(message, memory);
+            let rest = memory.add(message.len());
+            rest.write_bytes(0, MESSAGE_MAX - message.len());
+        }
+        Ok(Filled(self.memory, PhantomData))
     }
 }
 
-/// A posted buffer that now holds a message.
-pub struct Filled(pub(crate) NonNull<c_void>);
+/// A posted buffer that now holds a message, and that only this fetch can return to the client.
+pub struct Filled<'a>(pub(crate) NonNull<u8>, PhantomData<&'a Fetch>);

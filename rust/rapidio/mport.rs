@@ -19,6 +19,7 @@ use kernel::{
     },
     types::Opaque, //
 };
+use srio_support::raw_device;
 
 use crate::{
     bindings,
@@ -39,16 +40,14 @@ pub struct Config {
     pub large_ids: bool,
     /// The offset of the LP-Serial block in configuration space.
     pub serial_block: u32,
-    /// The number of mailboxes, from 1 to [`MAILBOXES`].
+    /// The number of mailboxes, from 0 to [`MAILBOXES`].
     pub mailboxes: u8,
+    /// Whether the port can send and receive doorbells.
+    pub doorbells: bool,
 }
 
-/// The upcalls of the mailboxes that are open.
-#[derive(Default)]
-pub(crate) struct OpenMailboxes {
-    pub(crate) inbound: [Option<Arc<Upcall>>; MAILBOXES],
-    pub(crate) outbound: [Option<Arc<Upcall>>; MAILBOXES],
-}
+/// The upcalls of the mailboxes that are open: the inbound ones, and then the outbound.
+pub(crate) type OpenMailboxes = [[Option<Arc<Upcall>>; MAILBOXES]; 2];
 
 /// A master port. Dropping it may sleep.
 ///
@@ -66,7 +65,7 @@ pub struct Mport {
     pub(crate) gate: Gate,
     #[pin]
     pub(crate) open: Mutex<OpenMailboxes>,
-    /// The current `Opening` of each inbound mailbox.
+    /// The number of the current opening of each inbound mailbox.
     pub(crate) openings: [Atomic<u32>; MAILBOXES],
     pub(crate) was_registered: Atomic<bool>,
     /// A provider has taken the embedded `dma_device`.
@@ -75,7 +74,7 @@ pub struct Mport {
     #[pin]
     pub(crate) released: Completion,
     pub(crate) parent: ARef<Device>,
-    config: Config,
+    pub(crate) config: Config,
     id: Id,
 }
 
@@ -87,7 +86,7 @@ unsafe impl Sync for Mport {}
 impl Mport {
     /// Creates an unregistered port, with the lowest free id, as an agent.
     pub fn new(parent: &Device, config: Config) -> Result<Arc<Self>> {
-        if !(1..=MAILBOXES).contains(&config.mailboxes.into()) {
+        if usize::from(config.mailboxes) > MAILBOXES {
             return Err(EINVAL);
         }
         let init = try_pin_init!(&this in Self {
@@ -120,11 +119,21 @@ impl Mport {
     /// Nothing else may be using the mport.
     unsafe fn initialize(&self) {
         let raw = self.as_raw();
-        let last_mailbox = self.config.mailboxes - 1;
+        // The core refuses a request outside these. Without mailboxes all get as far as the open,
+        // which has a better error. A claim on doorbells makes no call, so it must fail here.
+        let mailboxes = match self.config.mailboxes {
+            0 => 0..=bindings::RIO_MAX_MBOX - 1,
+            count => 0..=u32::from(count - 1),
+        };
+        let doorbells = match self.config.doorbells {
+            true => 0..=0xffff,
+            false => u32::MAX..=u32::MAX,
+        };
+        let wide = bindings::resource_size_t::from;
         let resources = [
-            (bindings::RIO_RESOURCE_DOORBELL, u16::MAX),
-            (bindings::RIO_RESOURCE_MAILBOX, last_mailbox.into()),
-            (bindings::RIO_RESOURCE_MAILBOX, last_mailbox.into()),
+            (bindings::RIO_RESOURCE_DOORBELL, &doorbells),
+            (bindings::RIO_RESOURCE_MAILBOX, &mailboxes),
+            (bindings::RIO_RESOURCE_MAILBOX, &mailboxes),
         ];
 
         // SAFETY: The caller guarantees exclusive access, and the structure is pinned.
@@ -141,13 +150,10 @@ impl Mport {
             (*raw).sys_size = self.config.large_ids.into();
             (*raw).phys_efptr = self.config.serial_block;
             (*raw).phys_rmap = 1;
-            // CAST: `Device` is a transparent wrapper of `Opaque<bindings::device>`.
-            (*raw).dev.parent = core::ptr::from_ref::<Device>(&self.parent)
-                .cast_mut()
-                .cast();
-            for (resource, (flags, end)) in (*raw).riores.iter_mut().zip(resources) {
+            (*raw).dev.parent = raw_device(&self.parent);
+            for (resource, (flags, range)) in (*raw).riores.iter_mut().zip(resources) {
                 resource.flags = flags as c_ulong;
-                resource.end = end.into();
+                (resource.start, resource.end) = (wide(*range.start()), wide(*range.end()));
             }
             let name = &mut (*raw).name;
             let format = c"RIO%d mport".as_char_ptr();
@@ -188,17 +194,18 @@ impl Mport {
         if self.was_registered.load(Relaxed) {
             return Err(EBUSY);
         }
-        let id = self.check_id(id)?.into();
-        // SAFETY: The field is a valid, aligned `int`.
-        unsafe { Atomic::from_ptr(&raw mut (*self.as_raw()).host_deviceid) }.store(id, Relaxed);
+        self.host_id().store(self.check_id(id)?.into(), Relaxed);
         Ok(())
     }
 
     /// Returns the id that the core believes the port has.
     pub fn device_id(&self) -> Option<u16> {
+        self.host_id().load(Relaxed).try_into().ok()
+    }
+
+    fn host_id(&self) -> &Atomic<i32> {
         // SAFETY: The field is a valid, aligned `int`.
-        let id = unsafe { Atomic::from_ptr(&raw mut (*self.as_raw()).host_deviceid) };
-        id.load(Relaxed).try_into().ok()
+        unsafe { Atomic::from_ptr(&raw mut (*self.as_raw()).host_deviceid) }
     }
 
     /// Returns whether the fabric has been enumerated or discovered through this port.
@@ -211,6 +218,8 @@ impl Mport {
     ///
     /// It tests `nnode` for that, but nothing sets or follows that pointer. Call this now and then
     /// too: the core can free a network without any call into the driver.
+    ///
+    /// This stands in for a kernel patch that would have `rio_enum_mport` test `net` instead.
     #[inline]
     pub fn guard_against_rescan(&self) {
         let raw = self.as_raw();

@@ -43,6 +43,10 @@ pub enum LinkRate {
     Mbaud2500 = bindings::rio_link_speed_RIO_LINK_250,
     /// 3.125 Gbaud.
     Mbaud3125 = bindings::rio_link_speed_RIO_LINK_312,
+    /// 5 Gbaud.
+    Mbaud5000 = bindings::rio_link_speed_RIO_LINK_500,
+    /// 6.25 Gbaud.
+    Mbaud6250 = bindings::rio_link_speed_RIO_LINK_625,
 }
 
 /// The lanes in use.
@@ -78,6 +82,10 @@ pub struct Attributes {
 /// Maintenance and doorbells may sleep if their caller may, which they have to find out.
 /// Configuration space is accessed in whole words; narrower accesses are built from those.
 ///
+/// A port whose [`Config`] has no doorbells is never asked to send one, and one that has no
+/// mailboxes is never asked to open one. Clients get `EOPNOTSUPP`, as they do without windows.
+///
+/// [`Config`]: crate::Config
 /// [`Registration::new`]: crate::Registration::new
 pub trait Operations: Send + Sync + 'static {
     /// Reads the port's own configuration space. `offset` is aligned, but may be any value.
@@ -135,5 +143,5 @@ pub trait Operations: Send + Sync + 'static {
     fn post_buffer(&self, mailbox: usize, buffer: ReceiveBuffer) -> Result;
 
     /// Copies the oldest message to the oldest buffer, if there are both.
-    fn receive(&self, mailbox: usize, fetch: &Fetch) -> Option<Filled>;
+    fn receive<'a>(&self, mailbox: usize, fetch: &'a Fetch) -> Option<Filled<'a>>;
 }

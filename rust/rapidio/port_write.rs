@@ -9,7 +9,8 @@ use kernel::{
 
 use crate::{
     bindings,
-    Mport, //
+    lock::lock_ports,
+    mport::Mport, //
 };
 
 /// The payload of a port-write, in CPU order and padded with zeroes.
@@ -36,30 +37,23 @@ impl Mport {
     /// Fails with `EINVAL` if the sender is a switch that has no such port: the core would use the
     /// number as an index.
     pub fn deliver_port_write(&self, report: &PortWrite) -> Result {
-        let tag = report.tag();
-        // SAFETY: The bus is registered while the core is loaded, and `has_tag` takes a `u32`.
-        let sender = unsafe {
-            bindings::bus_find_device(
-                &raw const bindings::rio_bus_type,
-                core::ptr::null_mut(),
-                (&raw const tag).cast(),
-                Some(has_tag),
-            )
-        };
-        // SAFETY: `sender` is null, or a counted reference to a device on the RapidIO bus.
-        let result = if !sender.is_null() && unsafe { lacks_port(sender, report.port()) } {
-            Err(EINVAL)
-        } else {
-            let mut payload = report.0;
-            // SAFETY: The mport is initialised, and `rio_pw_msg` is a union of 16 words. The core's
-            // result says only whether the sender could be serviced.
-            unsafe { bindings::rio_inb_pwrite_handler(self.as_raw(), payload.as_mut_ptr().cast()) };
-            Ok(())
-        };
-        // SAFETY: This drops the reference from the search, which has kept the sender from being
-        // freed under the core's own uncounted lookup.
-        unsafe { bindings::put_device(sender) };
-        result
+        // The sender may be on the network of any port, and the core pins neither.
+        let _ports = lock_ports();
+        let (tag, mut payload) = (report.tag(), report.0);
+        // SAFETY: The bus is registered while the core is loaded, and `has_tag` takes a `u32`. The
+        // reference from the search keeps the sender alive under the core's own uncounted lookup.
+        // The mport is initialised, and `rio_pw_msg` is a union of 16 words.
+        unsafe {
+            let (bus, tag) = (&raw const bindings::rio_bus_type, (&raw const tag).cast());
+            let sender = bindings::bus_find_device(bus, core::ptr::null_mut(), tag, Some(has_tag));
+            let is_valid = sender.is_null() || !lacks_port(sender, report.port());
+            if is_valid {
+                // Its result says only whether the sender could be serviced.
+                bindings::rio_inb_pwrite_handler(self.as_raw(), payload.as_mut_ptr().cast());
+            }
+            bindings::put_device(sender);
+            is_valid.then_some(()).ok_or(EINVAL)
+        }
     }
 }
 

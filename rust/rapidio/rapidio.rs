@@ -16,6 +16,7 @@ pub mod window;
 
 mod gate;
 mod id;
+mod lock;
 mod mport;
 mod ops;
 mod registration;

@@ -22,12 +22,14 @@ use kernel::{
         Delta, //
     }, //
 };
+use srio_support::sysfs::Directory;
 
 use crate::{
     bindings,
-    trampolines::Trampolines,
-    Mport,
-    Operations, //
+    lock::lock_ports,
+    mport::Mport,
+    ops::Operations,
+    trampolines, //
 };
 
 /// A port that the core knows.
@@ -38,10 +40,11 @@ use crate::{
 /// # Invariants
 ///
 /// The port is registered, its gate is closed or open to `driver`, and this owns a reference to its
-/// device.
+/// device. `directory` is that device's.
 pub struct Registration<'bound, T: Operations> {
     mport: Arc<Mport>,
     driver: Arc<T>,
+    directory: Arc<Directory>,
     _parent: PhantomData<&'bound Device<Bound>>,
 }
 
@@ -65,11 +68,11 @@ impl<'bound, T: Operations> Registration<'bound, T> {
         }
         devres::register(parent, CloseAtUnbind(mport.clone()), GFP_KERNEL)?;
 
-        let raw = mport.as_raw();
-        // SAFETY: The core does not know the port yet. The gate is closed below or in `drop`, while
-        // `driver` is still held, and the table is for the type that it is opened with.
+        let (raw, directory) = (mport.as_raw(), Directory::new()?);
+        // SAFETY: The core does not know the port yet. `driver` is held until the gate is closed
+        // and the device released, and the table is for the type that the gate is opened with.
         let status = unsafe {
-            mport.ops.get().write(Trampolines::<T>::TABLE);
+            mport.ops.get().write(trampolines::table::<T>());
             (*raw).dev.release = Some(release);
             mport.gate.open::<T>(&driver);
             bindings::rio_register_mport(raw)
@@ -81,19 +84,19 @@ impl<'bound, T: Operations> Registration<'bound, T> {
             return Err(error);
         }
 
-        // SAFETY: The device is registered.
-        unsafe { bindings::get_device(&raw mut (*raw).dev) };
+        // SAFETY: The device is registered until `drop` has closed the directory.
+        unsafe { directory.open(Device::from_raw(bindings::get_device(&raw mut (*raw).dev))) };
         Ok(Self {
             mport,
             driver,
+            directory,
             _parent: PhantomData,
         })
     }
 
-    /// Returns the device `rapidioN`.
-    pub fn device(&self) -> &Device {
-        // SAFETY: By the invariant this holds a reference to the device.
-        unsafe { Device::from_raw(self.raw_device()) }
+    /// Returns the directory `rapidioN` in sysfs. It is closed before the port is removed.
+    pub fn directory(&self) -> &Arc<Directory> {
+        &self.directory
     }
 
     /// Takes from clients their inbound windows and their mailboxes, and fails every later
@@ -103,17 +106,14 @@ impl<'bound, T: Operations> Registration<'bound, T> {
             windows.revoke_inbound();
         }
         self.mport.gate.close();
-        Trampolines::close_abandoned_mailboxes(&self.mport, &*self.driver);
-    }
-
-    fn raw_device(&self) -> *mut bindings::device {
-        // SAFETY: The field is within the live mport.
-        unsafe { &raw mut (*self.mport.as_raw()).dev }
+        trampolines::close_abandoned_mailboxes(&self.mport, &*self.driver);
     }
 
     /// Waits until only the caller's reference to `dev` is left.
     ///
     /// This has no deadline, since going on would let those users run code that has been unloaded.
+    /// It stands in for a kernel patch that would have `rio_mport_cdev` hold the port and the
+    /// module that owns its operations, or fail its files' calls once the port has gone.
     ///
     /// # Safety
     ///
@@ -140,13 +140,17 @@ impl<'bound, T: Operations> Registration<'bound, T> {
 
 impl<T: Operations> Drop for Registration<'_, T> {
     fn drop(&mut self) {
-        let dev = self.raw_device();
-        // SAFETY: The device is registered, and the match takes no data.
-        let character_device =
-            unsafe { bindings::device_find_child(dev, core::ptr::null(), Some(has_node)) };
-
-        // SAFETY: The port is registered. Clients close what they hold from within this call.
-        unsafe { bindings::rio_unregister_mport(self.mport.as_raw()) };
+        self.directory.close();
+        let (raw, ports) = (self.mport.as_raw(), lock_ports());
+        // SAFETY: The port is registered, and the match takes no data.
+        let (dev, character_device) = unsafe {
+            let dev = &raw mut (*raw).dev;
+            let child = bindings::device_find_child(dev, core::ptr::null(), Some(has_node));
+            // Clients close what they hold from within this call.
+            bindings::rio_unregister_mport(raw);
+            (dev, child)
+        };
+        drop(ports);
         self.close();
 
         // SAFETY: The search above and the invariant each give one reference, dropped here.

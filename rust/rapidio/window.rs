@@ -3,6 +3,7 @@
 //! Windows, through which the CPU reaches a peer's memory and a peer reaches ours.
 
 use kernel::prelude::*;
+use srio_support::io::Span;
 
 /// The address windows of a port. Interrupts are off in every method.
 ///
@@ -21,8 +22,8 @@ pub trait Windows {
     /// outbound windows should stay: a process may still have one mapped.
     fn revoke_inbound(&self);
 
-    /// Returns a physical address at which the CPU reaches `size` bytes at `remote` in device `id`.
-    fn map_outbound(&self, id: u16, remote: u64, size: u32) -> Result<u64>;
+    /// Returns the addresses at which the CPU reaches `size` bytes at `remote` in device `id`.
+    fn map_outbound(&self, id: u16, remote: u64, size: u32) -> Result<Span>;
 
     /// Shuts the window onto `remote` in device `id`, if there is one.
     fn unmap_outbound(&self, id: u16, remote: u64);

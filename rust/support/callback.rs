@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Closures that the kernel calls back: from an interrupt, a timer or a work item.
+//! Closures that the kernel calls back: from a timer or a work item.
 //!
 //! A source of callbacks is made first and shared freely, so that the state which triggers it can
 //! also be the state that its closure captures. The [`Attached`] guard owns the closure, which
@@ -54,9 +54,6 @@ impl Slot {
 pub(crate) trait Source: Send + Sync {
     fn slot(&self) -> &Slot;
 
-    /// Stops a source that must not fire with its slot empty. Comes before that is emptied.
-    fn silence(&self) {}
-
     /// Waits for every callback that has started.
     fn quiesce(&self);
 }
@@ -91,7 +88,6 @@ impl Attached {
 
 impl Drop for Attached {
     fn drop(&mut self) {
-        self.source.silence();
         self.source.slot().0.store(ptr::null_mut(), Release);
         self.source.quiesce();
     }

@@ -134,8 +134,7 @@ impl<T: OpenFile> Registration<T> {
             // The characters are on the heap, so moving `name` leaves this valid.
             name: name.as_char_ptr(),
             fops: &Vtable::<T>::OPERATIONS,
-            // CAST: `Device` is a transparent wrapper of `struct device`.
-            parent: ptr::from_ref(parent).cast_mut().cast(),
+            parent: crate::raw_device(parent),
             ..pin_init::zeroed()
         };
         try_pin_init!(Self {

@@ -2,7 +2,10 @@
 
 //! Coherent memory with run-time bounds, for rings whose size the client chooses.
 
-use core::mem::ManuallyDrop;
+use core::{
+    marker::PhantomData,
+    mem::ManuallyDrop, //
+};
 
 use kernel::{
     device::{
@@ -10,32 +13,49 @@ use kernel::{
         Device, //
     },
     dma::Coherent,
+    io::{
+        io_project,
+        Io,
+        IoBase,
+        SysMem, //
+    },
     prelude::*,
     sizes::SZ_4K, //
+};
+use zerocopy::{
+    ByteOrder,
+    U32, //
 };
 
 use crate::bindings;
 
+pub use zerocopy::{
+    BE,
+    LE, //
+};
+
 /// Up to this size a loop over chunks is done before `memcpy` has gained from its preparations.
 const SHORT: usize = 128;
-type Chunk = [u32; 8];
+const CHUNK: usize = 32;
 
-/// Zeroed coherent memory, aligned to its size rounded up to a power of two.
+/// Zeroed coherent memory, aligned to its size rounded up to a power of two, whose words the device
+/// takes in byte order `O`.
 ///
-/// The device may write it at any time, so no reference to it is ever formed. Accesses are not
-/// ordered: a register write follows earlier stores, and later loads follow a register read.
-/// Dropping it may sleep.
-pub struct Buffer {
+/// Accesses are not ordered: a register write follows earlier stores, and later loads follow a
+/// register read. Dropping it may sleep.
+pub struct Buffer<O> {
     memory: ManuallyDrop<Coherent<[u8]>>,
     abandoned: bool,
+    _order: PhantomData<O>,
 }
 
-impl Buffer {
+impl<O: ByteOrder> Buffer<O> {
     /// Allocates `size` bytes.
     pub fn new(dev: &Device<Bound>, size: usize) -> Result<Self> {
         Ok(Self {
             memory: ManuallyDrop::new(Coherent::zeroed_slice(dev, size, GFP_KERNEL)?),
             abandoned: false,
+            _order: PhantomData,
         })
     }
 
@@ -51,31 +71,11 @@ impl Buffer {
         self.abandoned = true;
     }
 
+    /// Returns the `size` bytes at `offset`.
     #[inline]
-    fn pointer(&self, offset: usize, size: usize) -> Result<*mut u8> {
-        match offset.checked_add(size) {
-            Some(end) if end <= self.memory.len() => {
-                Ok(self.memory.as_mut_ptr().cast::<u8>().wrapping_add(offset))
-            }
-            _ => Err(EINVAL),
-        }
-    }
-
-    #[inline]
-    fn word_pointer<const N: usize>(&self, offset: usize) -> Result<*mut u32> {
-        if offset % size_of::<u32>() != 0 {
-            return Err(EINVAL);
-        }
-        Ok(self.pointer(offset, size_of::<[u32; N]>())?.cast())
-    }
-
-    /// Copies `data` to `offset`.
-    #[inline]
-    pub fn write(&mut self, offset: usize, data: &[u8]) -> Result {
-        let to = self.pointer(offset, data.len())?;
-        // SAFETY: `to` is in bounds, and `data`, being a reference, is not part of this buffer.
-        unsafe { bindings::memcpy(to.cast(), data.as_ptr().cast(), data.len()) };
-        Ok(())
+    pub fn bytes(&self, offset: usize, size: usize) -> Result<SysMem<'_, [u8]>> {
+        let all = self.memory.as_view().as_sys_mem();
+        Ok(io_project!(all, [try: offset..offset.wrapping_add(size)]))
     }
 
     /// Fills the first `size` bytes with `data` and then zeroes.
@@ -84,19 +84,18 @@ impl Buffer {
         if size != data.len() {
             return self.copy_and_pad(data, size);
         }
-        if size > SHORT || size % size_of::<Chunk>() != 0 {
-            return self.write(0, data);
+        let to = self.bytes(0, size)?;
+        if size > SHORT || size % CHUNK != 0 {
+            to.copy_from_slice(data);
+            return Ok(());
         }
-        let to = self.pointer(0, size)?.cast::<Chunk>();
-        for (index, chunk) in data.chunks_exact(size_of::<Chunk>()).enumerate() {
-            let (from, to) = (
-                chunk.as_ptr().cast::<u32>(),
-                to.wrapping_add(index).cast::<u32>(),
-            );
-            for word in 0..size_of::<Chunk>() / size_of::<u32>() {
+        let mut to = to.as_ptr().cast::<u32>();
+        for chunk in data.chunks_exact(CHUNK) {
+            for word in chunk.chunks_exact(size_of::<u32>()) {
                 // SAFETY: Both words are in bounds, and the start of this buffer is aligned. The
                 // store is volatile, or the loop would be turned back into a call.
-                unsafe { to.add(word).write_volatile(from.add(word).read_unaligned()) };
+                unsafe { to.write_volatile(word.as_ptr().cast::<u32>().read_unaligned()) };
+                to = to.wrapping_add(1);
             }
         }
         Ok(())
@@ -104,62 +103,63 @@ impl Buffer {
 
     #[inline(never)]
     fn copy_and_pad(&mut self, data: &[u8], size: usize) -> Result {
-        self.write(0, data)?;
+        self.bytes(0, data.len())?.copy_from_slice(data);
         self.clear(data.len(), size.wrapping_sub(data.len()))
-    }
-
-    /// Fills `data` from `offset`.
-    #[inline]
-    pub fn read(&self, offset: usize, data: &mut [u8]) -> Result {
-        let from = self.pointer(offset, data.len())?;
-        // SAFETY: `from` is in bounds, and `data`, being a reference, is not part of this buffer.
-        unsafe { bindings::memcpy(data.as_mut_ptr().cast(), from.cast(), data.len()) };
-        Ok(())
     }
 
     /// Zeroes the `size` bytes at `offset`.
     #[inline]
     pub fn clear(&mut self, offset: usize, size: usize) -> Result {
-        let to = self.pointer(offset, size)?;
-        // SAFETY: `to` is in bounds.
-        unsafe { bindings::memset(to.cast(), 0, size) };
-        Ok(())
-    }
-
-    /// Zeroes the 4 KiB at `offset`, which is a multiple of that.
-    #[inline]
-    pub fn clear_4k(&mut self, offset: usize) -> Result {
-        let to = self.pointer(offset, SZ_4K)?;
-        if to as usize % SZ_4K != 0 {
-            return Err(EINVAL);
+        let to = self.bytes(offset, size)?.as_ptr();
+        // SAFETY: `to` is `size` bytes of coherent memory, and is aligned for the first call.
+        unsafe {
+            if size == SZ_4K && to.addr() % SZ_4K == 0 {
+                bindings::srio_clear_4k(to.cast());
+            } else {
+                bindings::memset(to.cast(), 0, size);
+            }
         }
-        // SAFETY: `to` is in bounds, aligned and coherent.
-        unsafe { bindings::srio_clear_4k(to.cast()) };
         Ok(())
     }
 
-    /// Stores `words` at `offset`, big-endian and in order.
+    /// Stores `words` at `offset`, one after the other.
     #[inline]
     pub fn write_words<const N: usize>(&mut self, offset: usize, words: [u32; N]) -> Result {
-        let to = self.word_pointer::<N>(offset)?;
+        let to = self.words::<N>(offset)?;
         for (index, word) in words.into_iter().enumerate() {
             // SAFETY: `N` aligned words from `to` are in bounds.
-            unsafe { to.add(index).write_volatile(word.to_be()) };
+            unsafe { to.add(index).write_volatile(Self::swap(word)) };
         }
         Ok(())
     }
 
-    /// Loads big-endian words from `offset`.
+    /// Loads words from `offset`.
     #[inline]
     pub fn read_words<const N: usize>(&self, offset: usize) -> Result<[u32; N]> {
-        let from = self.word_pointer::<N>(offset)?;
+        let from = self.words::<N>(offset)?;
         // SAFETY: `N` aligned words from `from` are in bounds, and any bits are a valid `u32`.
-        let word = |index| u32::from_be(unsafe { from.add(index).read_volatile() });
+        let word = |index| Self::swap(unsafe { from.add(index).read_volatile() });
         Ok(core::array::from_fn(word))
+    }
+
+    /// A view would test the alignment of every address, which adds 3% to a transfer.
+    #[inline]
+    fn words<const N: usize>(&self, offset: usize) -> Result<*mut u32> {
+        match offset.checked_add(size_of::<[u32; N]>()) {
+            Some(end) if end <= self.memory.len() && offset % size_of::<u32>() == 0 => {
+                Ok(self.memory.as_mut_ptr().wrapping_byte_add(offset).cast())
+            }
+            _ => Err(EINVAL),
+        }
+    }
+
+    #[inline]
+    fn swap(word: u32) -> u32 {
+        u32::from_ne_bytes(U32::<O>::new(word).to_bytes())
     }
 }
 
-impl Drop for Buffer {
+impl<O> Drop for Buffer<O> {
     fn drop(&mut self) {
         if !self.abandoned {
             // SAFETY: `memory` is dropped nowhere else, and is not used again.

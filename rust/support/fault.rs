@@ -13,8 +13,7 @@ use crate::{
     io::{
         BigEndian,
         Span, //
-    },
-    lock::InterruptsOff, //
+    }, //
 };
 
 /// A span in which a failed load is survived: [`Aperture::load`] returns an error, and a process
@@ -35,8 +34,8 @@ impl Aperture {
     pub fn new(span: Span) -> Result<Self> {
         let aperture = bindings::srio_aperture {
             node: bindings::list_head::default(),
-            start: span.start,
-            size: span.size,
+            start: span.start(),
+            size: span.size(),
         };
         let aperture = KBox::pin(Opaque::new(aperture), GFP_KERNEL)?;
         // SAFETY: The structure is pinned, and `drop` takes it off the list.
@@ -45,30 +44,12 @@ impl Aperture {
     }
 
     /// Loads 1, 2 or 4 bytes from `window`, or fails with `EIO` if the bus does.
-    ///
-    /// The guard proves that interrupts are off. Were they on, the controller's error interrupt
-    /// could come first, and the machine check would land in its handler.
     #[inline]
-    pub fn load<const SIZE: usize>(
-        &self,
-        window: &BigEndian<SIZE>,
-        offset: usize,
-        bytes: usize,
-        _interrupts_off: &impl InterruptsOff,
-    ) -> Result<u32> {
-        let load = match bytes {
-            1 => bindings::srio_checked_load8,
-            2 if offset % 2 == 0 => bindings::srio_checked_load16,
-            4 if offset % 4 == 0 => bindings::srio_checked_load32,
-            _ => return Err(EINVAL),
-        };
-        let address = window.0.address(offset, bytes)? as *const c_void;
-        let mut value = 0;
-        // SAFETY: `address` is mapped and aligned, and the hook is installed while `self` lives.
-        match unsafe { load(address, &mut value) } {
-            0 => Ok(value),
-            _ => Err(EIO),
-        }
+    pub fn load(&self, window: &BigEndian, offset: usize, bytes: usize) -> Result<u32> {
+        let (address, mut value) = (window.0.address(offset, bytes)? as *const c_void, 0);
+        // SAFETY: The bytes are mapped, and the hook is installed while `self` lives.
+        to_result(unsafe { bindings::srio_checked_load(address, bytes, &mut value) })?;
+        Ok(value)
     }
 }
 

@@ -2,6 +2,8 @@
 
 //! Register blocks that own their mapping, in either byte order.
 
+use core::ptr;
+
 use kernel::{
     io::{
         IoBackend,
@@ -22,12 +24,44 @@ use kernel::{
 use crate::bindings;
 
 /// A range of physical addresses.
+///
+/// # Invariants
+///
+/// They are not RAM, and firmware or the bus has given them to a device of this driver.
 #[derive(Clone, Copy)]
 pub struct Span {
-    /// The first address.
-    pub start: PhysAddr,
-    /// The length in bytes.
-    pub size: ResourceSize,
+    start: PhysAddr,
+    size: ResourceSize,
+}
+
+impl Span {
+    /// Describes what a bus has assigned, such as a memory BAR.
+    ///
+    /// # Safety
+    ///
+    /// The addresses must be I/O memory of a device that the caller's driver is bound to.
+    pub unsafe fn new(start: PhysAddr, size: ResourceSize) -> Self {
+        Self { start, size }
+    }
+
+    /// Returns the first address.
+    pub fn start(self) -> PhysAddr {
+        self.start
+    }
+
+    /// Returns the length in bytes.
+    pub fn size(self) -> ResourceSize {
+        self.size
+    }
+
+    /// Returns the `size` bytes at address `start`, or `EINVAL` unless they are all in the span.
+    pub fn part(self, start: u64, size: usize) -> Result<Self> {
+        #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
+        let (start, size): (PhysAddr, ResourceSize) = (start.try_into()?, size.try_into()?);
+        let offset = start.checked_sub(self.start).ok_or(EINVAL)?;
+        let room = self.size.checked_sub(offset).ok_or(EINVAL)?;
+        (size <= room).then_some(Self { start, size }).ok_or(EINVAL)
+    }
 }
 
 /// A span that is claimed in `/proc/iomem` and mapped.
@@ -48,7 +82,7 @@ impl Mapping {
         if unsafe { bindings::request_mem_region(span.start, span.size, name) }.is_null() {
             return Err(EBUSY);
         }
-        // SAFETY: The claim succeeded, so the span is neither RAM nor another driver's.
+        // SAFETY: By its invariant the span is I/O memory of this driver's.
         let address = unsafe { bindings::ioremap(span.start, size) } as usize;
         if address == 0 {
             // SAFETY: This is the claim that was made above.
@@ -97,20 +131,13 @@ impl<const SIZE: usize> Block<SIZE> {
         })
     }
 
-    /// Copies `bytes` to `offset`, in accesses of any size. For memory rather than registers.
-    pub fn copy_in(&self, offset: usize, bytes: &[u8]) -> Result {
-        let to = self.address(offset, bytes.len())? as *mut c_void;
-        // SAFETY: By the invariant that range is mapped, and `bytes` is as long.
-        unsafe { bindings::memcpy_toio(to, bytes.as_ptr().cast(), bytes.len()) };
-        Ok(())
-    }
-
-    /// Fills `bytes` from `offset`, likewise.
-    pub fn copy_out(&self, offset: usize, bytes: &mut [u8]) -> Result {
-        let from = self.address(offset, bytes.len())? as *const c_void;
-        // SAFETY: By the invariant that range is mapped, and `bytes` is as long.
-        unsafe { bindings::memcpy_fromio(bytes.as_mut_ptr().cast(), from, bytes.len()) };
-        Ok(())
+    /// Returns the `size` bytes at `offset`, for copies in accesses of any width.
+    #[inline]
+    pub fn bytes(&self, offset: usize, size: usize) -> Result<Mmio<'_, [u8]>> {
+        let start = ptr::without_provenance_mut(self.address(offset, size)?);
+        let bytes = ptr::slice_from_raw_parts_mut(start, size);
+        // SAFETY: The bytes lie within the view.
+        Ok(unsafe { MmioBackend::project_view(self.as_view(), bytes) })
     }
 
     /// Returns the virtual address of the `size` bytes at `offset`, if they are all in the block.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Interrupt lines that belong to any device-tree node, and that can be masked.
+//! Interrupt lines that can be masked, and whose number may come from any device-tree node.
 
 use kernel::{
     error::to_result,
@@ -12,14 +12,17 @@ use kernel::{
     }, //
 };
 
-use crate::{
-    bindings,
-    callback::{
-        Attached,
-        Slot,
-        Source, //
-    }, //
-};
+use crate::bindings;
+
+/// Whether other devices may interrupt on a line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    /// They may not. The line can be masked, and its handler must deal with it if it is stuck.
+    Exclusive,
+    /// They may, so the line is never masked: the device has to mask its own causes. The kernel
+    /// disables the line if it keeps firing and no handler owns up.
+    Shared,
+}
 
 /// Why a line is masked. It stays so until every reason has gone.
 #[derive(Clone, Copy)]
@@ -30,29 +33,33 @@ pub enum Reason {
     Storm = 2,
 }
 
+#[derive(Default)]
 struct State {
-    requested: bool,
+    /// Whether a [`Handler`] has the line to itself.
+    owned: bool,
     reasons: u8,
 }
 
-/// An interrupt line that is not shared with other drivers.
+/// An interrupt line.
 #[pin_data]
 pub struct Line {
     number: u32,
-    target: Slot,
+    sharing: Sharing,
     #[pin]
     state: SpinLockIrq<State>,
 }
 
 impl Line {
-    pub(crate) fn new(number: u32) -> Result<Arc<Self>> {
+    /// Wraps a Linux interrupt number, such as that of a [`kernel::irq::IrqRequest`].
+    ///
+    /// # Safety
+    ///
+    /// `number` must be an interrupt of the caller's device whenever the line is attached.
+    pub unsafe fn new(number: u32, sharing: Sharing) -> Result<Arc<Self>> {
         let init = pin_init!(Self {
             number,
-            target: Slot::new(),
-            state <- new_spinlock_irq!(State {
-                requested: false,
-                reasons: 0,
-            }),
+            sharing,
+            state <- new_spinlock_irq!(State::default()),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -62,33 +69,37 @@ impl Line {
         self.number
     }
 
-    /// Requests the line, and makes each interrupt call `handler`.
-    ///
-    /// Every interrupt counts as handled, so the kernel never disables the line for good. Dealing
-    /// with one that is stuck is up to `handler`.
-    pub fn attach(
-        self: &Arc<Self>,
-        name: &'static CStr,
-        handler: impl Fn() + Send + Sync + 'static,
-    ) -> Result<Attached> {
-        let attached = Attached::new(self.clone(), handler)?;
-        // SAFETY: `name` is static. `attached` keeps the cookie alive until it frees the line.
-        to_result(unsafe {
-            bindings::request_irq(
-                self.number,
-                Some(Self::interrupt),
-                bindings::IRQF_NO_AUTOEN as c_ulong,
-                name.as_char_ptr(),
-                self.cookie(),
-            )
-        })?;
-        // SAFETY: The line is requested. Masked lazily, it would fire once more each time.
-        unsafe { bindings::srio_irq_mask_eagerly(self.number) };
-        self.change(|state| state.requested = true);
-        Ok(attached)
+    /// Returns whether other devices may interrupt on the line.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.sharing == Sharing::Shared
     }
 
-    /// Adds or removes a reason to mask the line. Does not wait for a running handler.
+    /// Requests the line for `handler`, which returns whether an interrupt was its device's.
+    pub fn attach<F>(self: &Arc<Self>, name: &'static CStr, handler: F) -> Result<Handler>
+    where
+        F: Fn() -> bool + Send + Sync + 'static,
+    {
+        let action = Arc::new((self.is_shared(), handler), GFP_KERNEL)?;
+        let flags = match self.sharing {
+            Sharing::Exclusive => bindings::IRQF_NO_AUTOEN,
+            Sharing::Shared => bindings::IRQF_SHARED,
+        };
+        let (name, cookie) = (name.as_char_ptr(), Arc::as_ptr(&action).cast_mut().cast());
+        // SAFETY: `name` is static, and the `Handler` keeps the cookie until it has freed the line.
+        to_result(unsafe {
+            bindings::srio_request_irq(self.number, Some(interrupt::<F>), flags, name, cookie)
+        })?;
+        self.change(|state| state.owned = !self.is_shared());
+        // INVARIANT: The request has succeeded.
+        Ok(Handler {
+            line: self.clone(),
+            action,
+        })
+    }
+
+    /// Adds or removes a reason to mask the line. Does not wait for a running handler, and has no
+    /// effect on a shared line.
     pub fn set_masked(&self, reason: Reason, masked: bool) {
         self.change(|state| match masked {
             true => state.reasons |= reason as u8,
@@ -97,49 +108,52 @@ impl Line {
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
-        let enabled = |state: &State| state.requested && state.reasons == 0;
+        let enabled = |state: &State| state.owned && state.reasons == 0;
         let mut state = self.state.lock();
         let was_enabled = enabled(&state);
         change(&mut state);
-        match (was_enabled, enabled(&state)) {
-            // SAFETY: The line is requested, and the lock keeps these calls balanced.
-            (false, true) => unsafe { bindings::enable_irq(self.number) },
-            // SAFETY: As above.
-            (true, false) => unsafe { bindings::disable_irq_nosync(self.number) },
-            _ => {}
-        }
-    }
-
-    fn cookie(&self) -> *mut c_void {
-        core::ptr::from_ref(self).cast_mut().cast()
-    }
-
-    /// # Safety
-    ///
-    /// Only the interrupt core may call this, with the cookie that `attach` gave it.
-    unsafe extern "C" fn interrupt(_: c_int, cookie: *mut c_void) -> bindings::irqreturn_t {
-        // SAFETY: The cookie is a live `Line`, whose `quiesce` waits for this function.
-        unsafe { (*cookie.cast::<Self>()).target.call() };
-        bindings::irqreturn::IRQ_HANDLED
+        let switch = match (was_enabled, enabled(&state)) {
+            (false, true) => bindings::enable_irq,
+            (true, false) => bindings::disable_irq_nosync,
+            _ => return,
+        };
+        // SAFETY: The line is requested, and the lock keeps these calls balanced.
+        unsafe { switch(self.number) };
     }
 }
 
-impl Source for Line {
-    fn slot(&self) -> &Slot {
-        &self.target
+/// # Safety
+///
+/// `cookie` must point to a live `(bool, F)`.
+unsafe extern "C" fn interrupt<F: Fn() -> bool>(
+    _: c_int,
+    cookie: *mut c_void,
+) -> bindings::irqreturn_t {
+    // SAFETY: By the caller's guarantee.
+    let (is_shared, handler) = unsafe { &*cookie.cast::<(bool, F)>() };
+    // The kernel would disable for good a line that is only stuck for a while.
+    match handler() || !is_shared {
+        true => bindings::irqreturn::IRQ_HANDLED,
+        false => bindings::irqreturn::IRQ_NONE,
     }
+}
 
-    // A level that nobody clears would interrupt this CPU for ever, before it could free the line.
-    fn silence(&self) {
-        self.quiesce();
-    }
+/// Keeps a line requested. Dropping it waits for a running call, and so may sleep.
+///
+/// # Invariants
+///
+/// `line` is requested with the address of `action` as its cookie, and only this frees it.
+#[must_use = "dropping this frees the line"]
+pub struct Handler {
+    line: Arc<Line>,
+    action: Arc<dyn Send + Sync>,
+}
 
-    fn quiesce(&self) {
-        let mut requested = false;
-        self.change(|state| requested = core::mem::take(&mut state.requested));
-        if requested {
-            // SAFETY: `attach` requested the line with this cookie, and it is freed only here.
-            unsafe { bindings::free_irq(self.number, self.cookie()) };
-        }
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.line.change(|state| state.owned = false);
+        let cookie = Arc::as_ptr(&self.action).cast_mut().cast();
+        // SAFETY: By the invariant.
+        unsafe { bindings::free_irq(self.line.number, cookie) };
     }
 }

@@ -5,14 +5,15 @@
 use kernel::{
     prelude::*,
     sync::{
-        atomic::Atomic,
+        atomic::{
+            Atomic,
+            AtomicType, //
+        },
         lock::{
             spinlock::SpinLockBackend,
             Backend,
-            Guard,
             Lock, //
-        },
-        SpinLockIrqGuard, //
+        }, //
     }, //
 };
 
@@ -32,18 +33,10 @@ macro_rules! new_spinlock_irqsave {
 
 /// C's `spin_lock_irqsave`, at half the cost of [`kernel::sync::SpinLockIrq`].
 ///
-/// That one counts how often interrupts are disabled. This one keeps their state in its guard, so
-/// guards must nest: one that is dropped out of turn lets interrupts in early, which can deadlock.
+/// That one counts how often interrupts are disabled. This one keeps their state in its guard, and
+/// so is no proof that they are off: a guard that is dropped out of turn lets them in early, which
+/// can deadlock. It never lets them in under a counted guard, which is such a proof.
 pub type SpinLockIrqSave<T> = Lock<T, IrqSaveBackend>;
-
-/// The guard of a [`SpinLockIrqSave`].
-pub type SpinLockIrqSaveGuard<'a, T> = Guard<'a, T, IrqSaveBackend>;
-
-/// A guard that keeps interrupts off.
-pub trait InterruptsOff {}
-
-impl<T> InterruptsOff for SpinLockIrqGuard<'_, T> {}
-impl<T> InterruptsOff for SpinLockIrqSaveGuard<'_, T> {}
 
 /// The operations behind a [`SpinLockIrqSave`].
 pub struct IrqSaveBackend;
@@ -91,8 +84,9 @@ unsafe impl Backend for IrqSaveBackend {
 
 /// A relaxed load, without the call into C that [`Atomic::load`] makes.
 #[inline]
-pub fn read_once(flag: &Atomic<bool>) -> bool {
-    // SAFETY: The pointer is valid, and in the kernel's memory model a volatile read of one byte is
-    // atomic: it is `READ_ONCE`.
-    unsafe { flag.as_ptr().read_volatile() }
+pub fn read_once<T: AtomicType>(value: &Atomic<T>) -> T {
+    const_assert!(size_of::<T>() <= size_of::<usize>());
+    // SAFETY: The pointer is valid, and in the kernel's memory model a volatile read of up to one
+    // word is atomic: it is `READ_ONCE`.
+    unsafe { value.as_ptr().read_volatile() }
 }

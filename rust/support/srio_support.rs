@@ -25,7 +25,7 @@ use kernel::device::Device;
 use srio_bindings as bindings;
 
 /// Returns the C structure behind `dev`.
-fn raw_device(dev: &Device) -> *mut bindings::device {
+pub fn raw_device(dev: &Device) -> *mut bindings::device {
     // CAST: `Device` is a transparent wrapper of `Opaque<bindings::device>`.
     core::ptr::from_ref(dev).cast_mut().cast()
 }

@@ -9,10 +9,11 @@ use kernel::{
     device::Device,
     error::to_result,
     fmt,
+    new_mutex,
     page::PAGE_SIZE,
     prelude::*,
     str::{CString, Formatter},
-    sync::{aref::ARef, Arc},
+    sync::{aref::ARef, Arc, Mutex},
     types::Opaque, //
 };
 
@@ -28,7 +29,7 @@ pub enum Mode {
     WriteOnly = 0o200,
 }
 
-/// The contents of a [`Folder`]. The methods may sleep.
+/// The contents of a folder. The methods may sleep.
 pub trait Files: Send + Sync + 'static {
     /// Tells one file from another.
     type File: Copy + Send + Sync;
@@ -116,12 +117,12 @@ impl<T: Files> Attribute<T> {
     }
 }
 
-/// A folder of files in a device's directory. Dropping it waits for their readers and writers.
+/// A folder of files. Dropping it waits for their readers and writers.
 ///
 /// # Invariants
 ///
-/// `group` is registered on `device`, and points through `_pointers` to `_attributes`.
-pub struct Folder<T: Files> {
+/// `group` points through `_pointers` to `_attributes`, and is on `device`, which is registered.
+struct Folder<T: Files> {
     device: ARef<Device>,
     group: KBox<Opaque<bindings::attribute_group>>,
     _pointers: KVec<*mut bindings::attribute>,
@@ -130,19 +131,61 @@ pub struct Folder<T: Files> {
 
 // SAFETY: A group may be removed from any thread, and `T` is `Send` and `Sync`.
 unsafe impl<T: Files> Send for Folder<T> {}
-// SAFETY: No method takes `&self`.
-unsafe impl<T: Files> Sync for Folder<T> {}
 
-impl<T: Files> Folder<T> {
-    /// Creates the folder `name`, with a file for each of `entries`.
+impl<T: Files> Drop for Folder<T> {
+    fn drop(&mut self) {
+        // SAFETY: By the invariant.
+        unsafe { bindings::sysfs_remove_group(kobject(&self.device), self.group.get()) };
+    }
+}
+
+/// The directory of a device. Once it is closed, nothing can be added or sent. All methods sleep.
+///
+/// # Invariants
+///
+/// The device is registered until [`Directory::close`] has emptied both fields.
+#[pin_data]
+pub struct Directory {
+    /// Has a lock of its own, since senders may hold locks for which readers of the files wait.
+    #[pin]
+    device: Mutex<Option<ARef<Device>>>,
+    #[pin]
+    folders: Mutex<KVec<KBox<dyn Send>>>,
+}
+
+impl Directory {
+    /// Creates a directory that is closed.
+    pub fn new() -> Result<Arc<Self>> {
+        let init = pin_init!(Self {
+            device <- new_mutex!(None),
+            folders <- new_mutex!(KVec::new()),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Makes this the directory of `device`.
     ///
-    /// Drop the result before `device` is unregistered, or the kernel warns that it is gone.
-    pub fn new(
-        device: &Device,
+    /// # Safety
+    ///
+    /// This may be called only once, and `device` must stay registered until a later call of
+    /// [`Directory::close`] has returned.
+    pub unsafe fn open(&self, device: &Device) {
+        *self.device.lock() = Some(device.into());
+    }
+
+    /// Removes the folders, and waits for their readers and writers.
+    pub fn close(&self) {
+        *self.device.lock() = None;
+        self.folders.lock().clear();
+    }
+
+    /// Creates the folder `name`, with a file for each of `entries`.
+    pub fn add<T: Files>(
+        &self,
         name: &'static CStr,
         files: &Arc<T>,
         entries: impl Iterator<Item = (T::File, &'static str, Mode)>,
-    ) -> Result<Self> {
+    ) -> Result {
         let mut attributes = KVec::new();
         for (file, name, mode) in entries {
             attributes.push(Attribute::new(files.clone(), file, name, mode)?, GFP_KERNEL)?;
@@ -161,50 +204,46 @@ impl<T: Files> Folder<T> {
         group.__bindgen_anon_2.attrs = pointers.as_mut_ptr();
         let group = KBox::new(Opaque::new(group), GFP_KERNEL)?;
 
-        // SAFETY: All that `group` points to is on the heap, and stays as it is until `drop`.
-        to_result(unsafe { bindings::sysfs_create_group(kobject(device), group.get()) })?;
-        // INVARIANT: It has just been registered.
-        Ok(Self {
-            device: device.into(),
+        let mut folders = self.folders.lock();
+        let device = self.device.lock().clone().ok_or(ENODEV)?;
+        // SAFETY: The device is registered, as `close` has yet to take the lock of the folders.
+        // All that `group` points to is on the heap, and stays as it is until the folder's drop.
+        to_result(unsafe { bindings::sysfs_create_group(kobject(&device), group.get()) })?;
+        // INVARIANT: `close` drops the folder at the latest.
+        let folder = Folder {
+            device,
             group,
             _pointers: pointers,
             _attributes: attributes,
-        })
+        };
+        Ok(folders.push(KBox::new(folder, GFP_KERNEL)?, GFP_KERNEL)?)
     }
-}
 
-impl<T: Files> Drop for Folder<T> {
-    fn drop(&mut self) {
-        // SAFETY: By the invariant, the group is registered on this device.
-        unsafe { bindings::sysfs_remove_group(kobject(&self.device), self.group.get()) };
+    /// Wakes those who poll a file.
+    pub fn notify(&self, folder: &CStr, file: &CStr) {
+        if let Some(device) = &*self.device.lock() {
+            let (folder, file) = (folder.as_char_ptr(), file.as_char_ptr());
+            // SAFETY: The lock keeps the device registered, and both names end in NUL.
+            unsafe { bindings::sysfs_notify(kobject(device), folder, file) };
+        }
     }
-}
 
-/// Wakes those who poll a file. May sleep.
-pub fn notify(device: &Device, folder: &CStr, file: &CStr) {
-    // SAFETY: The kobject is alive, and both names end in NUL.
-    unsafe { bindings::sysfs_notify(kobject(device), folder.as_char_ptr(), file.as_char_ptr()) };
-}
-
-/// Sends a `change` uevent with `variables`, each of the form `NAME=value`. May sleep.
-pub fn send_change(device: &Device, variables: &[fmt::Arguments<'_>]) -> Result {
-    let mut strings = KVec::new();
-    let mut pointers = KVec::new();
-    for variable in variables {
-        let string = CString::try_from_fmt(*variable)?;
-        pointers.push(string.as_char_ptr().cast_mut(), GFP_KERNEL)?;
-        strings.push(string, GFP_KERNEL)?;
+    /// Sends a `change` uevent with `variables`, each of the form `NAME=value`.
+    pub fn send_change(&self, variables: &[fmt::Arguments<'_>]) -> Result {
+        let (mut strings, mut list) = (KVec::new(), KVec::new());
+        for variable in variables {
+            let string = CString::try_from_fmt(*variable)?;
+            list.push(string.as_char_ptr().cast_mut(), GFP_KERNEL)?;
+            strings.push(string, GFP_KERNEL)?;
+        }
+        list.push(ptr::null_mut(), GFP_KERNEL)?;
+        let device = self.device.lock();
+        let kobject = kobject(device.as_deref().ok_or(ENODEV)?);
+        let change = bindings::kobject_action_KOBJ_CHANGE;
+        // SAFETY: The lock keeps the device registered. The list ends in NULL, and its strings,
+        // which are only read, live in `strings`.
+        to_result(unsafe { bindings::kobject_uevent_env(kobject, change, list.as_mut_ptr()) })
     }
-    pointers.push(ptr::null_mut(), GFP_KERNEL)?;
-    // SAFETY: The kobject is alive. The list ends in NULL, and its strings, which are only read,
-    // live in `strings`.
-    to_result(unsafe {
-        bindings::kobject_uevent_env(
-            kobject(device),
-            bindings::kobject_action_KOBJ_CHANGE,
-            pointers.as_mut_ptr(),
-        )
-    })
 }
 
 fn kobject(device: &Device) -> *mut bindings::kobject {

@@ -79,10 +79,11 @@ impl Timer {
     ///
     /// Only the hrtimer core may call this, for the `timer` of a live `Timer`.
     unsafe extern "C" fn expired(timer: *mut bindings::hrtimer) -> bindings::hrtimer_restart {
-        // SAFETY: By the caller's guarantee `timer` is that field of a live `Timer`.
-        let this = unsafe { &*container_of!(Opaque::cast_from(timer), Self, timer) };
-        // SAFETY: `quiesce` cancels the timer, which waits for this function.
-        unsafe { this.target.call() };
+        // SAFETY: By the caller's guarantee. `quiesce` cancels the timer, which waits for this.
+        unsafe {
+            let this = container_of!(Opaque::cast_from(timer), Self, timer);
+            (*this).target.call();
+        }
         bindings::hrtimer_restart::HRTIMER_NORESTART
     }
 }

@@ -65,10 +65,11 @@ impl Item {
     ///
     /// Only a workqueue may call this, for the `work` of a live `Item`.
     unsafe extern "C" fn run(work: *mut bindings::work_struct) {
-        // SAFETY: By the caller's guarantee `work` is that field of a live `Item`.
-        let this = unsafe { &*container_of!(Opaque::cast_from(work), Self, work) };
-        // SAFETY: `quiesce` cancels the item, which waits for this function.
-        unsafe { this.target.call() };
+        // SAFETY: By the caller's guarantee. `quiesce` cancels the item, which waits for this.
+        unsafe {
+            let this = container_of!(Opaque::cast_from(work), Self, work);
+            (*this).target.call();
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 //! The causes of the one interrupt, and what is programmed again after a reset.
 
 use kernel::{
-    device::Device,
     prelude::*,
     sync::Arc, //
 };
@@ -13,7 +12,10 @@ use srio_hal::{
     Mailboxes,
     OpenRequest, //
 };
-use srio_support::Attached;
+use srio_support::{
+    sysfs::Directory,
+    Attached, //
+};
 
 use crate::{
     doorbell::Doorbells,
@@ -90,12 +92,12 @@ impl Chip for Controller {
         self.interrupts.back_up(serve).map(Some)
     }
 
-    fn publish(&self, port: &Device) -> Result<Option<KBox<dyn Send + Sync>>> {
+    fn publish(&self, port: &Directory) -> Result {
         let files = Files {
             interrupts: self.interrupts.clone(),
             scheduler: self.scheduler.clone(),
         };
-        Ok(Some(KBox::new(files.publish(port)?, GFP_KERNEL)?))
+        files.publish(port)
     }
 
     fn was_reset(&self) -> bool {

@@ -3,14 +3,13 @@
 //! The folder `c645x` in sysfs: interrupt pacing and the flow table.
 
 use kernel::{
-    device::Device,
     fmt,
     prelude::*,
     sync::Arc, //
 };
 use srio_support::sysfs::{
     self,
-    Folder,
+    Directory,
     Mode, //
 };
 
@@ -41,13 +40,8 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    pub(crate) fn publish(self, port: &Device) -> Result<Folder<Self>> {
-        Folder::new(
-            port,
-            c"c645x",
-            &Arc::new(self, GFP_KERNEL)?,
-            FILES.into_iter(),
-        )
+    pub(crate) fn publish(self, port: &Directory) -> Result {
+        port.add(c"c645x", &Arc::new(self, GFP_KERNEL)?, FILES.into_iter())
     }
 
     fn show_flows(&self, out: &mut dyn fmt::Write) -> fmt::Result {

@@ -9,7 +9,10 @@ use core::ops::Range;
 
 use kernel::{
     device::Device,
-    io::Io,
+    io::{
+        Io,
+        Mmio, //
+    },
     prelude::*, //
 };
 use srio_support::io::Block;
@@ -126,12 +129,19 @@ impl Memory {
 
     #[inline]
     pub(crate) fn read(&self, page: Page, offset: usize, bytes: &mut [u8]) -> Result {
-        self.buffers.block.copy_out(page.0 * PAGE + offset, bytes)
+        self.bytes(page, offset, bytes.len())
+            .map(|it| it.copy_to_slice(bytes))
     }
 
     #[inline]
     pub(crate) fn write(&self, page: Page, offset: usize, bytes: &[u8]) -> Result {
-        self.buffers.block.copy_in(page.0 * PAGE + offset, bytes)
+        self.bytes(page, offset, bytes.len())
+            .map(|it| it.copy_from_slice(bytes))
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self, page: Page, offset: usize, size: usize) -> Result<Mmio<'_, [u8]>> {
+        self.buffers.block.bytes(page.0 * PAGE + offset, size)
     }
 }
 

@@ -10,7 +10,12 @@ use kernel::{
     prelude::*,
     sync::Arc, //
 };
-use rapidio::mailbox::MESSAGE_MAX;
+use rapidio::mailbox::{
+    Fetch,
+    Filled,
+    ReceiveBuffer,
+    MESSAGE_MAX, //
+};
 use srio_common::wait_for_stop;
 use srio_hal::{
     OpenRequest,
@@ -150,20 +155,25 @@ impl srio_hal::Receiver for Receiver {
         false
     }
 
-    fn take(&mut self, buffer: &mut [u8; MESSAGE_MAX]) -> Result<Received> {
+    fn take<'a>(
+        &mut self,
+        buffer: ReceiveBuffer,
+        fetch: &'a Fetch,
+    ) -> Result<(Filled<'a>, Received)> {
         let (frame, status) = self.oldest().ok_or(ENODATA)?;
         let length = match status.message_length().get() {
             0 => MESSAGE_MAX,
             double_words => double_words as usize * 8,
         };
         let memory = &self.lease.hardware.memory;
-        memory.read(frame.page(), 0, buffer.get_mut(..length).ok_or(EIO)?)?;
+        let filled = buffer.fill(fetch, memory.bytes(frame.page(), 0, length)?)?;
         let route: regs::ROUTE = memory.descriptors().get(frame.index());
         self.recycle();
-        Ok(Received {
+        let received = Received {
             length: Some(length as u16),
             source: Some(route.id().get() as u16),
-        })
+        };
+        Ok((filled, received))
     }
 
     fn listen(&mut self, listen: bool) {

@@ -3,13 +3,19 @@
 //! What the device tree says of the controller.
 
 use kernel::{
-    device::Device,
+    device::{
+        Bound,
+        Device, //
+    },
     prelude::*,
     sync::Arc, //
 };
 use srio_support::{
     io::Block,
-    irq::Line,
+    irq::{
+        Line,
+        Sharing, //
+    },
     of::Node, //
 };
 
@@ -67,12 +73,14 @@ pub(crate) struct Tree {
 
 impl Tree {
     #[inline(never)]
-    pub(crate) fn read(dev: &Device) -> Result<Self> {
+    pub(crate) fn read(dev: &Device<Bound>) -> Result<Self> {
         let node = Node::of(dev).ok_or(ENODEV)?;
         let reader = Reader { dev, node: &node };
 
-        let reference_hz = reader.required(c"ti,reference-clock-hz", 0)?;
-        let lane_mbaud = reader.required(c"ti,line-rate-mbaud", 0)?;
+        let reference_hz = node
+            .property_read(c"ti,reference-clock-hz")
+            .required_by(dev)?;
+        let lane_mbaud = node.property_read(c"ti,line-rate-mbaud").required_by(dev)?;
         let Some(serdes) = Serdes::new(reference_hz, lane_mbaud) else {
             dev_err!(
                 dev,
@@ -80,7 +88,7 @@ impl Tree {
             );
             return Err(EINVAL);
         };
-        let dma_hz = reader.required(c"ti,dma-clock-hz", 0)?;
+        let dma_hz: u32 = node.property_read(c"ti,dma-clock-hz").required_by(dev)?;
         if !(44_700_000..=500_000_000).contains(&dma_hz) {
             dev_err!(
                 dev,
@@ -96,18 +104,22 @@ impl Tree {
             large_ids: reader.differs(c"ti,device-id-bits", 8, 16)?,
         };
 
-        let wired = node
-            .cell(c"interrupts", 0)
-            .or(node.cell(c"interrupts-extended", 0));
+        let wired =
+            node.property_present(c"interrupts") || node.property_present(c"interrupts-extended");
+        let [descriptors, buffers] = node
+            .property_read::<[u32; 2]>(c"ti,dsp-addresses")
+            .required_by(dev)?;
         Ok(Self {
             regs: reader.map(0, "registers")?,
             memory: Memory::new(
                 dev,
-                reader.ram(0, "descriptors")?,
-                reader.ram(1, "buffers")?,
+                reader.ram(0, "descriptors", descriptors)?,
+                reader.ram(1, "buffers", buffers)?,
             )?,
             board,
-            line: wired.map(|_| node.interrupt(0)).transpose()?,
+            line: wired
+                .then(|| node.interrupt(0, Sharing::Exclusive))
+                .transpose()?,
         })
     }
 }
@@ -119,16 +131,9 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn required(&self, name: &CStr, index: u32) -> Result<u32> {
-        self.node.cell(name, index).ok_or_else(|| {
-            dev_err!(self.dev, "{} is missing or too short\n", name);
-            EINVAL
-        })
-    }
-
     /// Returns whether a property with two valid values has the one that is not its default.
     fn differs(&self, name: &CStr, default: u32, other: u32) -> Result<bool> {
-        let value = self.node.cell(name, 0).unwrap_or(default);
+        let value = self.node.property_read(name).or(default);
         if value != default && value != other {
             dev_err!(self.dev, "{} is {value}, not {default} or {other}\n", name);
             return Err(EINVAL);
@@ -146,10 +151,10 @@ impl Reader<'_> {
         })
     }
 
-    fn ram<const SIZE: usize>(&self, index: u8, name: &str) -> Result<Ram<SIZE>> {
+    fn ram<const SIZE: usize>(&self, index: u8, name: &str, dsp_address: u32) -> Result<Ram<SIZE>> {
         Ok(Ram {
             block: self.map(index + 1, name)?,
-            dsp_address: self.required(c"ti,dsp-addresses", index.into())?,
+            dsp_address,
         })
     }
 }

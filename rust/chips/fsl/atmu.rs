@@ -24,6 +24,7 @@ use kernel::{
 };
 use rapidio::window::Windows;
 use srio_link::Audit;
+use srio_support::io::Span;
 
 use crate::regs::{
     self,
@@ -108,8 +109,8 @@ pub(crate) struct Atmu {
     pub(crate) port: u8,
     /// The fabric may not access the registers.
     is_sealed: bool,
-    /// The part of the aperture that outbound windows may use.
-    room: Range<u64>,
+    /// The addresses that outbound windows may use.
+    pub(crate) aperture: Span,
     #[pin]
     table: SpinLockIrq<Table>,
 }
@@ -140,13 +141,13 @@ impl Atmu {
         regs: &regs::Controller,
         port: u8,
         is_sealed: bool,
-        room: Range<u64>,
+        aperture: Span,
     ) -> Result<Arc<Self>> {
         let init = pin_init!(Self {
             regs: regs.clone(),
             port,
             is_sealed,
-            room,
+            aperture,
             table <- new_spinlock_irq!(Table::default()),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -265,10 +266,15 @@ impl Atmu {
                 .flatten()
                 .map(|it| span(it.local, it.size))
         };
+        #[allow(clippy::useless_conversion)]
+        let start = u64::from(self.aperture.start());
         let mask = u64::from(size).saturating_sub(1);
-        let local = Iterator::chain(taken().map(|taken| taken.end), [self.room.start])
+        let local = Iterator::chain(taken().map(|taken| taken.end), [start])
             .map(|start| span(start.saturating_add(mask) & !mask, size))
-            .filter(|place| place.end <= self.room.end && !taken().any(|it| overlap(&it, place)))
+            .filter(|place| {
+                self.aperture.part(place.start, size as usize).is_ok()
+                    && !taken().any(|it| overlap(&it, place))
+            })
             .map(|place| place.start)
             .min()
             .ok_or(ENOSPC)?;
@@ -357,7 +363,7 @@ impl Windows for Atmu {
         self.shut_inbound(&mut table, |_| true);
     }
 
-    fn map_outbound(&self, id: u16, remote: u64, size: u32) -> Result<u64> {
+    fn map_outbound(&self, id: u16, remote: u64, size: u32) -> Result<Span> {
         check(remote, size, ADDRESS_LIMIT)?;
         let target = Target::memory(id, remote);
         let mut table = self.table.lock();
@@ -370,7 +376,7 @@ impl Windows for Atmu {
             return Err(EBUSY);
         }
         let (_, local) = self.allocate(&mut table, size, Some(target))?;
-        Ok(local)
+        self.aperture.part(local, size as usize)
     }
 
     fn unmap_outbound(&self, id: u16, remote: u64) {

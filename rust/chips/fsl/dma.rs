@@ -51,7 +51,6 @@ use srio_hal::{
     Progress,
     QUEUE_DEPTH, //
 };
-use srio_support::dma::Buffer;
 
 use crate::{
     atmu::{
@@ -62,7 +61,8 @@ use crate::{
     direct::Direct,
     regs::{
         self,
-        split, //
+        split,
+        Buffer, //
     }, //
 };
 

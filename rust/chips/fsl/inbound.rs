@@ -17,16 +17,14 @@ use srio_common::{
     Statistics, //
 };
 use srio_link::Audit;
-use srio_support::{
-    dma::Buffer,
-    irq::{
-        Line,
-        Reason, //
-    }, //
+use srio_support::irq::{
+    Line,
+    Reason, //
 };
 
 use crate::regs::{
     self,
+    Buffer,
     IMMR,
     IMSR, //
 };

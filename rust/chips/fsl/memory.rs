@@ -22,10 +22,7 @@ use srio_hal::{
     Engine,
     Options, //
 };
-use srio_support::{
-    fault::Aperture,
-    io::Span, //
-};
+use srio_support::fault::Aperture;
 
 use crate::{
     atmu::Atmu,
@@ -69,7 +66,7 @@ impl Memory {
             return Err(EINVAL);
         }
 
-        let Span { start, size: room } = node.aperture;
+        let (start, room) = (node.aperture.start(), node.aperture.size());
         // 16 MiB covers all of a device's registers. Boards need only provide 4.
         let fits = |&size: &u32| room >= size.into() && start as u32 & (size - 1) == 0;
         let Some(size) = [SZ_16M as u32, SZ_4M as u32].into_iter().find(fits) else {
@@ -84,9 +81,12 @@ impl Memory {
         })?;
         let aperture = Arc::new(aperture, GFP_KERNEL)?;
 
-        let start = u64::from(start);
-        let room = start..start.saturating_add(room.into());
-        let atmu = Atmu::new(regs, node.index, !options.fabric_register_access, room)?;
+        let atmu = Atmu::new(
+            regs,
+            node.index,
+            !options.fabric_register_access,
+            node.aperture,
+        )?;
         let requests = Window::new(dev, &atmu, &aperture, sentinel, size as usize)?;
         let direct = Window::new(dev, &atmu, &aperture, sentinel, direct::WINDOW_SIZE);
         let direct = if_room(dev, direct, "DMA")?.map(|window| Direct {

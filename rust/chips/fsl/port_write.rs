@@ -26,10 +26,10 @@ use srio_hal::{
     PortWriteReceiver, //
 };
 use srio_link::Audit;
-use srio_support::dma::Buffer;
 
 use crate::regs::{
     self,
+    Buffer,
     IPWMR,
     IPWSR, //
 };

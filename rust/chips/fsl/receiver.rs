@@ -6,7 +6,12 @@ use kernel::{
     prelude::*,
     sync::Arc, //
 };
-use rapidio::mailbox::MESSAGE_MAX;
+use rapidio::mailbox::{
+    Fetch,
+    Filled,
+    ReceiveBuffer,
+    MESSAGE_MAX, //
+};
 use srio_common::Statistics;
 use srio_hal::{
     OpenRequest,
@@ -62,13 +67,17 @@ impl srio_hal::Receiver for Receiver {
         self.0.next_entry_is_begun()
     }
 
-    fn take(&mut self, buffer: &mut [u8; MESSAGE_MAX]) -> Result<Received> {
+    fn take<'a>(
+        &mut self,
+        buffer: ReceiveBuffer,
+        fetch: &'a Fetch,
+    ) -> Result<(Filled<'a>, Received)> {
         let (memory, frame) = self.0.pop()?;
-        memory.read(frame, buffer)?;
+        let filled = buffer.fill(fetch, memory.bytes(frame, MESSAGE_MAX)?)?;
         // The hardware gives no length, so a shorter message would show the end of this one.
-        memory.clear_4k(frame)?;
+        memory.clear(frame, MESSAGE_MAX)?;
         self.0.release_batch(BATCH * MESSAGE_MAX);
-        Ok(Received::default())
+        Ok((filled, Received::default()))
     }
 
     fn listen(&mut self, listen: bool) {

@@ -8,10 +8,16 @@
 #![allow(clippy::upper_case_acronyms)]
 
 use kernel::io::register;
-use srio_support::io::BigEndian;
+use srio_support::{
+    dma,
+    io::BigEndian, //
+};
 
 /// The whole controller, less the RMU.
 pub(crate) type Controller = BigEndian<0x11000>;
+
+/// Rings and descriptors are big-endian too.
+pub(crate) type Buffer = dma::Buffer<dma::BE>;
 
 /// The width of its RapidIO addresses.
 pub(crate) const ADDRESS_BITS: u32 = 34;

@@ -14,12 +14,14 @@ use srio_hal::{
     OpenRequest, //
 };
 use srio_link::Reason;
-use srio_support::dma::Buffer;
 
-use crate::sender::{
-    Message,
-    Sender,
-    UNITS, //
+use crate::{
+    regs::Buffer,
+    sender::{
+        Message,
+        Sender,
+        UNITS, //
+    }, //
 };
 
 pub(crate) struct Transmitter {

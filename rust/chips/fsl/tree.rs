@@ -3,16 +3,26 @@
 //! Mainline's device-tree binding: `fsl,srio`, and the units of the RMU that it points to.
 
 use kernel::{
-    device::Device,
+    device::{
+        property::FwNode,
+        Bound,
+        Device, //
+    },
     prelude::*,
-    sync::Arc, //
+    sync::{
+        aref::ARef,
+        Arc, //
+    }, //
 };
 use srio_support::{
     io::{
         BigEndian,
         Span, //
     },
-    irq::Line,
+    irq::{
+        Line,
+        Sharing, //
+    },
     of::Node, //
 };
 
@@ -66,7 +76,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     /// Reads the tree, and names whatever is missing from it. A unit that it lacks is left out.
-    pub(crate) fn read(dev: &Device) -> Result<Self> {
+    pub(crate) fn read(dev: &Device<Bound>) -> Result<Self> {
         let node = Node::of(dev).ok_or(ENODEV)?;
         let rmu = node.phandle(c"fsl,srio-rmu-handle", 0);
         if rmu.is_none() {
@@ -89,8 +99,7 @@ impl Tree {
             })
         };
         let port_write = |node: Node| Ok::<_, Error>((map(dev, &node)?, interrupt(dev, &node, 0)?));
-        let soc = rmu.as_ref().and_then(Node::parent).or_else(|| soc(&node));
-        let clock_hz = soc.and_then(|soc| soc.cell(c"bus-frequency", 0));
+        let clock_hz = platform_clock(&node, rmu.as_ref());
         let mut ports = ports(dev, &node)?;
 
         Ok(Self {
@@ -113,10 +122,14 @@ impl Tree {
     }
 }
 
-/// Returns the SoC's node, which is beside the controller's.
-fn soc(controller: &Node) -> Option<Node> {
-    let is_soc = |node: &Node| node.cell(c"device_type", 0) == Some(u32::from_be_bytes(*b"soc\0"));
-    controller.parent()?.children().find(is_soc)
+/// Returns the clock that the SoC's node states. That is above the RMU, and beside the controller.
+fn platform_clock(controller: &Node, rmu: Option<&Node>) -> Option<u32> {
+    let is_soc = |node: &ARef<FwNode>| node.property_match_string(c"device_type", c"soc").is_ok();
+    let soc = match rmu {
+        Some(rmu) => rmu.parent()?,
+        None => controller.parent()?.children().find(is_soc)?,
+    };
+    soc.property_read(c"bus-frequency").optional()
 }
 
 /// Returns the ports that the board uses: those to which it gives `ranges`.
@@ -128,7 +141,7 @@ fn ports(dev: &Device, controller: &Node) -> Result<KVec<PortNode>> {
             continue;
         };
         let is_free = |index: u8| ports.iter().all(|port| port.index != index);
-        let index = match node.cell(c"cell-index", 0) {
+        let index = match node.property_read::<u32>(c"cell-index").optional() {
             Some(1) if is_free(0) => 0,
             Some(2) if is_free(1) => 1,
             _ => return Err(missing(dev, &node, c"cell-index")),
@@ -136,7 +149,7 @@ fn ports(dev: &Device, controller: &Node) -> Result<KVec<PortNode>> {
         let port = PortNode {
             index,
             aperture,
-            lane_mbaud: node.cell(c"fsl,lane-mbaud", 0),
+            lane_mbaud: node.property_read(c"fsl,lane-mbaud").optional(),
             dma_channels: KVec::new(),
         };
         ports.push(port, GFP_KERNEL)?;
@@ -188,7 +201,7 @@ fn message_units(dev: &Device, rmu: &Node) -> Result<KVec<MessageUnit>> {
     for offset in [0, 0x100] {
         let is_unit = |node: &Node| {
             node.is_compatible(MESSAGE_UNIT)
-                && node.reg(0).is_none_or(|reg| reg.start & 0x100 == offset)
+                && node.reg(0).is_none_or(|reg| reg.start() & 0x100 == offset)
         };
         let Some(node) = rmu.children().find(is_unit) else {
             break;
@@ -208,11 +221,12 @@ fn message_units(dev: &Device, rmu: &Node) -> Result<KVec<MessageUnit>> {
     Ok(units)
 }
 
+#[allow(clippy::useless_conversion)]
 fn map<const SIZE: usize>(dev: &Device, node: &Node) -> Result<BigEndian<SIZE>> {
-    let mut span = node.reg(0).ok_or_else(|| missing(dev, node, c"reg"))?;
+    let span = node.reg(0).ok_or_else(|| missing(dev, node, c"reg"))?;
     // Some boards give the controller a `reg` that covers the RMU too.
-    span.size = span.size.min((SIZE as u32).into());
-    BigEndian::map(span).inspect_err(|error| {
+    let span = span.part(span.start().into(), SIZE);
+    span.and_then(BigEndian::map).inspect_err(|error| {
         dev_err!(
             dev,
             "cannot map {SIZE:#x} bytes from the reg of {node}: {error:?}\n"
@@ -221,11 +235,12 @@ fn map<const SIZE: usize>(dev: &Device, node: &Node) -> Result<BigEndian<SIZE>> 
 }
 
 fn interrupt(dev: &Device, node: &Node, index: u8) -> Result<Arc<Line>> {
-    node.interrupt(index).inspect_err(|&error| {
-        if error != EPROBE_DEFER && error != ENOMEM {
-            dev_err!(dev, "{node} has no usable entry {index} in interrupts\n");
-        }
-    })
+    node.interrupt(index, Sharing::Exclusive)
+        .inspect_err(|&error| {
+            if error != EPROBE_DEFER && error != ENOMEM {
+                dev_err!(dev, "{node} has no usable entry {index} in interrupts\n");
+            }
+        })
 }
 
 fn missing(dev: &Device, node: &Node, what: &CStr) -> Error {

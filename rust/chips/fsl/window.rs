@@ -18,10 +18,7 @@ use kernel::{
 };
 use srio_support::{
     fault::Aperture,
-    io::{
-        BigEndian,
-        Span, //
-    }, //
+    io::BigEndian, //
 };
 
 use crate::{
@@ -52,7 +49,6 @@ pub(crate) struct Aimed<'a> {
 
 impl Window {
     /// Fails with `ENOSPC` if the port's aperture has no room.
-    #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
     pub(crate) fn new(
         dev: &Device,
         atmu: &Arc<Atmu>,
@@ -61,12 +57,8 @@ impl Window {
         size: usize,
     ) -> Result<Arc<Self>> {
         let reserved = atmu.reserve(size)?;
-        let start = reserved.local().try_into()?;
-        let memory = BigEndian::map(Span {
-            start,
-            size: size.try_into()?,
-        })
-        .inspect_err(|error| {
+        let start = reserved.local();
+        let memory = BigEndian::map(atmu.aperture.part(start, size)?).inspect_err(|error| {
             dev_err!(dev, "cannot map a port's ranges at {start:#x}: {error:?}\n");
         })?;
         let init = pin_init!(Self {
@@ -113,9 +105,7 @@ impl Aimed<'_> {
     fn load_at(&self, offset: usize, size: usize) -> Result<u32> {
         // A reset between this and the load stalls the CPU for ever, so nothing comes between them.
         self.window.sentinel.check(self.window.port)?;
-        self.window
-            .aperture
-            .load(&self.window.memory, offset, size, &self.reserved)
+        self.window.aperture.load(&self.window.memory, offset, size)
     }
 
     /// Stores 1, 2 or 4 bytes. Nothing shows when that has ended.

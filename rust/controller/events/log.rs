@@ -33,15 +33,13 @@ use srio_support::chardev::{
     Readiness,
     SignalList, //
 };
-
-use super::{
-    abi::{
-        self,
-        Event,
-        Words, //
-    },
-    ring::Ring, //
+use srio_uapi::{
+    self as abi,
+    Event,
+    Words, //
 };
+
+use super::ring::Ring;
 
 /// The sizes that a log may have, in records.
 const CAPACITIES: core::ops::RangeInclusive<u32> = 16..=1 << 20;
@@ -81,15 +79,12 @@ fn count(counter: &mut u64) {
 }
 
 fn gap(cause: u32, missed: u64) -> Words {
-    zerocopy::transmute!(abi::Gap {
+    abi::Gap {
         missed,
         cause,
-        ..Default::default()
-    })
-}
-
-fn padded(words: &[u32]) -> Words {
-    core::array::from_fn(|index| words.get(index).copied().unwrap_or(0))
+        reserved: 0,
+    }
+    .to_words()
 }
 
 impl EventLog {
@@ -101,7 +96,7 @@ impl EventLog {
         let state = State {
             ring: Ring::new(capacity as usize)?,
             info: abi::Info {
-                version: abi::VERSION,
+                version: abi::ABI_VERSION,
                 capacity,
                 ..Default::default()
             },
@@ -148,45 +143,39 @@ impl EventLog {
     }
 
     pub(crate) fn link(&self, change: &Change) {
-        let words = padded(&change.to_words());
-        self.store(self.state.lock(), abi::EVENT_LINK, 0, &words);
+        self.record(abi::EVENT_LINK, change.to_words());
     }
 
     pub(crate) fn error(&self, capture: &Capture) {
-        let words = padded(&capture.to_words());
-        self.store(self.state.lock(), abi::EVENT_ERROR, 0, &words);
+        self.record(abi::EVENT_ERROR, capture.to_words());
     }
 
-    pub(crate) fn lost_message(&self, id: u16, mailbox: u8, number: u32, reason: Reason) {
-        let words = padded(&[
-            abi::UNDELIVERED_MESSAGE,
-            reason as u32,
-            id.into(),
-            mailbox.into(),
+    /// `what` is the kind of thing, and `number` a message's or a doorbell's value.
+    pub(crate) fn undelivered(&self, what: u32, id: u16, mailbox: u8, number: u32, reason: Reason) {
+        let record = abi::Undelivered {
+            what,
+            reason: reason as u32,
+            destid: id.into(),
+            mailbox: mailbox.into(),
             number,
-        ]);
-        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
-    }
-
-    pub(crate) fn lost_doorbell(&self, id: u16, info: u16, reason: Reason) {
-        let words = padded(&[
-            abi::UNDELIVERED_DOORBELL,
-            reason as u32,
-            id.into(),
-            0,
-            info.into(),
-        ]);
-        self.store(self.state.lock(), abi::EVENT_UNDELIVERED, 0, &words);
+        };
+        self.record(abi::EVENT_UNDELIVERED, record.to_words());
     }
 
     pub(crate) fn tampering(&self, tampering: &Tampering) {
-        let words = padded(&[tampering.offset, tampering.found, tampering.restored]);
-        self.store(self.state.lock(), abi::EVENT_TAMPERING, 0, &words);
+        self.record(abi::EVENT_TAMPERING, tampering.to_words());
     }
 
     pub(crate) fn stuck_port(&self, stuck: &StuckPort) {
-        let words = padded(&[stuck.port.into(), stuck.status]);
-        self.store(self.state.lock(), abi::EVENT_STUCK_PORT, 0, &words);
+        let (port, status) = (stuck.port.into(), stuck.status);
+        self.record(
+            abi::EVENT_STUCK_PORT,
+            abi::StuckPort { port, status }.to_words(),
+        );
+    }
+
+    fn record(&self, kind: u32, words: Words) {
+        self.store(self.state.lock(), kind, 0, &words);
     }
 
     #[inline]

@@ -3,8 +3,7 @@
 //! The newest records, addressed by sequence number.
 
 use kernel::prelude::*;
-
-use super::abi::Event;
+use srio_uapi::Event;
 
 pub(super) struct Ring {
     slots: KVVec<Event>,

@@ -35,6 +35,7 @@ use srio_support::{
     lock::SpinLockIrqSave,
     new_spinlock_irqsave,
     timer::Timer,
+    trace,
     Attached, //
 };
 
@@ -181,7 +182,7 @@ impl Inbox {
     }
 
     #[inline]
-    pub(crate) fn receive(&self, port: u8, fetch: &Fetch) -> Option<Filled> {
+    pub(crate) fn receive<'a>(&self, port: u8, fetch: &'a Fetch) -> Option<Filled<'a>> {
         let mut guard = self.open.lock();
         let open = Option::as_mut(&mut guard).filter(|open| open.port == port)?;
         open.drained = !open.receiver.has_message();
@@ -197,16 +198,15 @@ impl Inbox {
             return None;
         }
 
-        let mut buffer = open.buffers.pop()?;
-        let memory = buffer.memory(fetch)?;
-        if let Some(length) = open.receiver.take(memory).ok()?.length {
-            // A client of the core is told no length.
-            memory.get_mut(length.into()..)?.fill(0);
+        let (filled, received) = open.receiver.take(open.buffers.pop()?, fetch).ok()?;
+        // A client of the core is told neither.
+        if let (Some(source), Some(length)) = (received.source, received.length) {
+            trace::message(self.statistics.dev(), source, length);
         }
         open.fetched_since_post = open.fetched_since_post.wrapping_add(1);
         open.streak = open.streak.wrapping_add(1);
         open.uncounted = open.uncounted.wrapping_add(1);
-        buffer.into_filled(fetch)
+        Some(filled)
     }
 
     /// Calls the client if messages are waiting, and returns whether any were. Hard interrupt

@@ -8,7 +8,6 @@ use core::fmt::{
 };
 
 use kernel::{
-    device::Device,
     prelude::*,
     sync::Arc, //
 };
@@ -26,7 +25,7 @@ use srio_link::{
 };
 use srio_support::sysfs::{
     self,
-    Folder,
+    Directory,
     Mode, //
 };
 
@@ -145,21 +144,9 @@ impl sysfs::Files for Supervisor {
     }
 }
 
-/// Keeps the files in sysfs. Drop it before their device is unregistered.
-pub(crate) struct Files {
-    supervisor: Arc<Supervisor>,
-    _folders: [Folder<Supervisor>; 3],
-}
-
-impl Drop for Files {
-    fn drop(&mut self) {
-        self.supervisor.announce_on(None);
-    }
-}
-
 impl Supervisor {
-    /// Creates the files in the directory of `device`, the registered mport.
-    pub(crate) fn publish(self: &Arc<Self>, device: &Device) -> Result<Files> {
+    /// Creates the files in the port's `directory`.
+    pub(crate) fn publish(self: &Arc<Self>, directory: &Arc<Directory>) -> Result {
         let state = STATE
             .iter()
             .map(|&(name, show)| (File::State(show), name, Mode::ReadOnly));
@@ -184,24 +171,15 @@ impl Supervisor {
         let settings =
             settings.map(|&setting| (File::Setting(setting), setting.name(), Mode::ReadWrite));
 
-        let folders = [
-            Folder::new(device, LINK, self, state)?,
-            Folder::new(device, c"link_counters", self, counters)?,
-            Folder::new(device, c"link_settings", self, settings)?,
-        ];
-        self.announce_on(Some(device));
-        // The device's own uevent came before these files existed.
-        send_uevent(device, self.report());
-        Ok(Files {
-            supervisor: self.clone(),
-            _folders: folders,
-        })
-    }
-
-    fn announce_on(&self, device: Option<&Device>) {
+        directory.add(LINK, self, state)?;
+        directory.add(c"link_counters", self, counters)?;
+        directory.add(c"link_settings", self, settings)?;
         if let Some(machine) = Option::as_mut(&mut self.machine.lock()) {
-            machine.published = device.map(Into::into);
+            machine.published = Some(directory.clone());
         }
+        // The device's own uevent came before these files existed.
+        send_uevent(directory, self.report());
+        Ok(())
     }
 
     fn report(&self) -> Report {

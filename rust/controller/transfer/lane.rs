@@ -71,6 +71,8 @@ pub(super) struct Lane {
     /// Until when the next part waits for registers that were changed to be put back.
     repair: Option<Deadline>,
     stopping: bool,
+    /// Whether the log says that the engine does not stop.
+    is_reported: bool,
     turn: Arc<Turn>,
     has_turn: bool,
     /// When the engine was last seen to get on, or when it was told to stop.
@@ -96,6 +98,7 @@ impl Lane {
             inquiry: None,
             repair: None,
             stopping: false,
+            is_reported: false,
             since: Instant::now(),
         })
     }
@@ -274,12 +277,15 @@ impl Lane {
             if waited < STOP_LIMIT {
                 return Outlook::Wait(STOP_POLL);
             }
-            let symptom = "does not stop; the memory of these parts will never be released";
-            self.link
-                .statistics
-                .hardware_fault("DMA engine", symptom, self.started as u32);
-            for (_, part) in self.parts.iter().take(self.started) {
-                part.abandon();
+            if !core::mem::replace(&mut self.is_reported, true) {
+                let symptom = "does not stop; the memory of these parts is held";
+                self.link
+                    .statistics
+                    .hardware_fault("DMA engine", symptom, self.started as u32);
+            }
+            let mut running = self.parts.iter().take(self.started);
+            if !running.all(|(_, part)| part.abandon()) {
+                return Outlook::Wait(WATCHDOG);
             }
         }
         // The engine does not say why a request failed, but a time-out takes its time.
@@ -296,7 +302,7 @@ impl Lane {
         } else {
             Delta::ZERO
         });
-        self.stopping = false;
+        (self.stopping, self.is_reported) = (false, false);
         (self.started, self.inquiry) = (0, None);
         Outlook::Changed
     }

@@ -3,6 +3,7 @@
 //! The queues and the cookies of the virtual channels.
 
 use kernel::{
+    device::Device,
     list::{
         List,
         ListArc, //
@@ -11,7 +12,9 @@ use kernel::{
     new_spinlock_irq,
     prelude::*,
     sync::{
+        aref::ARef,
         atomic::{
+            Acquire,
             Atomic,
             Relaxed, //
         },
@@ -21,10 +24,8 @@ use kernel::{
     }, //
 };
 
-use super::{
-    descriptor::Descriptor,
-    Part, //
-};
+use super::descriptor::Descriptor;
+use crate::bindings;
 
 /// The number of virtual channels. Each file of `rio_mport_cdev` takes one while any is free.
 pub const CHANNELS: usize = 16;
@@ -55,19 +56,6 @@ impl Index {
     }
 }
 
-/// What has become of a cookie.
-pub(super) enum Status {
-    InProgress,
-    Complete,
-    Failed,
-}
-
-/// The newest cookies of a channel.
-pub(super) struct Cookies {
-    pub(super) completed: i32,
-    pub(super) submitted: i32,
-}
-
 fn cookie(count: u32) -> i32 {
     (count & COOKIE_MASK) as i32 + 1
 }
@@ -77,6 +65,8 @@ struct Queue {
     allocated: bool,
     submitted: List<Descriptor>,
     issued: List<Descriptor>,
+    /// What the driver has taken, until it completes.
+    taken: List<Descriptor>,
     /// Counts submissions, and wraps.
     count: u32,
     /// Transfers that have been submitted and not completed.
@@ -96,8 +86,8 @@ struct State {
 /// The virtual channels of one port.
 #[pin_data]
 pub struct Channels {
-    /// The first RapidIO address that the port cannot send.
-    pub(super) address_limit: u64,
+    /// The device for which clients map their memory.
+    pub(super) device: ARef<Device>,
     wake: KBox<dyn Fn() + Send + Sync>,
     /// A bit for each channel that has issued transfers. Changes only under the lock.
     waiting: Atomic<u32>,
@@ -110,14 +100,13 @@ pub struct Channels {
 }
 
 impl Channels {
-    /// Creates channels for addresses below `address_limit`.
-    ///
-    /// `wake` is called in any context when a transfer has been issued or aborted. The driver must
-    /// then take every transfer and drop it in bounded time, in order within each channel.
-    pub fn new(address_limit: u64, wake: impl Fn() + Send + Sync + 'static) -> Result<Arc<Self>> {
+    pub(super) fn new(
+        device: &Device,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Arc<Self>> {
         let wake = KBox::new(wake, GFP_KERNEL)?;
         let init = pin_init!(Self {
-            address_limit,
+            device: device.into(),
             wake,
             waiting: Atomic::new(0),
             epochs: [const { Atomic::new(0) }; CHANNELS],
@@ -136,16 +125,18 @@ impl Channels {
         self.waiting.load(Relaxed)
     }
 
-    /// Takes the whole of a channel's oldest issued transfer.
-    pub fn take(&self, channel: usize) -> Option<Part> {
+    /// Returns a channel's oldest issued transfer, which nobody else will get.
+    pub(super) fn pop(&self, channel: usize) -> Option<(Index, Arc<Descriptor>)> {
         let mut state = self.state.lock();
-        let issued = &mut state.queues.get_mut(channel)?.issued;
-        let descriptor = issued.pop_front()?;
-        if issued.is_empty() {
+        let queue = state.queues.get_mut(channel)?;
+        let descriptor = queue.issued.pop_front()?;
+        if queue.issued.is_empty() {
             self.waiting
                 .store(self.waiting() & !(1 << channel), Relaxed);
         }
-        Some(Part::whole(descriptor.into_arc()))
+        let taken = descriptor.clone_arc();
+        queue.taken.push_back(descriptor);
+        Some((Index(channel), taken))
     }
 
     /// Makes every transfer fail that has been issued and has not completed. Never sleeps.
@@ -197,12 +188,13 @@ impl Channels {
         }
     }
 
-    pub(super) fn submit(&self, descriptor: ListArc<Descriptor>) -> i32 {
+    pub(super) fn submit(&self, index: Index, descriptor: ListArc<Descriptor>) -> i32 {
         let mut state = self.state.lock();
-        let queue = &mut state.queues[descriptor.channel.get()];
+        let queue = &mut state.queues[index.get()];
         queue.count = queue.count.wrapping_add(1);
         queue.pending = queue.pending.saturating_add(1);
-        descriptor.set_cookie(cookie(queue.count));
+        // SAFETY: The client has handed the descriptor over, and it is not yet on a queue.
+        unsafe { (*descriptor.raw.get()).cookie = cookie(queue.count) };
         queue.submitted.push_back(descriptor);
         cookie(queue.count)
     }
@@ -250,34 +242,58 @@ impl Channels {
         }
     }
 
-    /// Completes the oldest cookie of a channel, and only then runs `callback`, which may ask.
-    pub(super) fn complete(&self, index: Index, failed: bool, callback: impl FnOnce()) {
+    /// Completes, in order, the transfers of a channel that have no parts left.
+    pub(super) fn complete(&self, index: Index) {
+        let is_over = |it: &Descriptor| it.held.load(Acquire) == 0;
         let mut state = self.state.lock();
-        let queue = &mut state.queues[index.get()];
-        queue.pending = queue.pending.saturating_sub(1);
-        queue.terminated = queue.terminated.saturating_sub(1);
-        queue.failures = queue.failures << 1 | queue.failures & 1 << OLDEST | u64::from(failed);
-        queue.in_callback = true;
-        drop(state);
+        loop {
+            let queue = &mut state.queues[index.get()];
+            // Whoever is in a callback looks again afterwards.
+            if queue.in_callback || !queue.taken.iter().next().is_some_and(|it| is_over(&it)) {
+                break;
+            }
+            let Some(descriptor) = queue.taken.pop_front() else {
+                break;
+            };
+            let result = descriptor.result(self.epoch(index));
+            let failed = result.result != bindings::dmaengine_tx_result_DMA_TRANS_NOERROR;
+            // The cookie comes first, since the callback may ask after it.
+            queue.pending = queue.pending.saturating_sub(1);
+            queue.terminated = queue.terminated.saturating_sub(1);
+            queue.failures = queue.failures << 1 | queue.failures & 1 << OLDEST | u64::from(failed);
+            queue.in_callback = true;
+            drop(state);
 
-        callback();
-        self.state.lock().queues[index.get()].in_callback = false;
+            // SAFETY: It has no parts, and has just left the queue for good.
+            unsafe { descriptor.call_back(&result) };
+            drop(descriptor);
+            state = self.state.lock();
+            state.queues[index.get()].in_callback = false;
+        }
+        drop(state);
         self.settled.notify_all();
     }
 
     /// A cookie too old to be remembered has failed if any so old has.
-    pub(super) fn status(&self, index: Index, asked: i32) -> (Status, Cookies) {
+    pub(super) fn status(
+        &self,
+        index: Index,
+        asked: i32,
+    ) -> (bindings::dma_status, bindings::dma_tx_state) {
         let state = self.state.lock();
         let queue = &state.queues[index.get()];
         let age = cookie(queue.count).wrapping_sub(asked) as u32 & COOKIE_MASK;
-        let status = match age.checked_sub(queue.pending) {
-            None => Status::InProgress,
-            Some(age) if queue.failures >> age.min(OLDEST) & 1 != 0 => Status::Failed,
-            Some(_) => Status::Complete,
+        let has_failed = |age: u32| queue.failures >> age.min(OLDEST) & 1 != 0;
+        let status = match age.checked_sub(queue.pending).map(has_failed) {
+            None => bindings::dma_status_DMA_IN_PROGRESS,
+            Some(true) => bindings::dma_status_DMA_ERROR,
+            Some(false) => bindings::dma_status_DMA_COMPLETE,
         };
-        let cookies = Cookies {
-            completed: cookie(queue.count.wrapping_sub(queue.pending)),
-            submitted: cookie(queue.count),
+        let cookies = bindings::dma_tx_state {
+            last: cookie(queue.count.wrapping_sub(queue.pending)),
+            used: cookie(queue.count),
+            residue: 0,
+            in_flight_bytes: 0,
         };
         (status, cookies)
     }

@@ -3,7 +3,6 @@
 //! One transfer, from its preparation to its callback.
 
 use kernel::{
-    container_of,
     list::{
         impl_list_arc_safe,
         impl_list_item,
@@ -11,25 +10,20 @@ use kernel::{
         ListLinks, //
     },
     prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
+    sync::atomic::{
+        Atomic,
+        Relaxed, //
     },
     types::Opaque, //
 };
 
-use super::{
-    channels::Index,
-    Channels,
-    TRANSFER_MAX, //
-};
 use crate::bindings::{
     self,
     dma_async_tx_descriptor, //
 };
+
+/// The size of the largest transfer, and of the largest scatter list.
+pub(crate) const TRANSFER_MAX: i32 = i32::MAX;
 
 /// The packets that carry a transfer.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,24 +114,23 @@ impl Request {
     }
 }
 
-/// Dropping it completes the transfer and calls the client, so that needs a context that may sleep.
+/// A transfer.
 ///
 /// # Invariants
 ///
-/// `request.list` has `size` bytes. It and its memory stay valid and mapped until the drop, as the
-/// client needs them to unmap the memory after its callback.
-#[pin_data(PinnedDrop)]
+/// `request.list` has `size` bytes. It and its memory stay valid and mapped while `held` is not 0.
+#[pin_data]
 pub(super) struct Descriptor {
     #[pin]
-    raw: Opaque<dma_async_tx_descriptor>,
+    pub(super) raw: Opaque<dma_async_tx_descriptor>,
     #[pin]
     links: ListLinks,
-    channels: Arc<Channels>,
-    pub(super) channel: Index,
     pub(super) request: Request,
     pub(super) size: usize,
     /// The channel's epoch at the time of issue.
     pub(super) epoch: Atomic<u32>,
+    /// The bytes that have not been taken, or are in a part that exists.
+    pub(super) held: Atomic<usize>,
     /// The bytes that are not in a part that is done.
     pub(super) residue: Atomic<usize>,
     pub(super) failed: Atomic<bool>,
@@ -158,20 +151,19 @@ impl_list_item! {
 }
 
 impl Descriptor {
-    /// Returns a C descriptor that the client owns until it submits it, as it must. Never sleeps.
+    /// Creates a transfer for `chan`, which the client will hand to `submit`. Never sleeps.
     ///
     /// # Safety
     ///
-    /// `request.list` must be null, or stay valid and mapped for the device of `chan` until the
-    /// callback. `chan` must be channel `channel` of the provider of `channels`.
-    pub(super) unsafe fn prepare(
-        channels: &Arc<Channels>,
-        channel: Index,
-        chan: *mut bindings::dma_chan,
+    /// `request.list` must be null, or stay valid and mapped until the transfer is completed.
+    pub(super) unsafe fn new(
         request: Request,
-    ) -> Result<*mut dma_async_tx_descriptor> {
+        address_limit: u64,
+        chan: *mut bindings::dma_chan,
+        submit: unsafe extern "C" fn(*mut dma_async_tx_descriptor) -> bindings::dma_cookie_t,
+    ) -> Result<ListArc<Self>> {
         // SAFETY: By the caller's guarantee.
-        let size = unsafe { request.size(channels.address_limit) }?;
+        let size = unsafe { request.size(address_limit) }?;
         let flags = request.flags;
         let init = try_pin_init!(Self {
             // SAFETY: `raw` points to pinned memory for a C descriptor.
@@ -179,77 +171,49 @@ impl Descriptor {
                 raw.write_bytes(0, 1);
                 bindings::srio_dma_descriptor_init(raw, chan);
                 (*raw).flags = flags;
-                (*raw).tx_submit = Some(Self::submit);
+                (*raw).tx_submit = Some(submit);
             }),
             links <- ListLinks::new(),
-            channels: channels.clone(),
-            channel,
             request,
             size,
             epoch: Atomic::new(0),
+            held: Atomic::new(*size),
             residue: Atomic::new(*size),
             failed: Atomic::new(false),
             abandoned: Atomic::new(false),
         });
-        let this = ListArc::<Self>::pin_init(init, GFP_ATOMIC)?.into_raw();
-        // SAFETY: `this` is live, as its reference has just been leaked.
-        Ok(Opaque::cast_into(unsafe { &raw const (*this).raw }))
+        ListArc::pin_init(init, GFP_ATOMIC)
     }
 
-    /// # Safety
-    ///
-    /// `raw` must come from [`Descriptor::prepare`], and may be submitted only once.
-    unsafe extern "C" fn submit(raw: *mut dma_async_tx_descriptor) -> bindings::dma_cookie_t {
-        // SAFETY: This takes back the reference that `prepare` leaked.
-        let this = unsafe { ListArc::from_raw(container_of!(Opaque::cast_from(raw), Self, raw)) };
-        this.channels.clone().submit(this)
-    }
-
-    pub(super) fn set_cookie(&self, cookie: i32) {
-        // SAFETY: The client has handed the descriptor over, and it is not yet on a queue.
-        unsafe { (*self.raw.get()).cookie = cookie };
-    }
-
-    /// Returns the device for which the memory is mapped.
-    pub(super) fn device(&self) -> *mut bindings::device {
-        // SAFETY: A provider outlasts the transfers of its channels.
-        unsafe { (*(*(*self.raw.get()).chan).device).dev }
-    }
-
-    /// Returns whether the transfer has been terminated or aborted.
-    #[inline]
-    pub(super) fn is_aborted(&self) -> bool {
-        self.epoch.load(Relaxed) != self.channels.epoch(self.channel)
-    }
-}
-
-#[pinned_drop]
-impl PinnedDrop for Descriptor {
-    fn drop(self: Pin<&mut Self>) {
-        let residue = self.residue.load(Relaxed);
+    /// Returns what to tell the client, given the present epoch of the channel.
+    pub(super) fn result(&self, epoch: u32) -> bindings::dmaengine_result {
+        let residue = self.residue.load(Relaxed) as u32;
         let result = match self.request.method {
-            _ if self.is_aborted() => bindings::dmaengine_tx_result_DMA_TRANS_ABORTED,
+            _ if self.epoch.load(Relaxed) != epoch => {
+                bindings::dmaengine_tx_result_DMA_TRANS_ABORTED
+            }
             _ if residue == 0 => bindings::dmaengine_tx_result_DMA_TRANS_NOERROR,
             Method::Read => bindings::dmaengine_tx_result_DMA_TRANS_READ_FAILED,
             _ => bindings::dmaengine_tx_result_DMA_TRANS_WRITE_FAILED,
         };
-        let failed = result != bindings::dmaengine_tx_result_DMA_TRANS_NOERROR;
-        let result = bindings::dmaengine_result {
-            result,
-            residue: residue as u32,
-        };
+        bindings::dmaengine_result { result, residue }
+    }
 
-        self.channels.complete(self.channel, failed, || {
-            // SAFETY: The client set its fields before it submitted the descriptor.
-            let raw = unsafe { &*self.raw.get() };
+    /// Calls the client, which may sleep.
+    ///
+    /// # Safety
+    ///
+    /// The transfer must have been submitted, `held` must be 0, and this may be called only once.
+    pub(super) unsafe fn call_back(&self, result: &bindings::dmaengine_result) {
+        // SAFETY: The client set its function and argument before it submitted the descriptor.
+        unsafe {
+            let raw = &*self.raw.get();
             match (raw.callback_result, raw.callback) {
                 _ if self.abandoned.load(Relaxed) => {}
-                // SAFETY: This is the client's own function and argument, called once.
-                (Some(callback), _) => unsafe { callback(raw.callback_param, &result) },
-                // SAFETY: As above.
-                (None, Some(callback)) => unsafe { callback(raw.callback_param) },
+                (Some(callback), _) => callback(raw.callback_param, result),
+                (None, Some(callback)) => callback(raw.callback_param),
                 (None, None) => {}
             }
-        });
+        }
     }
 }

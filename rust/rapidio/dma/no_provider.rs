@@ -3,19 +3,28 @@
 //! What stands for the provider without `CONFIG_RAPIDIO_DMA_ENGINE`.
 
 use kernel::{
+    device::{
+        Bound,
+        Device, //
+    },
     prelude::*,
     sync::Arc, //
 };
 
-use super::Channels;
-use crate::Mport;
+use super::channels::Channels;
+use crate::mport::Mport;
 
-/// Cannot exist: the mport has no `dma_device`.
-pub enum Provider {}
+/// Cannot be made: the mport has no `dma_device`.
+pub struct Provider<'bound>(&'bound Arc<Channels>);
 
-impl Provider {
+impl<'bound> Provider<'bound> {
     /// Fails with `EOPNOTSUPP`.
-    pub fn new(_: Arc<Mport>, _: Arc<Channels>) -> Result<Self> {
+    pub fn new(_: &'bound Device<Bound>, _: Arc<Mport>, _: u64, _: impl Fn()) -> Result<Self> {
         Err(EOPNOTSUPP)
+    }
+
+    /// Returns the channels.
+    pub fn channels(&self) -> &Arc<Channels> {
+        self.0
     }
 }

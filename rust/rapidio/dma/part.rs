@@ -5,20 +5,31 @@
 use kernel::{
     prelude::*,
     sync::{
-        atomic::Relaxed,
+        atomic::{
+            Relaxed,
+            Release, //
+        },
         Arc, //
     }, //
 };
+use srio_support::raw_device;
 
 use super::{
+    channels::{
+        Channels,
+        Index, //
+    },
     descriptor::{
         Cursor,
-        Descriptor, //
-    },
-    Method,
-    Segment, //
+        Descriptor,
+        Method,
+        Segment, //
+    }, //
 };
-use crate::bindings;
+use crate::bindings::{
+    self,
+    srio_sg_copy, //
+};
 
 /// How large a part may be. A limit of 0 counts as 1.
 #[derive(Clone, Copy)]
@@ -37,8 +48,10 @@ pub struct Limits {
 /// # Invariants
 ///
 /// The scatter list of `descriptor` has `size` bytes from `cursor`, and `size` is not 0. They are
-/// the bytes from `offset` in the transfer, and no other part has them.
+/// the bytes from `offset` in the transfer, and no other part has them. They count as held.
 pub struct Part {
+    channels: Arc<Channels>,
+    channel: Index,
     descriptor: Arc<Descriptor>,
     cursor: Cursor,
     offset: usize,
@@ -48,9 +61,13 @@ pub struct Part {
 // SAFETY: The cursor points into the list of the descriptor, which any thread may read.
 unsafe impl Send for Part {}
 
-impl Part {
-    pub(super) fn whole(descriptor: Arc<Descriptor>) -> Self {
-        Self {
+impl Channels {
+    /// Takes the whole of a channel's oldest issued transfer.
+    pub fn take(self: &Arc<Self>, channel: usize) -> Option<Part> {
+        let (channel, descriptor) = self.pop(channel)?;
+        Some(Part {
+            channels: self.clone(),
+            channel,
             cursor: Cursor {
                 entry: descriptor.request.list,
                 offset: 0,
@@ -58,9 +75,19 @@ impl Part {
             offset: 0,
             size: descriptor.size,
             descriptor,
+        })
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        if self.descriptor.held.fetch_sub(self.size, Release) == self.size {
+            self.channels.complete(self.channel);
         }
     }
+}
 
+impl Part {
     /// Returns the id of the other device, which fits the port's transport size.
     #[inline]
     pub fn id(&self) -> u16 {
@@ -106,7 +133,8 @@ impl Part {
     /// Returns whether the transfer can still succeed.
     #[inline]
     pub fn is_wanted(&self) -> bool {
-        !self.descriptor.failed.load(Relaxed) && !self.descriptor.is_aborted()
+        !self.descriptor.failed.load(Relaxed)
+            && self.descriptor.epoch.load(Relaxed) == self.channels.epoch(self.channel)
     }
 
     /// Iterates over the segments, each with the place in the list at which it ends.
@@ -144,6 +172,8 @@ impl Part {
 
         // INVARIANT: The bytes are divided, and each side has some.
         let front = Self {
+            channels: self.channels.clone(),
+            channel: self.channel,
             descriptor: self.descriptor.clone(),
             cursor: core::mem::replace(&mut self.cursor, cursor),
             offset: self.offset,
@@ -154,12 +184,11 @@ impl Part {
         Some(front)
     }
 
-    /// Returns whether the CPU sees the memory as the device does: coherent, and not bounced.
+    /// Returns whether the memory has pages, through which the CPU can stand in for the device.
     pub fn cpu_can_copy(&self) -> bool {
-        let device = self.descriptor.device();
-        // SAFETY: The entries are valid, and mapped for that device.
+        // SAFETY: The entries are valid, and mapped.
         self.walk()
-            .all(|(_, end)| unsafe { bindings::srio_sg_is_direct(device, end.entry) })
+            .all(|(_, end)| unsafe { bindings::srio_sg_has_pages(end.entry) })
     }
 
     /// Copies the client's bytes to `buffer`, which must have this part's size.
@@ -188,17 +217,11 @@ impl Part {
         if size != self.size {
             return Err(EINVAL);
         }
-        if !self.cpu_can_copy() {
-            return Err(EOPNOTSUPP);
-        }
-        let mut at = buffer;
-        for (Segment { size, .. }, end) in self.walk() {
-            let skip = (end.offset - size) as bindings::off_t;
-            // SAFETY: The entry is valid and has pages. The segments add up to the buffer's size.
-            if unsafe { bindings::sg_copy_buffer(end.entry, 1, at.cast(), size, skip, to_buffer) }
-                != size
-            {
-                return Err(EFAULT);
+        let (device, mut at) = (raw_device(&self.channels.device), buffer);
+        for (Segment { size, .. }, Cursor { entry, offset: end }) in self.walk() {
+            // SAFETY: The entry is mapped for that device. The segments add up to the buffer.
+            if !unsafe { srio_sg_copy(device, entry, end - size, at.cast(), size, to_buffer) } {
+                return Err(EOPNOTSUPP);
             }
             at = at.wrapping_add(size);
         }
@@ -217,25 +240,24 @@ impl Part {
         self.descriptor.failed.store(true, Relaxed);
     }
 
-    /// Fails the transfer without a callback, because the hardware cannot be stopped and the
-    /// client would free the memory.
+    /// Fails the transfer because the hardware cannot be stopped, and returns whether the part may
+    /// be dropped all the same. If not, keep it until the hardware has let go, or leak it: the
+    /// transfer stays pending, and so does whoever releases its channel.
     ///
-    /// A client that frees it all the same, as when its file is closed, frees only references: the
-    /// pages are never used again.
-    pub fn abandon(&self) {
+    /// It may if the memory is a user's pages. These are never used again, and there is no callback.
+    #[must_use]
+    pub fn abandon(&self) -> bool {
         self.fail();
-        if self.descriptor.abandoned.xchg(true, Relaxed) {
-            return;
+        let (device, list) = (
+            raw_device(&self.channels.device),
+            self.descriptor.request.list,
+        );
+        let is_leaked = self.descriptor.abandoned.load(Relaxed)
+            // SAFETY: The list is valid up to its end mark, and mapped for that device.
+            || unsafe { bindings::srio_sg_leak(device, list) };
+        if is_leaked {
+            self.descriptor.abandoned.store(true, Relaxed);
         }
-        let request = &self.descriptor.request;
-        let mut entry = request.list;
-        // An IOMMU may have merged entries, so the pages go on past the mapped ones.
-        while !entry.is_null() {
-            // SAFETY: The list is valid up to its end mark, and its memory is still the client's.
-            unsafe {
-                bindings::srio_sg_leak(entry);
-                entry = bindings::sg_next(entry);
-            }
-        }
+        is_leaked
     }
 }

@@ -1,13 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The C `struct dma_device` that an mport embeds.
+//!
+//! # Safety
+//!
+//! Each C function here may be called only for a live `Channel`, and with other arguments as
+//! dmaengine requires of clients. The blocks below call this "dmaengine's contract".
+
+#![expect(clippy::missing_safety_doc)]
+
+use core::marker::PhantomData;
 
 use kernel::{
     container_of,
+    device::{
+        Bound,
+        Device, //
+    },
     error::{
         from_result,
         to_result, //
     },
+    list::ListArc,
     prelude::*,
     sync::{
         atomic::Relaxed,
@@ -18,23 +32,22 @@ use kernel::{
 
 use super::{
     channels::{
+        Channels,
         Index,
-        Status, //
+        CHANNELS, //
     },
     descriptor::{
         Descriptor,
+        Method,
         Request, //
-    },
-    Channels,
-    Method,
-    CHANNELS, //
+    }, //
 };
 use crate::{
     bindings::{
         self,
         dma_chan, //
     },
-    Mport, //
+    mport::Mport, //
 };
 
 const FROM_DEVICE: bindings::dma_transfer_direction =
@@ -42,14 +55,10 @@ const FROM_DEVICE: bindings::dma_transfer_direction =
 const TO_DEVICE: bindings::dma_transfer_direction = bindings::dma_transfer_direction_DMA_MEM_TO_DEV;
 
 /// The entry points of one channel.
-///
-/// # Safety
-///
-/// Each C function here may be called only with the `raw` of a live `Channel`, and with other
-/// arguments as dmaengine requires of clients. The blocks below call this "dmaengine's contract".
 struct Channel {
     raw: Opaque<dma_chan>,
     index: Index,
+    address_limit: u64,
     channels: Arc<Channels>,
     mport: Arc<Mport>,
 }
@@ -63,23 +72,37 @@ struct Channel {
 /// # Invariants
 ///
 /// The `dma_device` of `mport` is registered, with `_entries` as its channels. They never move.
-pub struct Provider {
+pub struct Provider<'bound> {
     mport: Arc<Mport>,
     channels: Arc<Channels>,
     _entries: KVec<Channel>,
+    _parent: PhantomData<&'bound Device<Bound>>,
 }
 
 // SAFETY: The device may be unregistered from any thread.
-unsafe impl Send for Provider {}
+unsafe impl Send for Provider<'_> {}
 
-impl Provider {
-    /// Registers the channels. The port's parent must be bound, since its driver is their owner.
-    pub fn new(mport: Arc<Mport>, channels: Arc<Channels>) -> Result<Self> {
+impl<'bound> Provider<'bound> {
+    /// Registers channels on `mport`, a child of `parent`, for addresses below `address_limit`.
+    ///
+    /// `wake` is called in any context when a transfer has been issued or aborted. The driver must
+    /// then take every transfer, and drop it in bounded time.
+    pub fn new(
+        parent: &'bound Device<Bound>,
+        mport: Arc<Mport>,
+        address_limit: u64,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Result<Self> {
+        if !core::ptr::eq::<Device>(&**parent, &*mport.parent) {
+            return Err(EINVAL);
+        }
+        let channels = Channels::new(parent, wake)?;
         let mut entries = KVec::with_capacity(CHANNELS, GFP_KERNEL)?;
         for index in Index::all() {
             let entry = Channel {
                 raw: Opaque::zeroed(),
                 index,
+                address_limit,
                 channels: channels.clone(),
                 mport: mport.clone(),
             };
@@ -89,8 +112,8 @@ impl Provider {
             return Err(EBUSY);
         }
 
-        // SAFETY: The device is zeroed, and the flag keeps anyone else from it. The entries stay
-        // where they are until `drop` has unregistered it.
+        // SAFETY: The device is zeroed, and the flag keeps anyone else from it. The parent has a
+        // driver. The entries stay where they are until `drop` has unregistered the device.
         to_result(unsafe {
             let raw = mport.as_raw();
             let device = &raw mut (*raw).dma;
@@ -114,11 +137,17 @@ impl Provider {
             mport,
             channels,
             _entries: entries,
+            _parent: PhantomData,
         })
+    }
+
+    /// Returns the channels from which to take transfers.
+    pub fn channels(&self) -> &Arc<Channels> {
+        &self.channels
     }
 }
 
-impl Drop for Provider {
+impl Drop for Provider<'_> {
     fn drop(&mut self) {
         self.channels.close();
         // SAFETY: The device is registered, and has no clients. This takes the mutex under which
@@ -136,27 +165,19 @@ impl Channel {
         unsafe { &*container_of!(Opaque::cast_from(raw), Self, raw) }
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
     unsafe extern "C" fn allocate(raw: *mut dma_chan) -> c_int {
         // SAFETY: By dmaengine's contract.
         let this = unsafe { Self::from_raw(raw) };
         from_result(|| this.channels.allocate(this.index).map(|()| 0))
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
     unsafe extern "C" fn free(raw: *mut dma_chan) {
         // SAFETY: By dmaengine's contract.
         let this = unsafe { Self::from_raw(raw) };
         this.channels.free(this.index);
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract. `context` must be null or a `rio_dma_ext`.
+    /// `context` must be null or a `rio_dma_ext`.
     unsafe extern "C" fn prepare(
         raw: *mut dma_chan,
         list: *mut bindings::scatterlist,
@@ -193,23 +214,30 @@ impl Channel {
                 flags: flags as bindings::dma_ctrl_flags,
             };
             // SAFETY: By dmaengine's contract the client keeps the list mapped until its callback.
-            unsafe { Descriptor::prepare(&this.channels, this.index, raw, request) }
+            // The descriptor is live, as its reference is leaked to the client.
+            unsafe {
+                let new = Descriptor::new(request, this.address_limit, raw, Self::submit)?;
+                Ok(Opaque::cast_into(&raw const (*new.into_raw()).raw))
+            }
         };
         prepare().unwrap_or_else(Error::to_ptr)
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
+    unsafe extern "C" fn submit(raw: *mut bindings::dma_async_tx_descriptor) -> c_int {
+        // SAFETY: By dmaengine's contract this takes back the reference that `prepare` leaked.
+        let (this, descriptor) = unsafe {
+            let descriptor = container_of!(Opaque::cast_from(raw), Descriptor, raw);
+            (Self::from_raw((*raw).chan), ListArc::from_raw(descriptor))
+        };
+        this.channels.submit(this.index, descriptor)
+    }
+
     unsafe extern "C" fn issue(raw: *mut dma_chan) {
         // SAFETY: By dmaengine's contract.
         let this = unsafe { Self::from_raw(raw) };
         this.channels.issue(this.index);
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
     unsafe extern "C" fn status(
         raw: *mut dma_chan,
         cookie: bindings::dma_cookie_t,
@@ -219,25 +247,12 @@ impl Channel {
         let this = unsafe { Self::from_raw(raw) };
         let (status, cookies) = this.channels.status(this.index, cookie);
         if !state.is_null() {
-            let answer = bindings::dma_tx_state {
-                last: cookies.completed,
-                used: cookies.submitted,
-                residue: 0,
-                in_flight_bytes: 0,
-            };
             // SAFETY: By dmaengine's contract `state` is writable.
-            unsafe { state.write(answer) };
+            unsafe { state.write(cookies) };
         }
-        match status {
-            Status::InProgress => bindings::dma_status_DMA_IN_PROGRESS,
-            Status::Complete => bindings::dma_status_DMA_COMPLETE,
-            Status::Failed => bindings::dma_status_DMA_ERROR,
-        }
+        status
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
     unsafe extern "C" fn terminate(raw: *mut dma_chan) -> c_int {
         // SAFETY: By dmaengine's contract.
         let this = unsafe { Self::from_raw(raw) };
@@ -245,9 +260,6 @@ impl Channel {
         0
     }
 
-    /// # Safety
-    ///
-    /// dmaengine's contract.
     unsafe extern "C" fn synchronize(raw: *mut dma_chan) {
         // SAFETY: By dmaengine's contract.
         let this = unsafe { Self::from_raw(raw) };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The mailbox entries of `struct rio_ops`.
+//! The entry points for mailboxes.
 
 use core::{
     ptr::{
@@ -12,15 +12,13 @@ use core::{
 
 use kernel::{
     prelude::*,
-    sync::{
-        atomic::Relaxed,
-        Arc, //
-    }, //
+    sync::atomic::Relaxed, //
 };
+use srio_support::lock::read_once;
 
-use super::{
+use super::entry::{
     status,
-    Trampolines, //
+    Entry, //
 };
 use crate::{
     bindings::{
@@ -28,245 +26,162 @@ use crate::{
         rio_mport, //
     },
     mailbox::{
+        next_opening,
         Client,
         Fetch,
-        Opening,
         ReceiveBuffer,
-        Upcall,
         MAILBOXES,
         MESSAGE_MAX, //
     },
-    Mport,
-    Operations, //
+    mport::Mport,
+    ops::Operations, //
 };
 
-#[derive(Clone, Copy)]
-enum Direction {
-    Inbound,
-    Outbound,
-}
+pub(super) const INBOUND: usize = 0;
+pub(super) const OUTBOUND: usize = 1;
 
 #[inline]
-fn opening(mport: &Mport, mailbox: c_int) -> Result<Opening> {
-    let opening = mport.openings.get(mailbox as usize).ok_or(EINVAL)?;
-    // SAFETY: The pointer is valid, and this is `READ_ONCE`, which is atomic for one word.
-    Ok(Opening(unsafe { opening.as_ptr().read_volatile() }))
+fn opening(mport: &Mport, mailbox: c_int) -> Result<u32> {
+    let opening = mport.openings.get(mailbox as usize);
+    opening.map(read_once).ok_or(EINVAL)
 }
 
-/// Puts `upcall` in the table of open mailboxes, and returns what was there.
-fn exchange(
-    mport: &Mport,
-    direction: Direction,
-    mailbox: usize,
-    upcall: Option<Arc<Upcall>>,
-) -> Option<Arc<Upcall>> {
+pub(super) unsafe extern "C" fn open<T: Operations, const SIDE: usize>(
+    raw: *mut rio_mport,
+    context: *mut c_void,
+    mailbox: c_int,
+    entries: c_int,
+) -> c_int {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    let (mport, index) = (port.mport, mailbox as usize);
     let mut open = mport.open.lock();
-    let table = match direction {
-        Direction::Inbound => {
-            mport
-                .openings
-                .get(mailbox)?
-                .store(Opening::next().0, Relaxed);
-            &mut open.inbound
-        }
-        Direction::Outbound => &mut open.outbound,
-    };
-    core::mem::replace(table.get_mut(mailbox)?, upcall)
-}
-
-impl<T: Operations> Trampolines<T> {
-    /// # Safety
-    ///
-    /// The table's contract.
-    unsafe fn open(
-        raw: *mut rio_mport,
-        direction: Direction,
-        context: *mut c_void,
-        mailbox: c_int,
-        entries: c_int,
-    ) -> c_int {
-        let open = |mport: &Mport, driver: &T| {
-            let (index, entries) = (mailbox as usize, usize::try_from(entries)?);
-            if index >= MAILBOXES {
-                return Err(EINVAL);
-            }
-            // SAFETY: The gate is open, so a `Registration` exists, and it borrows a bound parent.
-            let dev = unsafe { mport.parent.as_bound() };
-            let (upcall, requests) = match direction {
-                Direction::Inbound => {
-                    let upcall = driver.open_inbound(dev, index, entries)?;
-                    // SAFETY: The field is within the live mport.
-                    (upcall, unsafe { &raw const (*raw).inb_msg })
-                }
-                Direction::Outbound => {
-                    let upcall = driver.open_outbound(dev, index, entries)?;
-                    // SAFETY: The field is within the live mport.
-                    (upcall, unsafe { &raw const (*raw).outb_msg })
-                }
-            };
-            // SAFETY: `index` is in range, and the core stored the callback before this call.
-            // `close` finds the upcall in the table and removes the client.
-            unsafe {
-                upcall.set_client(Some(Client {
-                    callback: (*requests.cast::<bindings::rio_msg>().add(index)).mcback,
-                    mport: raw,
-                    context,
-                    mailbox,
-                }));
-            }
-            exchange(mport, direction, index, Some(upcall));
-            Ok(())
+    status(port.enter_sleeping(|driver| {
+        let entries = usize::try_from(entries)?;
+        let slot = match open[SIDE].get_mut(index) {
+            _ if mport.config.mailboxes == 0 => return Err(EOPNOTSUPP),
+            Some(slot @ None) => slot,
+            _ => return Err(EINVAL),
         };
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::enter_sleeping(raw, open) })
-    }
-
-    fn close(mport: &Mport, driver: &T, direction: Direction, mailbox: usize) -> Result {
-        let upcall = exchange(mport, direction, mailbox, None).ok_or(EINVAL)?;
-        // SAFETY: Removing a client asks nothing of the caller.
-        unsafe { upcall.set_client(None) };
-        match direction {
-            Direction::Inbound => driver.close_inbound(mailbox),
-            Direction::Outbound => driver.close_outbound(mailbox),
+        // SAFETY: The gate is closed before the parent is unbound, and waits for this call.
+        let dev = unsafe { mport.parent.as_bound() };
+        let upcall = slot.insert(match SIDE {
+            INBOUND => driver.open_inbound(dev, index, entries)?,
+            _ => driver.open_outbound(dev, index, entries)?,
+        });
+        if SIDE == INBOUND {
+            mport.openings[index % MAILBOXES].store(next_opening(), Relaxed);
+        }
+        // SAFETY: `index` is in range, and the core stored the callback before this call. `close`
+        // finds the upcall in the table and cuts it off.
+        unsafe {
+            let requests = [&raw const (*raw).inb_msg, &raw const (*raw).outb_msg][SIDE];
+            upcall.connect(Client {
+                callback: (*requests.cast::<bindings::rio_msg>().add(index)).mcback,
+                mport: raw,
+                context,
+                mailbox,
+            });
         }
         Ok(())
-    }
+    }))
+}
 
-    /// Closes the mailboxes of clients that do not follow the removal of ports.
-    pub(crate) fn close_abandoned_mailboxes(mport: &Mport, driver: &T) {
-        for mailbox in 0..MAILBOXES {
-            for direction in [Direction::Inbound, Direction::Outbound] {
-                // Most are not open.
-                let _ = Self::close(mport, driver, direction, mailbox);
+pub(super) unsafe extern "C" fn close<T: Operations, const SIDE: usize>(
+    raw: *mut rio_mport,
+    mailbox: c_int,
+) {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    let (index, mut open) = (mailbox as usize, port.mport.open.lock());
+    let Some(slot @ Some(_)) = open[SIDE].get_mut(index) else {
+        return;
+    };
+    // The client will free its context even if the gate is closed. The removal then does the rest.
+    slot.iter().for_each(|upcall| upcall.cut_off());
+    let _ = port.enter_sleeping(|driver| {
+        *slot = None;
+        close_side(port.mport, driver, SIDE, index);
+        Ok(())
+    });
+}
+
+/// Closes the mailboxes of clients that do not follow the removal of ports.
+pub(crate) fn close_abandoned_mailboxes<T: Operations>(mport: &Mport, driver: &T) {
+    for (side, slots) in mport.open.lock().iter_mut().enumerate() {
+        for (index, slot) in slots.iter_mut().enumerate() {
+            if let Some(upcall) = slot.take() {
+                upcall.cut_off();
+                close_side(mport, driver, side, index);
             }
         }
     }
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn open_outb_mbox(
-        raw: *mut rio_mport,
-        context: *mut c_void,
-        mailbox: c_int,
-        entries: c_int,
-    ) -> c_int {
-        // SAFETY: By the table's contract.
-        unsafe { Self::open(raw, Direction::Outbound, context, mailbox, entries) }
+fn close_side<T: Operations>(mport: &Mport, driver: &T, side: usize, index: usize) {
+    if side == INBOUND {
+        mport.openings[index % MAILBOXES].store(next_opening(), Relaxed);
+        driver.close_inbound(index);
+    } else {
+        driver.close_outbound(index);
     }
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn open_inb_mbox(
-        raw: *mut rio_mport,
-        context: *mut c_void,
-        mailbox: c_int,
-        entries: c_int,
-    ) -> c_int {
-        // SAFETY: By the table's contract.
-        unsafe { Self::open(raw, Direction::Inbound, context, mailbox, entries) }
-    }
+pub(super) unsafe extern "C" fn send<T: Operations>(
+    raw: *mut rio_mport,
+    peer: *mut bindings::rio_dev,
+    mailbox: c_int,
+    buffer: *mut c_void,
+    length: usize,
+) -> c_int {
+    // SAFETY: By the table's contract, which makes the peer null or readable.
+    let (port, id) = unsafe {
+        let id = (!peer.is_null()).then(|| (*peer).destid);
+        (Entry::<T>::new(raw), id)
+    };
+    let is_good =
+        |&id: &u16| !buffer.is_null() && length <= MESSAGE_MAX && port.mport.check_id(id).is_ok();
+    let Some(id) = id.filter(is_good) else {
+        return send_bad_message(port, mailbox);
+    };
+    // SAFETY: By the table's contract `length` bytes are readable.
+    let bytes = unsafe { slice::from_raw_parts(buffer.cast(), length) };
+    status(port.enter(|driver| driver.send(mailbox as usize, Ok((id, bytes)))))
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn close_outb_mbox(raw: *mut rio_mport, mailbox: c_int) {
-        let close = |mport: &Mport, driver: &T| {
-            Self::close(mport, driver, Direction::Outbound, mailbox as usize)
-        };
-        // SAFETY: By the table's contract.
-        let _ = unsafe { Self::enter_sleeping(raw, close) };
-    }
+/// Has the driver fail a message, which still takes a slot.
+#[cold]
+#[inline(never)]
+fn send_bad_message<T: Operations>(port: Entry<'_, T>, mailbox: c_int) -> c_int {
+    status(port.enter(|driver| driver.send(mailbox as usize, Err(EINVAL))))
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn close_inb_mbox(raw: *mut rio_mport, mailbox: c_int) {
-        let close = |mport: &Mport, driver: &T| {
-            Self::close(mport, driver, Direction::Inbound, mailbox as usize)
-        };
-        // SAFETY: By the table's contract.
-        let _ = unsafe { Self::enter_sleeping(raw, close) };
-    }
+pub(super) unsafe extern "C" fn post<T: Operations>(
+    raw: *mut rio_mport,
+    mailbox: c_int,
+    buffer: *mut c_void,
+) -> c_int {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    status(port.enter(|driver| {
+        let memory = NonNull::new(buffer.cast()).ok_or(EINVAL)?;
+        // SAFETY: The client is posting it now.
+        let buffer = unsafe { ReceiveBuffer::new(memory, opening(port.mport, mailbox)?) };
+        driver.post_buffer(mailbox as usize, buffer)
+    }))
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn add_outb_message(
-        raw: *mut rio_mport,
-        peer: *mut bindings::rio_dev,
-        mailbox: c_int,
-        buffer: *mut c_void,
-        length: usize,
-    ) -> c_int {
-        // SAFETY: By the table's contract the mport is live, and the peer is null or readable.
-        let (mport, id) = unsafe {
-            (
-                Mport::from_raw(raw),
-                (!peer.is_null()).then(|| (*peer).destid),
-            )
-        };
-        let is_good =
-            |&id: &u16| !buffer.is_null() && length <= MESSAGE_MAX && mport.check_id(id).is_ok();
-        let Some(id) = id.filter(is_good) else {
-            // SAFETY: By the table's contract.
-            return unsafe { Self::add_bad_message(raw, mailbox) };
-        };
-        let send = |_: &Mport, driver: &T| {
-            // SAFETY: By the table's contract `length` bytes are readable.
-            let bytes = unsafe { slice::from_raw_parts(buffer.cast(), length) };
-            driver.send(mailbox as usize, Ok((id, bytes)))
-        };
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::enter(raw, send) })
-    }
-
-    /// Has the driver fail a message, which still takes a slot.
-    ///
-    /// # Safety
-    ///
-    /// The table's contract.
-    #[cold]
-    #[inline(never)]
-    unsafe fn add_bad_message(raw: *mut rio_mport, mailbox: c_int) -> c_int {
-        let send = |_: &Mport, driver: &T| driver.send(mailbox as usize, Err(EINVAL));
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::enter(raw, send) })
-    }
-
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn add_inb_buffer(
-        raw: *mut rio_mport,
-        mailbox: c_int,
-        buffer: *mut c_void,
-    ) -> c_int {
-        let post = |mport: &Mport, driver: &T| {
-            let memory = NonNull::new(buffer.cast()).ok_or(EINVAL)?;
-            // SAFETY: The client is posting it now.
-            let buffer = unsafe { ReceiveBuffer::new(memory, opening(mport, mailbox)?) };
-            driver.post_buffer(mailbox as usize, buffer)
-        };
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::enter(raw, post) })
-    }
-
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn get_inb_message(
-        raw: *mut rio_mport,
-        mailbox: c_int,
-    ) -> *mut c_void {
-        let receive = |mport: &Mport, driver: &T| {
-            Ok(driver.receive(mailbox as usize, &Fetch(opening(mport, mailbox)?)))
-        };
-        // SAFETY: By the table's contract.
-        match unsafe { Self::enter(raw, receive) } {
-            Ok(Some(filled)) => filled.0.as_ptr(),
-            _ => ptr::null_mut(),
-        }
-    }
+pub(super) unsafe extern "C" fn receive<T: Operations>(
+    raw: *mut rio_mport,
+    mailbox: c_int,
+) -> *mut c_void {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    let filled = port.enter(|driver| {
+        let opening = opening(port.mport, mailbox)?;
+        let fetch = Fetch { opening };
+        let filled = driver.receive(mailbox as usize, &fetch).ok_or(ENODATA)?;
+        Ok(filled.0.as_ptr().cast())
+    });
+    filled.unwrap_or(ptr::null_mut())
 }

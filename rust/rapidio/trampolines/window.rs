@@ -7,96 +7,82 @@
 
 use kernel::prelude::*;
 
-use super::{
+use super::entry::{
     status,
-    Trampolines, //
+    Entry, //
 };
 use crate::{
     bindings::{
         dma_addr_t,
         rio_mport, //
     },
-    window::Windows,
-    Mport,
-    Operations, //
+    ops::Operations,
+    window::Windows, //
 };
 
-impl<T: Operations> Trampolines<T> {
-    /// # Safety
-    ///
-    /// The table's contract.
-    unsafe fn with_windows<R>(
-        raw: *mut rio_mport,
-        call: impl FnOnce(&Mport, &dyn Windows) -> Result<R>,
-    ) -> Result<R> {
-        let call = |mport: &Mport, driver: &T| call(mport, driver.windows().ok_or(EOPNOTSUPP)?);
-        // SAFETY: By the table's contract.
-        unsafe { Self::enter(raw, call) }
+impl<T: Operations> Entry<'_, T> {
+    fn with_windows(&self, call: impl FnOnce(&dyn Windows) -> Result) -> c_int {
+        status(self.enter(|driver| call(driver.windows().ok_or(EOPNOTSUPP)?)))
     }
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn map_inb(
-        raw: *mut rio_mport,
-        local: dma_addr_t,
-        remote: u64,
-        size: u64,
-        _flags: u32,
-    ) -> c_int {
-        let map = |_: &Mport, windows: &dyn Windows| {
-            windows.map_inbound(local.into(), remote, size.try_into()?)
-        };
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::with_windows(raw, map) })
-    }
+pub(super) unsafe extern "C" fn map_inbound<T: Operations>(
+    raw: *mut rio_mport,
+    local: dma_addr_t,
+    remote: u64,
+    size: u64,
+    _flags: u32,
+) -> c_int {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    port.with_windows(|windows| windows.map_inbound(local.into(), remote, size.try_into()?))
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn unmap_inb(raw: *mut rio_mport, local: dma_addr_t) {
-        let unmap = |_: &Mport, windows: &dyn Windows| {
-            windows.unmap_inbound(local.into());
-            Ok(())
-        };
-        // SAFETY: By the table's contract. If the gate is closed, so is every inbound window.
-        let _ = unsafe { Self::with_windows(raw, unmap) };
-    }
+/// If the gate is closed, so is every inbound window.
+pub(super) unsafe extern "C" fn unmap_inbound<T: Operations>(
+    raw: *mut rio_mport,
+    local: dma_addr_t,
+) {
+    // SAFETY: By the table's contract.
+    unsafe { Entry::<T>::new(raw) }.with_windows(|windows| {
+        windows.unmap_inbound(local.into());
+        Ok(())
+    });
+}
 
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn map_outb(
-        raw: *mut rio_mport,
-        id: u16,
-        remote: u64,
-        size: u32,
-        _flags: u32,
-        local: *mut dma_addr_t,
-    ) -> c_int {
-        let map = |mport: &Mport, windows: &dyn Windows| {
-            let address = windows.map_outbound(mport.check_id(id)?, remote, size)?;
-            let Ok(address) = address.try_into().map_err(drop) else {
-                windows.unmap_outbound(id, remote);
-                return Err(ERANGE);
-            };
-            // SAFETY: By the table's contract `local` is writable.
-            unsafe { local.write(address) };
-            Ok(())
-        };
-        // SAFETY: By the table's contract.
-        status(unsafe { Self::with_windows(raw, map) })
-    }
-
-    /// # Safety
-    ///
-    /// The table's contract.
-    pub(super) unsafe extern "C" fn unmap_outb(raw: *mut rio_mport, id: u16, remote: u64) {
-        let unmap = |_: &Mport, windows: &dyn Windows| {
+pub(super) unsafe extern "C" fn map_outbound<T: Operations>(
+    raw: *mut rio_mport,
+    id: u16,
+    remote: u64,
+    size: u32,
+    _flags: u32,
+    local: *mut dma_addr_t,
+) -> c_int {
+    // SAFETY: By the table's contract.
+    let port = unsafe { Entry::<T>::new(raw) };
+    port.with_windows(|windows| {
+        let span = windows.map_outbound(port.mport.check_id(id)?, remote, size)?;
+        // The client will use `size` bytes, whatever the driver has found.
+        let address = dma_addr_t::try_from(span.start()).ok();
+        let Some(address) = address.filter(|_| span.size() >= size.into()) else {
             windows.unmap_outbound(id, remote);
-            Ok(())
+            return Err(ERANGE);
         };
-        // SAFETY: By the table's contract. If the gate is closed, the driver shuts the window.
-        let _ = unsafe { Self::with_windows(raw, unmap) };
-    }
+        // SAFETY: By the table's contract `local` is writable.
+        unsafe { local.write(address) };
+        Ok(())
+    })
+}
+
+/// If the gate is closed, the driver shuts the window.
+pub(super) unsafe extern "C" fn unmap_outbound<T: Operations>(
+    raw: *mut rio_mport,
+    id: u16,
+    remote: u64,
+) {
+    // SAFETY: By the table's contract.
+    unsafe { Entry::<T>::new(raw) }.with_windows(|windows| {
+        windows.unmap_outbound(id, remote);
+        Ok(())
+    });
 }

@@ -22,7 +22,6 @@ use srio_link::{
     errors::RESPONSE_TIMEOUT,
     Capture, //
 };
-use srio_support::dma::Buffer;
 
 use crate::{
     atmu::Target,
@@ -31,7 +30,10 @@ use crate::{
         End, //
     },
     port::Port,
-    regs, //
+    regs::{
+        self,
+        Buffer, //
+    }, //
 };
 
 /// A packet's format and transaction types.

@@ -36,10 +36,10 @@ use srio_link::{
     Audit,
     Reason, //
 };
-use srio_support::dma::Buffer;
 
 use crate::regs::{
     self,
+    Buffer,
     OMMR,
     OMRETCR,
     OMSR, //
