@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Believes no answer that may be to a request which has waited in an empty slot of the switch.
+//! Believes no answer that may have waited for an empty slot: a port of the switch with no link.
 //!
-//! The switch keeps such a request until a card boots there, and the card's answer would complete
-//! whatever was sent to it next. Emptying the slot would drop what other cards have sent it. So an
-//! id that has let a request go unanswered is *missing*, and recovery looks at the empty slots
-//! before and after each exchange with it. An answer counts if none has filled in between.
+//! The switch keeps a request until a card boots there, and a card that has lost its link keeps the
+//! answers that it owes. Once the link is there, they would complete whatever was sent next. So an
+//! id that has let a request go unanswered is *missing*, and recovery looks at the switch's ports
+//! before and after each exchange with it. An answer counts if no slot has filled in between.
 
 use kernel::{
     new_spinlock_irq,
@@ -41,6 +41,8 @@ const FRESH: Delta = Delta::from_millis(25);
 pub struct Slots {
     /// For each id, whether it has not been heard since a request for it was given up.
     missing: KVVec<Atomic<bool>>,
+    /// Only a switch has slots.
+    pub partner_is_switch: Atomic<bool>,
     recovery: Arc<Work>,
     #[pin]
     state: SpinLockIrq<State>,
@@ -108,6 +110,7 @@ impl Slots {
         };
         let init = pin_init!(Self {
             missing,
+            partner_is_switch: Atomic::new(false),
             recovery,
             state <- new_spinlock_irq!(state),
         });
@@ -133,8 +136,8 @@ impl Slots {
 
     #[cold]
     fn may_be_in_slot(&self, id: u16) -> bool {
-        let mut state = self.state.lock();
-        let may_be = state.empty != 0 || state.is_draining();
+        // Even if no slot was empty at the last look, since its card may have lost its link since.
+        let may_be = self.partner_is_switch.load(Relaxed);
         if !may_be {
             self.set_missing(id, false);
         }

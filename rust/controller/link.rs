@@ -68,7 +68,6 @@ pub(crate) struct Link {
     pub(crate) log: Arc<EventLog>,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) unassigned_id: u16,
-    pub(crate) partner_is_switch: Atomic<bool>,
     pub(crate) audit_is_due: Atomic<bool>,
     /// The controller has been restored after a reset, and recovery has yet to hear of it.
     pub(crate) was_reset: Atomic<bool>,
@@ -106,7 +105,6 @@ impl Link {
             log,
             statistics,
             unassigned_id: last_id,
-            partner_is_switch: Atomic::new(false),
             audit_is_due: Atomic::new(true),
             was_reset: Atomic::new(false),
             answered_id: Atomic::new(NO_ID),
@@ -173,7 +171,7 @@ impl Link {
 
     #[cold]
     fn refuse_unassigned(&self, time: Delta) -> Result {
-        if self.partner_is_switch.load(Relaxed)
+        if self.slots.partner_is_switch.load(Relaxed)
             && identity::current_id(&*self.port) == Ok(self.unassigned_id)
         {
             return Err(EINVAL);
@@ -198,7 +196,7 @@ impl Link {
     /// Notes that `id` has answered a client, and so is the id of a partner that is no switch.
     #[inline]
     pub(crate) fn note_answer(&self, id: u16) {
-        if !read_once(&self.partner_is_switch) && id != self.unassigned_id {
+        if !read_once(&self.slots.partner_is_switch) && id != self.unassigned_id {
             self.answered_id.store(id.into(), Relaxed);
         }
     }
@@ -210,7 +208,7 @@ impl Link {
 
     /// Whether the partner is a switch, and has taken every packet that we had for it.
     pub(crate) fn switch_has_all(&self) -> bool {
-        self.partner_is_switch.load(Relaxed)
+        self.slots.partner_is_switch.load(Relaxed)
             && self.port.ack_ids().is_idle()
             && self.port.get(regs::STATUS) & status::OUTPUT_HELD == 0
     }

@@ -283,7 +283,7 @@ impl Recovery {
         self.survey.owes_look = true;
     }
 
-    /// A bit for each port of the switch that has never been seen with a link, and so is not emptied.
+    /// A bit for each port of the switch that has no link. Its card may have answers to come.
     ///
     /// Gives `None` until a look that was asked for has been made.
     pub fn empty_slots(&self, settings: &Settings) -> Option<u32> {

@@ -114,11 +114,13 @@ pub(crate) struct Survey {
     /// How many ports the switch has, once it has been asked in this watch.
     ports: Option<u8>,
     stalls: [Option<Stall>; MAX_PORTS],
-    /// The partner of which `empty` is known.
-    met: Option<Partner>,
+    /// The partner of which `unused` is known, and how many ports it has.
+    met: Option<(Partner, u8)>,
     /// Never seen with a link.
+    unused: u32,
+    /// Had no link when last looked at.
     empty: u32,
-    /// Those have to be looked at again.
+    /// All ports have to be looked at again.
     pub(crate) owes_look: bool,
     /// Emptied since the last failure.
     emptied: u32,
@@ -161,14 +163,19 @@ impl Survey {
         switch: Partner,
         now: Micros,
     ) -> Result<(), Silent> {
-        if self.met != Some(switch) {
-            let count = partner::switch_ports(remote)?.min(MAX_PORTS as u8);
-            self.empty = unlinked(remote, switch, 0..count)?;
-        } else if self.owes_look {
-            let slots = (0..MAX_PORTS as u8).filter(|number| self.empty & (1 << number) != 0);
-            self.empty = unlinked(remote, switch, slots)?;
+        match self.met.filter(|&(met, _)| met == switch) {
+            None => {
+                let count = partner::switch_ports(remote)?.min(MAX_PORTS as u8);
+                self.empty = unlinked(remote, switch, count)?;
+                (self.met, self.unused) = (Some((switch, count)), self.empty);
+            }
+            Some((_, count)) if self.owes_look => {
+                self.empty = unlinked(remote, switch, count)?;
+                self.unused &= self.empty;
+            }
+            Some(_) => {}
         }
-        (self.met, self.owes_look) = (Some(switch), false);
+        self.owes_look = false;
 
         let watching = now < self.watch_until;
         if now < self.next_look || (!watching && self.locked | self.owed == 0) {
@@ -198,7 +205,7 @@ impl Survey {
         Ok(())
     }
 
-    /// The ports that have never been seen with a link, unless a look at them is owed.
+    /// The ports that have no link, unless a look at them is owed.
     pub(crate) fn empty_slots(&self) -> Option<u32> {
         (!self.owes_look).then_some(self.empty)
     }
@@ -221,9 +228,12 @@ impl Survey {
         let status = port.get(regs::STATUS)?;
         let trained = status::is_trained(status);
         if trained {
+            self.unused &= !port.bit();
             self.empty &= !port.bit();
+        } else {
+            self.empty |= port.bit();
         }
-        let had_link = self.empty & port.bit() == 0;
+        let had_link = self.unused & port.bit() == 0;
         let Some(slot) = self.stalls.get_mut(usize::from(port.number)) else {
             return Ok(false);
         };
@@ -343,13 +353,9 @@ impl Survey {
     }
 }
 
-/// Those of the switch's `ports` that have no link now.
-fn unlinked(
-    remote: &dyn Maintenance,
-    switch: Partner,
-    mut ports: impl Iterator<Item = u8>,
-) -> Result<u32, Silent> {
-    ports.try_fold(0, |unlinked, number| {
+/// Those of the switch's `count` ports that have no link now.
+fn unlinked(remote: &dyn Maintenance, switch: Partner, count: u8) -> Result<u32, Silent> {
+    (0..count).try_fold(0, |unlinked, number| {
         let status = partner::read(remote, switch.offset_for(number, regs::STATUS))?;
         Ok(unlinked | (u32::from(!status::is_trained(status)) << number))
     })

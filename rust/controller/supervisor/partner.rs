@@ -71,7 +71,7 @@ impl Partner {
 
 impl Maintenance for Partner {
     fn note_switch(&self, is_switch: bool) {
-        self.link.partner_is_switch.store(is_switch, Relaxed);
+        self.link.slots.partner_is_switch.store(is_switch, Relaxed);
     }
 
     fn aim(&self, id: Option<u16>) {
