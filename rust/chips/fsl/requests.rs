@@ -79,6 +79,8 @@ pub(crate) struct Requesters {
     doorbells: Option<DoorbellSender>,
     units: KVec<Unit>,
     by_dma: bool,
+    /// The spare channel has been found busy with a request that was given up.
+    spare_was_hung: bool,
 }
 
 impl Requesters {
@@ -139,7 +141,18 @@ impl Requesters {
             doorbells: doorbells.map(DoorbellSender),
             units,
             by_dma,
+            spare_was_hung: false,
         })
+    }
+
+    /// Returns the channel that makes requests: the spare one, unless it is left with one that does
+    /// not end. A reset just as a request begins gives it a time-out of seconds, or none.
+    fn own_channel(&self) -> usize {
+        let spare = || self.units.get(ACCESS)?.courier.as_ref();
+        let is_hung = self.spare_was_hung
+            && self.units.len() > ACCESS + 1
+            && spare().is_some_and(|it| it.channel.copied().is_none());
+        ACCESS + usize::from(is_hung)
     }
 
     /// Returns whether a channel may still have to pass through a window.
@@ -162,7 +175,10 @@ impl srio_hal::Requesters for Requesters {
         Ok(match operation {
             Operation::Doorbell { .. } => (DOORBELL, 0..0),
             Operation::Post(..) => (POST, 0..0),
-            _ if self.by_dma => (ACCESS, ACCESS + 1..self.units.len()),
+            _ if self.by_dma => {
+                let own = self.own_channel();
+                (own, own + 1..self.units.len())
+            }
             Operation::Atomic(_) => (ACCESS + 1, 0..0),
             _ => (ACCESS, 0..0),
         })
@@ -182,6 +198,7 @@ impl srio_hal::Requesters for Requesters {
             .ok_or(ENODEV)?;
         port.sentinel.check(port.index)?;
         let window_is_in_use = self.window_is_in_use();
+        let is_spare = unit == ACCESS;
         let unit = self.units.get_mut(unit).ok_or(EINVAL)?;
 
         let access = match operation {
@@ -207,7 +224,11 @@ impl srio_hal::Requesters for Requesters {
                 Job::Ended(Ok(0))
             }
             (_, Some(courier)) => {
-                if courier.channel.copied().is_none() {
+                let is_hung = courier.channel.copied().is_none();
+                if is_spare {
+                    self.spare_was_hung = is_hung;
+                }
+                if is_hung {
                     return Ok(false);
                 }
                 courier.start(port, access)?;
