@@ -36,9 +36,6 @@ use crate::{
     }, //
 };
 
-/// A packet's format and transaction types.
-const MAINTENANCE_READ: (u32, u32) = (8, 0);
-
 /// A load from the window, or a store to it.
 #[derive(Clone, Copy)]
 pub(super) struct Access {
@@ -82,16 +79,19 @@ impl Access {
         })
     }
 
-    /// Returns whether `failure` is an ERROR response to this access.
+    /// Returns whether `failure` is an ERROR response to this access, and not to the read that
+    /// flushes a store, nor to a process's load on another CPU.
     fn is_refused_in(&self, failure: Capture) -> bool {
-        let is_maintenance = self.target.read_type == regs::MAINTENANCE;
-        let own = (if is_maintenance { 8 } else { 2 }, self.target.id.into());
-        // An ERROR to the read that flushes a store does not mean that the store failed.
+        let types = match self.target.read_type {
+            regs::MAINTENANCE => (8, self.store.is_some().into()),
+            // A window has the standard's codes for these.
+            ttype => (2, ttype),
+        };
         let packet = failure
             .logical_packet()
-            .filter(|it| self.store.is_none() || (it.ftype, it.ttype) != MAINTENANCE_READ);
+            .filter(|it| it.destination == self.target.id.into());
         failure.lt_detect & RESPONSE_TIMEOUT == 0
-            && packet.is_some_and(|it| (it.ftype, it.destination) == own)
+            && packet.is_some_and(|it| (it.ftype, it.ttype) == types)
     }
 
     /// Has the CPU make it. A store is followed by a load, by when an ERROR to it has come back.
