@@ -34,6 +34,11 @@ properties:
       - const: descriptors
       - const: buffers
 
+  dma-coherent:
+    description:
+      Needed for transfers on a host whose devices are not coherent by default.
+      It is true of any board, since only the CPU touches the host's memory.
+
   interrupts:
     maxItems: 1
     description:
