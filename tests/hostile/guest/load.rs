@@ -2,6 +2,7 @@
 
 //! Traffic of every kind, in both directions, that carries on whatever its results.
 
+use std::cell::RefCell;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -10,8 +11,17 @@ use testkit::mport::register::COMPONENT_TAG;
 use testkit::transfer::Method;
 use testkit::{Client, Mport, pattern, scan, simctl};
 
+/// Where node3 holds the pattern that is read.
+const SOURCE: u64 = 0x1_0000;
+const LENGTH: usize = 2048;
+const POISON: u8 = 0xee;
+
 pub struct Load {
     port: Mport,
+    /// It outlives each read, since nothing protects it from an engine that lies about having stopped.
+    buffer: RefCell<Vec<u8>>,
+    /// Any register may lie, so a read's result means nothing.
+    pub is_misled: bool,
     pub clients: [Client; 2],
 }
 
@@ -20,8 +30,11 @@ impl Load {
         scan();
         let clients = [0, 1].map(Client::on_mailbox);
         clients[0].listen_for_doorbells(0, 0xffff).unwrap();
+        simctl(&format!("fill node3 {SOURCE} {LENGTH} seed=1"));
         let load = Self {
             port: Mport::open(),
+            buffer: RefCell::new(vec![POISON; LENGTH]),
+            is_misled: false,
             clients,
         };
         load.run(10);
@@ -38,10 +51,24 @@ impl Load {
             }
             let _ = self.port.read(3, ENDPOINT, COMPONENT_TAG);
             let _ = self.port.write(3, ENDPOINT, COMPONENT_TAG, round);
-            // No read: nothing protects its pages from an engine that lies about having stopped.
             let _ = self.port.write_memory((3, 0), &[1; 2048], Method::Default);
-            sleep(Duration::from_micros(500));
+            self.read_and_pause();
             self.take_echoes();
+        }
+    }
+
+    /// A read that succeeds has all its data, and none comes after one has ended.
+    fn read_and_pause(&self) {
+        let buffer = &mut *self.buffer.borrow_mut();
+        simctl("delay node3 300 count=1");
+        let result = self.port.read_memory((3, SOURCE), buffer);
+        let is_true = result.is_err() || *buffer == pattern(1, LENGTH);
+        buffer.fill(POISON);
+        sleep(Duration::from_micros(500));
+        if !self.is_misled {
+            assert!(is_true, "a read has succeeded without its data");
+            let is_untouched = std::hint::black_box(buffer).iter().all(|&it| it == POISON);
+            assert!(is_untouched, "data came after {result:?}");
         }
     }
 

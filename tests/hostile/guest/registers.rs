@@ -52,7 +52,8 @@ pub fn dead() {
 
 /// Keeps `fault` up from the middle of traffic, through removal, to the next probe.
 fn survives(fault: &str, rounds: u32) {
-    let (load, lies) = (Load::start(), stat("host", "false_reads"));
+    let (mut load, lies) = (Load::start(), stat("host", "false_reads"));
+    load.is_misled = true;
     simctl(fault);
     load.run(rounds);
     drop(load);
