@@ -72,6 +72,14 @@ macro_rules! suite {
             }
 
             #[test]
+            fn an_answer_that_a_card_has_kept_through_an_outage_completes_no_other_request() {
+                pass("outages::end_between_requests outages::end_under_a_request");
+                let full = |text: String| text.replace("\"cps1848\"", "'cps1848'\nports = 4");
+                let test = delivery("outages::end_under_a_request").fabric($fabric);
+                test.edit_fabric(full).pass();
+            }
+
+            #[test]
             fn a_late_card_works_at_once_and_loses_nothing() {
                 with_late_cards(delivery("slots::boot_between_requests").fabric($fabric)).pass();
             }
@@ -217,6 +225,16 @@ fn a_reset_during_recovery_or_an_endless_engine_is_safe() {
 }
 
 #[test]
+fn an_endless_request_keeps_no_link_from_healing() {
+    delivery("resets::endless_request").pass();
+}
+
+#[test]
+fn the_refusal_of_another_load_is_not_taken_for_an_atomic_s() {
+    by_window("dma_channels = 0", "late::atomic_beside_a_refused_load");
+}
+
+#[test]
 fn an_endless_queue_keeps_its_frames() {
     delivery("resets::endless_queue").fabric("c6455").pass();
 }
@@ -227,4 +245,8 @@ fn two_ports_share_a_reset_and_no_result() {
                   two_ports::no_early_window";
     let fabric = include_str!("../fabrics/two-ports.toml");
     delivery(checks).fabric_text(fabric).pass();
+    let by_cpu = fabric.replace("\"mpc8548e\"", "'mpc8548e', options.dma_channels = 0");
+    delivery("two_ports::own_results")
+        .fabric_text(&by_cpu)
+        .pass();
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use libc::{EIO, ETIMEDOUT};
 use testkit::mport::ENDPOINT;
 use testkit::record::UNDELIVERED;
-use testkit::{errno, simctl};
+use testkit::{errno, sh, simctl, stat};
 
 use crate::card::{Card, NODE1, NODE2};
 use crate::device::REJECTED;
@@ -222,4 +222,34 @@ pub fn atomic_beside_refused_reads() {
         // Until the card has been heard, a read waits for a look at the switch and is overtaken.
         rig.assert_works(NODE1);
     }
+}
+
+/// Freescale only, with no DMA channel for the driver. While its load waits, a process's load on
+/// the other CPU can be refused. A simulated load stalls both CPUs, so a channel makes that read.
+pub fn atomic_beside_a_refused_load() {
+    const CHANNEL: u64 = 0xf_e002_1100;
+    const NREAD_ON_PORT_0: u32 = 0x20c4_0000;
+    const LOCAL_WRITE: u32 = 0x5_0000;
+    const DIRECT: u32 = 0x4;
+    const START: u32 = 0x1;
+    let set = |offset: u64, value: u32| sh(&format!("devmem {} 32 {value}", CHANNEL + offset));
+    let mut rig = Rig::new();
+    set(0x10, NREAD_ON_PORT_0 | u32::from(NODE1.id) << 2);
+    set(0x18, LOCAL_WRITE);
+    set(0x20, 4);
+
+    NODE1.delay(rig.timeout * 4 / 5);
+    NODE1.run("answer", "error 100 count=1");
+    let (requests, answers) = (
+        stat("node1", "packets_received"),
+        stat("node1", "packets_sent"),
+    );
+    set(0, DIRECT | START);
+    NODE1.delay_once(rig.timeout * 3);
+    assert_eq!(stat("node1", "packets_received"), requests + 1);
+    assert_eq!(stat("node1", "packets_sent"), answers, "refused too soon");
+    assert_eq!(rig.attempt(Kind::Atomic, NODE1), ETIMEDOUT);
+    NODE1.behave();
+    sleep(rig.timeout * 13);
+    rig.assert_works(NODE1);
 }

@@ -10,6 +10,7 @@ mod device;
 mod interrupts;
 mod late;
 mod loopback;
+mod outages;
 mod resets;
 mod rig;
 mod slots;
@@ -48,6 +49,9 @@ testkit::checks!(
     late::held_by_the_switch,
     late::held_for_a_stalled_card,
     late::atomic_beside_refused_reads,
+    late::atomic_beside_a_refused_load,
+    outages::end_under_a_request,
+    outages::end_between_requests,
     slots::boot_under_a_request,
     slots::boot_under_a_stream,
     slots::boot_between_requests,
@@ -75,6 +79,7 @@ testkit::checks!(
     resets::between_loads,
     resets::endless_engine,
     resets::endless_queue,
+    resets::endless_request,
     resets::renumbered_partner,
     resets::renumbered_to_a_taken_packet,
     two_ports::one_restoration,

@@ -7,6 +7,7 @@ use std::thread::{sleep, spawn};
 use std::time::Instant;
 
 use testkit::client::Interrupts;
+use testkit::record::TAMPERING;
 use testkit::system::{attribute, logged, number, port_file, statistic};
 use testkit::traffic::assert_holds;
 use testkit::{Client, Mport, pattern, scan, simctl, stat};
@@ -174,4 +175,25 @@ fn renumber(rig: &mut Rig, step: u32, faults: &[&str]) {
     assert_eq!(rig.arrivals(&doorbell), doorbell);
     rig.store("link_settings/link_timeout_us", &timeout);
     rig.assert_works(NODE1);
+}
+
+/// Freescale only. A reset just as a request begins can send it off with no time-out, and no DMA
+/// channel can be taken off a request. Here the time-out goes while the request waits in the port.
+pub fn endless_request() {
+    const RESPONSE_TIMEOUT: u32 = 0x124;
+    let mut rig = Rig::new();
+    NODE1.run("mute", "on");
+    simctl("retry switch:0 on");
+    after(us(100), &format!("poke host {RESPONSE_TIMEOUT} 0"));
+    after(us(101), "retry switch:0 off");
+    assert!(rig.port.read(NODE1.id, 0xff, 0).is_err());
+    NODE1.behave();
+    sleep(rig.timeout * 40);
+    assert_ne!(rig.device.take(TAMPERING).len(), 0);
+    assert_ne!(statistic("hardware_faults"), 0, "the request has ended");
+
+    let began = Instant::now();
+    rig.store("link/request", "recover");
+    rig.assert_works(NODE1);
+    assert!(began.elapsed() < ms(500), "{:?}", began.elapsed());
 }
