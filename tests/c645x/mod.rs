@@ -93,3 +93,17 @@ fn load_store_units_make_all_five_atomics_and_unaligned_transfers() {
         srioctl dma write 1 0x1003 /tmp/data --verify";
     c6455(script).pass();
 }
+
+#[test]
+fn a_received_message_has_its_source_and_length() {
+    guest(
+        "rio scan
+         cd /sys/kernel/tracing
+         mount -t tracefs none . && cd $PWD
+         echo 1 >events/srio/srio_message/enable
+         rio message 1 0 72; rio message 2 0 4096
+         same \"$(grep -o 'source=.*' trace | xargs)\" 'source=1 length=72 source=2 length=4096'",
+    )
+    .fabric("c6455")
+    .pass();
+}

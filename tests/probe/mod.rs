@@ -56,10 +56,42 @@ fn two_ports_share_the_message_units() {
 }
 
 #[test]
+fn two_ports_refuse_a_shared_setting_that_either_cannot_take() {
+    guest(
+        "cd /sys/class/rapidio_port
+         echo 100 >rapidio1/link_settings/time_to_live_us
+         fails sh -c 'echo 200 >rapidio0/link_settings/link_timeout_us'
+         logged 'link_timeout_us must be below time_to_live_us'
+         same $(cat rapidio1/link_settings/link_timeout_us) 50
+         echo 80 >rapidio1/link_settings/link_timeout_us
+         same $(cat rapidio0/link_settings/link_timeout_us) 80",
+    )
+    .fabric_text(include_str!("../fabrics/two-ports.toml"))
+    .param("hdid=0,0")
+    .kernel(Kernel::Bench)
+    .pass();
+}
+
+#[test]
+fn a_port_works_without_the_units_that_its_tree_lacks() {
+    for (omitted, missing) in [
+        ("'rmu'", "mailboxes doorbells port-writes"),
+        ("'message-unit@0', 'message-unit@100'", "mailboxes"),
+        ("'doorbell-unit'", "doorbells"),
+        ("'port-write-unit'", "port-writes"),
+    ] {
+        guest(&format!(
+            "missing='{missing}'\n{}",
+            include_str!("units.sh")
+        ))
+        .options("mpc8548e", &format!("omit = [{omitted}]"))
+        .pass();
+    }
+}
+
+#[test]
 fn what_a_device_tree_lacks_is_named() {
     for (omitted, named) in [
-        ("rmu", "fsl,srio-rmu-handle"),
-        ("doorbell-unit", "fsl,srio-dbell-unit"),
         ("message-unit@100:interrupts", "message-unit@100.*interrupt"),
         ("rapidio:interrupts", "rapidio.*: .*interrupt"),
         ("port1:ranges", "port1.*ranges"),
