@@ -4,12 +4,9 @@
 
 use kernel::{
     io::poll::read_poll_timeout,
-    time::{
-        ClockSource,
-        Delta,
-        Monotonic, //
-    }, //
+    time::ClockSource, //
 };
+use srio_support::prelude::*;
 
 /// How long a message or a doorbell is kept for a peer that has no room, or a link that is not up.
 pub const PATIENCE: Delta = Delta::from_secs(1);

@@ -5,20 +5,11 @@
 //! A switch can keep packets for any time: answers while its output to us is stopped, and requests
 //! while their card takes none. Once set free, they would complete whatever was sent in their place.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Acquire,
-            Atomic,
-            Relaxed,
-            Release, //
-        },
-        Arc,
-        SpinLockIrq, //
-    }, //
+use kernel::sync::atomic::{
+    Acquire,
+    Release, //
 };
+use srio_support::prelude::*;
 
 /// How many of the latest doubts have their id remembered.
 const SUSPECTS: u32 = 16;

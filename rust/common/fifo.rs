@@ -2,7 +2,7 @@
 
 //! A queue of fixed capacity.
 
-use kernel::prelude::*;
+use srio_support::prelude::*;
 
 /// A first-in, first-out queue that allocates only when it is created.
 pub struct Fifo<T> {

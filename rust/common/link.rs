@@ -3,21 +3,7 @@
 //! What recovery knows of a link, for all who send on it.
 
 use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        SpinLockIrq, //
-    },
-    time::{
-        ClockSource,
-        Delta,
-        Monotonic, //
-    },
+    time::ClockSource,
     workqueue, //
 };
 use srio_link::{
@@ -28,6 +14,7 @@ use srio_link::{
 use srio_support::{
     lock::read_once,
     new_work,
+    prelude::*,
     work::Work, //
 };
 

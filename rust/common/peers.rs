@@ -2,11 +2,8 @@
 
 //! What a sender remembers of the peers that have given it trouble.
 
-use kernel::{
-    prelude::*,
-    time::Delta, //
-};
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use crate::deadline::Deadline;
 

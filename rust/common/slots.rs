@@ -7,21 +7,9 @@
 //! id that has let a request go unanswered is *missing*, and recovery looks at the switch's ports
 //! before and after each exchange with it. An answer counts if no slot has filled in between.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        SpinLockIrq, //
-    },
-    time::Delta, //
-};
 use srio_support::{
     lock::read_once,
+    prelude::*,
     work::Work, //
 };
 

@@ -3,20 +3,11 @@
 //! A controller's traffic counters, and the warnings that go with some of them.
 
 use kernel::{
-    device::Device,
     fmt,
-    prelude::*,
-    sync::{
-        aref::ARef,
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
+    sync::aref::ARef, //
 };
 use srio_support::{
-    dev_warn_ratelimited,
+    prelude::*,
     print::Decimal,
     sysfs::{
         Directory,

@@ -2,15 +2,7 @@
 
 //! The right to use a piece of hardware that several users take in turn.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
-    time::Delta, //
-};
+use srio_support::prelude::*;
 
 use crate::deadline::Deadline;
 

@@ -5,19 +5,12 @@
 use core::marker::PhantomData;
 
 use kernel::{
-    device::Device,
     fs::{
         file::flags,
         File, //
     },
-    new_mutex,
-    prelude::*,
     str::CString,
-    sync::{
-        poll::PollTable,
-        Arc,
-        Mutex, //
-    },
+    sync::poll::PollTable,
     uaccess::{
         UserSlice,
         UserSliceWriter, //
@@ -28,10 +21,13 @@ use srio_hal::{
     AtomicOp,
     AtomicRequest, //
 };
-use srio_support::chardev::{
-    OpenFile,
-    Readiness,
-    Registration, //
+use srio_support::{
+    chardev::{
+        OpenFile,
+        Readiness,
+        Registration, //
+    },
+    prelude::*, //
 };
 use srio_uapi as abi;
 

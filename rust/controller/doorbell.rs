@@ -5,12 +5,7 @@
 //! They wait in the hardware until a work item hands them to their clients. With no queue in
 //! between, none is ever acknowledged and then lost: a full controller makes the sender retry.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta,
-    workqueue, //
-};
+use kernel::workqueue;
 use rapidio::{
     doorbell::Doorbell,
     Mport, //
@@ -22,8 +17,8 @@ use srio_common::{
 use srio_hal::DoorbellReceiver;
 use srio_support::{
     new_work,
-    work::Work,
-    Attached, //
+    prelude::*,
+    work::Work, //
 };
 
 /// The most doorbells in one run of the work item.

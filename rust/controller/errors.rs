@@ -4,14 +4,6 @@
 //!
 //! The logical errors belong to no port. They are counted and logged with those of the first.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    }, //
-};
 use srio_hal::LogicalErrors;
 use srio_link::{
     errors::{
@@ -30,7 +22,7 @@ use srio_link::{
     Settings, //
 };
 use srio_support::{
-    dev_warn_ratelimited,
+    prelude::*,
     trace, //
 };
 

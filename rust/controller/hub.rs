@@ -2,15 +2,6 @@
 
 //! What a controller's ports share: its units, identity, errors and settings, and its reset.
 
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{
-        atomic::Relaxed,
-        Arc,
-        Mutex, //
-    }, //
-};
 use srio_common::{
     Statistics,
     Timing, //
@@ -26,7 +17,7 @@ use srio_link::{
     Setting,
     Settings, //
 };
-use srio_support::dev_warn_ratelimited;
+use srio_support::prelude::*;
 
 use crate::{
     doorbell::Doorbells,

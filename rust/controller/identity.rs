@@ -2,15 +2,6 @@
 
 //! A controller's role and name on the fabric, in the standard registers of any controller.
 
-use kernel::{
-    device::Device,
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    }, //
-};
 use rapidio::Mport;
 use srio_hal::{
     base_id,
@@ -24,6 +15,7 @@ use srio_link::{
     },
     Audit, //
 };
+use srio_support::prelude::*;
 
 pub(crate) const DEVICE_ID: u32 = 0x60;
 const HOST_LOCK: u32 = 0x68;

@@ -4,19 +4,14 @@
 
 mod storm;
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::Counter;
 use srio_hal::Causes;
 use srio_support::{
-    dev_warn_ratelimited,
     irq::{
         Handler,
         Line, //
     },
-    Attached, //
+    prelude::*, //
 };
 
 use self::storm::{

@@ -4,24 +4,6 @@
 
 use core::ops::Deref;
 
-use kernel::{
-    device::Device,
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        SpinLockIrq, //
-    },
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
 use srio_common::{
     Deadline,
     LinkState,
@@ -42,8 +24,8 @@ use srio_link::{
     Settings, //
 };
 use srio_support::{
-    dev_warn_ratelimited,
-    lock::read_once, //
+    lock::read_once,
+    prelude::*, //
 };
 use srio_uapi::{
     UNDELIVERED_DOORBELL,

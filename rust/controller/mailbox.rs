@@ -5,20 +5,13 @@
 mod inbox;
 mod outbox;
 
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{
-        Arc,
-        Mutex, //
-    }, //
-};
 use srio_common::Statistics;
 use srio_hal::{
     Mailboxes,
     OpenRequest,
     ENTRIES, //
 };
+use srio_support::prelude::*;
 
 use self::{
     inbox::Inbox,

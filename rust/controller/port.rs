@@ -2,18 +2,7 @@
 
 //! The master-port operations, over any back end.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc,
-    time::{
-        delay::fsleep,
-        Delta, //
-    }, //
-};
+use kernel::time::delay::fsleep;
 use rapidio::{
     mailbox::{
         Fetch,
@@ -46,6 +35,7 @@ use srio_link::{
     Registers,
     Width, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hub::Hub,

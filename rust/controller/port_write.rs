@@ -7,13 +7,7 @@
 //! fed from a queue of its own.
 
 use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::{
-        ClockSource,
-        Delta,
-        Monotonic, //
-    },
+    time::ClockSource,
     workqueue, //
 };
 use rapidio::{
@@ -29,12 +23,10 @@ use srio_common::{
 use srio_hal::PortWriteReceiver;
 use srio_link::Audit;
 use srio_support::{
-    lock::SpinLockIrqSave,
-    new_spinlock_irqsave,
     new_work,
+    prelude::*,
     timer::Timer,
-    work::Work,
-    Attached, //
+    work::Work, //
 };
 
 use crate::{

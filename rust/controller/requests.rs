@@ -13,19 +13,8 @@ mod doorbells;
 mod units;
 
 use kernel::{
-    new_spinlock_irq,
-    prelude::*,
     processor::cpu_relax,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
-    time::{
-        delay::fsleep,
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
+    time::delay::fsleep, //
 };
 use srio_common::{
     next_look,
@@ -44,8 +33,8 @@ use srio_hal::{
 };
 use srio_support::{
     context,
-    timer::Timer,
-    Attached, //
+    prelude::*,
+    timer::Timer, //
 };
 
 use self::{

@@ -2,15 +2,7 @@
 
 //! Probe, shutdown, and the order of teardown.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc,
-    ModuleMetadata, //
-};
+use kernel::ModuleMetadata;
 use rapidio::{
     Mport,
     Registration, //
@@ -18,7 +10,7 @@ use rapidio::{
 use srio_common::Statistics;
 use srio_hal::Hardware;
 use srio_link::Settings;
-use srio_support::Attached;
+use srio_support::prelude::*;
 
 use crate::{
     device::EventDevice,

@@ -9,24 +9,7 @@
 mod files;
 mod partner;
 
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        Mutex, //
-    },
-    time::{
-        delay::fsleep,
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
+use kernel::time::delay::fsleep;
 use rapidio::Mport;
 use srio_common::Deadline;
 use srio_link::{
@@ -39,10 +22,9 @@ use srio_link::{
     State, //
 };
 use srio_support::{
-    dev_warn_ratelimited,
+    prelude::*,
     sysfs::Directory,
-    trace,
-    Attached, //
+    trace, //
 };
 
 use self::partner::Partner;

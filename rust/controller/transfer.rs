@@ -9,16 +9,7 @@ mod lane;
 mod scheduler;
 
 use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    new_mutex,
-    prelude::*,
-    sync::{
-        Arc,
-        SetOnce, //
-    },
+    sync::SetOnce,
     workqueue, //
 };
 use rapidio::{
@@ -31,8 +22,8 @@ use rapidio::{
 };
 use srio_support::{
     new_work,
-    work::Work,
-    Attached, //
+    prelude::*,
+    work::Work, //
 };
 
 use self::scheduler::Scheduler;

@@ -2,15 +2,11 @@
 
 //! A controller as a whole: what it consists of, its interrupts and its reset.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_link::Audit;
 use srio_support::{
     irq::Line,
-    sysfs::Directory,
-    Attached, //
+    prelude::*,
+    sysfs::Directory, //
 };
 
 use crate::{

@@ -4,15 +4,6 @@
 
 use core::ops::RangeInclusive;
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -23,6 +14,7 @@ use srio_link::{
     Audit,
     Reason, //
 };
+use srio_support::prelude::*;
 
 /// How many entries a side of a mailbox may have.
 pub const ENTRIES: RangeInclusive<usize> = 2..=1024;

@@ -2,15 +2,9 @@
 
 //! One port of a controller.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*, //
-};
 use rapidio::window::Windows;
 use srio_link::Audit;
+use srio_support::prelude::*;
 
 use crate::transfers::Engine;
 

@@ -4,16 +4,13 @@
 
 use core::ops::Range;
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use rapidio::Remote;
 use srio_common::{
     LinkState,
     Turn, //
 };
 use srio_link::Capture;
+use srio_support::prelude::*;
 
 /// What an atomic request does to the value that it returns.
 #[derive(Clone, Copy)]

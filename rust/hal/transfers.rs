@@ -2,16 +2,12 @@
 
 //! The engines that move data to and from other devices' memory.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use rapidio::dma::{
     Limits,
     Part, //
 };
 use srio_common::Turn;
+use srio_support::prelude::*;
 
 /// The most parts that an engine is given at once.
 pub const QUEUE_DEPTH: usize = 8;

@@ -5,19 +5,9 @@
 use core::marker::PhantomData;
 
 use kernel::{
-    device::{
-        Bound,
-        Core,
-        Device, //
-    },
-    new_mutex,
+    device::Core,
     of,
     platform,
-    prelude::*,
-    sync::{
-        Arc,
-        Mutex, //
-    },
     ModuleMetadata, //
 };
 use srio_common::Statistics;
@@ -29,10 +19,13 @@ use srio_hal::{
     Hardware,
     Options, //
 };
-use srio_support::platform::{
-    BusMaster,
-    Next,
-    Shutdown, //
+use srio_support::{
+    platform::{
+        BusMaster,
+        Next,
+        Shutdown, //
+    },
+    prelude::*, //
 };
 
 /// A module, with its parameters as plain values.

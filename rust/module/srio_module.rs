@@ -6,16 +6,13 @@
 
 mod platform;
 
-use kernel::{
-    device::Device,
-    prelude::*, //
-};
 use srio_controller::Config;
 use srio_hal::Options;
 use srio_link::{
     Setting,
     Settings, //
 };
+use srio_support::prelude::*;
 
 use self::module_parameters as parameters;
 

@@ -11,6 +11,7 @@ pub mod irq;
 pub mod lock;
 pub mod of;
 pub mod platform;
+pub mod prelude;
 pub mod print;
 pub mod sysfs;
 pub mod timer;

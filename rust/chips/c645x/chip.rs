@@ -2,10 +2,6 @@
 
 //! The causes of the one interrupt, and what is programmed again after a reset.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_hal::{
     Causes,
     Chip,
@@ -13,8 +9,8 @@ use srio_hal::{
     OpenRequest, //
 };
 use srio_support::{
-    sysfs::Directory,
-    Attached, //
+    prelude::*,
+    sysfs::Directory, //
 };
 
 use crate::{

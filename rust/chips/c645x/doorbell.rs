@@ -5,22 +5,13 @@
 //! The hardware answers RETRY while the bit is set, and ERROR to a value that has no bit. It keeps
 //! neither the sender nor the order of arrival.
 
-use kernel::{
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
-};
 use rapidio::doorbell::Doorbell;
 use srio_hal::{
     base_id,
     unassigned_id,
     DoorbellReceiver, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

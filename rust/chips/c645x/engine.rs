@@ -2,15 +2,6 @@
 
 //! Transfers by a load/store unit, a page at a time. The CPU copies each to or from the DSP.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
 use rapidio::dma::{
     Limits,
     Method,
@@ -18,6 +9,7 @@ use rapidio::dma::{
 };
 use srio_common::Turn;
 use srio_hal::Progress;
+use srio_support::prelude::*;
 
 use crate::{
     lsu::{

@@ -2,15 +2,14 @@
 
 //! The folder `c645x` in sysfs: interrupt pacing and the flow table.
 
-use kernel::{
-    fmt,
+use kernel::fmt;
+use srio_support::{
     prelude::*,
-    sync::Arc, //
-};
-use srio_support::sysfs::{
-    self,
-    Directory,
-    Mode, //
+    sysfs::{
+        self,
+        Directory,
+        Mode, //
+    }, //
 };
 
 use crate::{

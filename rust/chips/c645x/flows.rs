@@ -8,11 +8,8 @@
 
 use core::ops::RangeInclusive;
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_hal::unassigned_id;
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

@@ -13,13 +13,9 @@ use kernel::{
             RegisterArray, //
         },
         Io, //
-    },
-    prelude::*,
-    sync::atomic::{
-        Atomic,
-        Relaxed, //
     }, //
 };
+use srio_support::prelude::*;
 
 use crate::regs::{
     self,

@@ -4,24 +4,13 @@
 
 use core::ops::Range;
 
-use kernel::{
-    new_mutex,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        Mutex, //
-    }, //
-};
 use srio_common::Statistics;
 use srio_hal::{
     OpenRequest,
     Options, //
 };
 use srio_link::regs::MASTER_ENABLE;
+use srio_support::prelude::*;
 
 use crate::{
     guarded::Guarded,

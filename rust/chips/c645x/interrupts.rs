@@ -8,18 +8,9 @@
 
 use core::ops::RangeInclusive;
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
-    time::Delta, //
-};
 use srio_support::{
-    timer::Timer,
-    Attached, //
+    prelude::*,
+    timer::Timer, //
 };
 
 use crate::{

@@ -8,15 +8,6 @@
 //! After a failure the hardware would go on to the next message, which may not be safe to send. So
 //! a queue that stalls is torn down, and what is left goes out one at a time.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
 use srio_common::{
     next_look,
     Deadline,
@@ -26,6 +17,7 @@ use srio_common::{
     PATIENCE, //
 };
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

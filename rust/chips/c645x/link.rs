@@ -7,9 +7,7 @@
 
 use kernel::{
     interrupt::local_interrupt_disable,
-    io::poll::read_poll_timeout_atomic,
-    sync::atomic::Relaxed,
-    time::Delta, //
+    io::poll::read_poll_timeout_atomic, //
 };
 use srio_link::{
     errors::{
@@ -28,6 +26,7 @@ use srio_link::{
     Registers,
     Settings, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     lsu::MAINTENANCE_LSU,

@@ -7,10 +7,7 @@
 
 use core::ops::Range;
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

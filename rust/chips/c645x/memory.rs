@@ -7,15 +7,14 @@
 
 use core::ops::Range;
 
-use kernel::{
-    device::Device,
-    io::{
-        Io,
-        Mmio, //
-    },
+use kernel::io::{
+    Io,
+    Mmio, //
+};
+use srio_support::{
+    io::Block,
     prelude::*, //
 };
-use srio_support::io::Block;
 
 use crate::regs::{
     self,

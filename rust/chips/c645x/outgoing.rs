@@ -2,10 +2,6 @@
 
 //! The messages that are on their way out, and the results that their mailboxes have yet to reap.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::{
     Fifo,
     Form,
@@ -14,6 +10,7 @@ use srio_common::{
     Peers, //
 };
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use crate::{
     hardware::MAILBOXES,

@@ -2,17 +2,10 @@
 
 //! The port: its configuration space, and the ids that it answers to.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::register::Register,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::register::Register;
 use srio_common::Turn;
 use srio_link::Audit;
+use srio_support::prelude::*;
 
 use crate::{
     engine::Engine,

@@ -2,15 +2,12 @@
 
 //! Inbound port-writes: four capture registers, and a flag.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use rapidio::port_write::PortWrite;
 use srio_hal::{
     Arrival,
     PortWriteReceiver, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

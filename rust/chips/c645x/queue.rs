@@ -6,11 +6,8 @@
 //! descriptor as the end of the queue and stops. So each completion is examined once, in order, and
 //! no frame is used again before that.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::Fifo;
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

@@ -5,11 +5,7 @@
 //! A queue with no frame may answer ERROR, which loses the message. So each frame goes back to the
 //! hardware as soon as it has been copied.
 
-use kernel::{
-    num::Bounded,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::num::Bounded;
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -21,6 +17,7 @@ use srio_hal::{
     OpenRequest,
     Received, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hardware::{

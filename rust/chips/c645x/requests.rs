@@ -4,10 +4,6 @@
 
 use core::ops::Range;
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::{
     LinkState,
     Turn, //
@@ -18,6 +14,7 @@ use srio_hal::{
     LogicalErrors,
     Operation, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

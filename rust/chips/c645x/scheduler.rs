@@ -2,15 +2,6 @@
 
 //! The transmit unit, whose queues all mailboxes share: one for each active destination.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    },
-    time::Delta, //
-};
 use srio_common::{
     Counter,
     LinkState, //
@@ -19,6 +10,7 @@ use srio_hal::{
     unassigned_id,
     Finished, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     flows::{

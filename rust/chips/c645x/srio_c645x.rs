@@ -35,16 +35,9 @@ mod scheduler;
 mod transmitter;
 mod tree;
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::Statistics;
 use srio_hal::Options;
+use srio_support::prelude::*;
 
 use crate::{
     chip::Controller,

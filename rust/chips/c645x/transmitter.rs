@@ -2,11 +2,6 @@
 
 //! The sending side of a mailbox: a frame for each of the client's slots.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use srio_common::{
     wait_for_stop,
     LinkState, //
@@ -15,6 +10,7 @@ use srio_hal::{
     Finished,
     OpenRequest, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     hardware::{

@@ -2,21 +2,14 @@
 
 //! What the device tree says of the controller.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc, //
-};
 use srio_support::{
     io::Block,
     irq::{
         Line,
         Sharing, //
     },
-    of::Node, //
+    of::Node,
+    prelude::*, //
 };
 
 use crate::{

@@ -11,20 +11,17 @@ use kernel::{
         register::Register,
         Io, //
     },
-    new_spinlock_irq,
-    prelude::*,
     sizes::{
         SZ_1M,
         SZ_4K, //
-    },
-    sync::{
-        Arc,
-        SpinLockIrq, //
     }, //
 };
 use rapidio::window::Windows;
 use srio_link::Audit;
-use srio_support::io::Span;
+use srio_support::{
+    io::Span,
+    prelude::*, //
+};
 
 use crate::regs::{
     self,

@@ -2,18 +2,17 @@
 
 //! What each interrupt line reports, and what is programmed again after a reset.
 
-use kernel::{
-    io::Io,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::Io;
 use srio_common::wait_for_stop;
 use srio_hal::{
     Causes,
     Chip, //
 };
 use srio_link::Audit;
-use srio_support::irq::Line;
+use srio_support::{
+    irq::Line,
+    prelude::*, //
+};
 
 use crate::{
     dma::Channel,

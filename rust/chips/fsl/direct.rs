@@ -2,16 +2,13 @@
 
 //! Transfers that are too small for DMA, by the CPU's own loads and stores.
 
-use kernel::{
-    prelude::*,
-    sizes::SZ_4K,
-    sync::Arc, //
-};
+use kernel::sizes::SZ_4K;
 use rapidio::dma::{
     Method,
     Part, //
 };
 use srio_hal::Options;
+use srio_support::prelude::*;
 
 use crate::{
     atmu::Target,

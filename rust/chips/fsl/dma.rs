@@ -19,21 +19,13 @@ pub(crate) use channel::{
 };
 
 use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
     sizes::{
         SZ_4M,
         SZ_512K, //
     },
-    sync::{
-        barrier::{
-            dma_mb,
-            Write, //
-        },
-        Arc, //
+    sync::barrier::{
+        dma_mb,
+        Write, //
     }, //
 };
 use rapidio::dma::{
@@ -51,6 +43,7 @@ use srio_hal::{
     Progress,
     QUEUE_DEPTH, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     atmu::{

@@ -2,25 +2,14 @@
 
 //! The doorbell unit.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::Io,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::Io;
 use rapidio::doorbell::Doorbell;
 use srio_common::{
     wait_for_stop,
     Statistics, //
 };
 use srio_link::Audit;
-use srio_support::{
-    lock::SpinLockIrqSave,
-    new_spinlock_irqsave, //
-};
+use srio_support::prelude::*;
 
 use crate::{
     inbound::{

@@ -2,24 +2,19 @@
 
 //! A ring that the controller fills, with messages or with doorbells.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::Io,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::Io;
 use srio_common::{
     wait_for_stop,
     Counter,
     Statistics, //
 };
 use srio_link::Audit;
-use srio_support::irq::{
-    Line,
-    Reason, //
+use srio_support::{
+    irq::{
+        Line,
+        Reason, //
+    },
+    prelude::*, //
 };
 
 use crate::regs::{

@@ -4,10 +4,7 @@
 //!
 //! The outbound ackID can be written only while nothing is unacknowledged, which draining sees to.
 
-use kernel::{
-    io::Io,
-    sync::atomic::Relaxed, //
-};
+use kernel::io::Io;
 use srio_link::{
     errors::{
         self,
@@ -22,6 +19,7 @@ use srio_link::{
     Setting,
     Settings, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     regs::{

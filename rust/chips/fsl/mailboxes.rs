@@ -2,17 +2,10 @@
 
 //! The message units, as mailboxes.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::Io,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::Io;
 use srio_common::Statistics;
 use srio_hal::OpenRequest;
+use srio_support::prelude::*;
 
 use crate::{
     receiver::Receiver,

@@ -2,17 +2,9 @@
 
 //! A port's ways to other devices' memory, as far as its aperture has room for them.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sizes::{
-        SZ_16M,
-        SZ_4M, //
-    },
-    sync::Arc, //
+use kernel::sizes::{
+    SZ_16M,
+    SZ_4M, //
 };
 use srio_common::{
     Statistics,
@@ -22,7 +14,10 @@ use srio_hal::{
     Engine,
     Options, //
 };
-use srio_support::fault::Aperture;
+use srio_support::{
+    fault::Aperture,
+    prelude::*, //
+};
 
 use crate::{
     atmu::Atmu,

@@ -2,26 +2,12 @@
 
 //! One port: its configuration space, and the ids that it answers to.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
+use kernel::io::{
+    register::{
+        Register,
+        RegisterArray, //
     },
-    io::{
-        register::{
-            Register,
-            RegisterArray, //
-        },
-        Io, //
-    },
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
+    Io, //
 };
 use rapidio::window::Windows;
 use srio_common::{
@@ -36,6 +22,7 @@ use srio_link::{
     Audit,
     Port as _, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     memory::Memory,

@@ -2,18 +2,9 @@
 
 //! The port-write unit: one buffer, and one flag for whatever arrived while that was full.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::{
-        poll::read_poll_timeout_atomic,
-        Io, //
-    },
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
+use kernel::io::{
+    poll::read_poll_timeout_atomic,
+    Io, //
 };
 use rapidio::port_write::PortWrite;
 use srio_common::{
@@ -26,6 +17,7 @@ use srio_hal::{
     PortWriteReceiver, //
 };
 use srio_link::Audit;
+use srio_support::prelude::*;
 
 use crate::regs::{
     self,

@@ -2,10 +2,6 @@
 
 //! The receiving half of a message unit.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -18,6 +14,7 @@ use srio_hal::{
     Received, //
 };
 use srio_link::Audit;
+use srio_support::prelude::*;
 
 use crate::{
     inbound::{

@@ -14,17 +14,6 @@ mod check;
 
 use core::ops::Range;
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::{
-        atomic::Relaxed,
-        Arc, //
-    }, //
-};
 use srio_common::{
     Deadline,
     LinkState,
@@ -38,6 +27,7 @@ use srio_link::{
     Port as _,
     Registers, //
 };
+use srio_support::prelude::*;
 
 use self::access::{
     Access,

@@ -10,21 +10,6 @@ pub(crate) use self::{
     unit::Message, //
 };
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    },
-    time::Delta, //
-};
 use srio_common::{
     Counter,
     Fifo,
@@ -42,10 +27,7 @@ use srio_link::{
     Audit,
     Reason, //
 };
-use srio_support::{
-    lock::SpinLockIrqSave,
-    new_spinlock_irqsave, //
-};
+use srio_support::prelude::*;
 
 use self::{
     schedule::{

@@ -2,18 +2,9 @@
 
 //! Tells, before and after a request, whether the controller is still as the driver has set it.
 
-use kernel::{
-    io::Io,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
-};
+use kernel::io::Io;
 use srio_link::regs::MASTER_ENABLE;
+use srio_support::prelude::*;
 
 use crate::regs;
 

@@ -32,15 +32,7 @@ mod transmitter;
 mod tree;
 mod window;
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::Io,
-    prelude::*,
-    sync::Arc, //
-};
+use kernel::io::Io;
 use srio_common::{
     wait_for_stop,
     Statistics,
@@ -51,6 +43,7 @@ use srio_hal::{
     Options,
     PortWriteReceiver, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     chip::{

@@ -2,11 +2,6 @@
 
 //! The sending side of a mailbox: the copies of its messages, which the [`Sender`] sends.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use rapidio::mailbox::MESSAGE_MAX;
 use srio_common::wait_for_stop;
 use srio_hal::{
@@ -14,6 +9,7 @@ use srio_hal::{
     OpenRequest, //
 };
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use crate::{
     regs::Buffer,

@@ -3,16 +3,8 @@
 //! Mainline's device-tree binding: `fsl,srio`, and the units of the RMU that it points to.
 
 use kernel::{
-    device::{
-        property::FwNode,
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::{
-        aref::ARef,
-        Arc, //
-    }, //
+    device::property::FwNode,
+    sync::aref::ARef, //
 };
 use srio_support::{
     io::{
@@ -23,7 +15,8 @@ use srio_support::{
         Line,
         Sharing, //
     },
-    of::Node, //
+    of::Node,
+    prelude::*, //
 };
 
 use crate::{

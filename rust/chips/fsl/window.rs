@@ -6,19 +6,13 @@
 //! time-out at the most.
 
 use kernel::{
-    device::Device,
     io::Io,
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq,
-        SpinLockIrqGuard, //
-    }, //
+    sync::SpinLockIrqGuard, //
 };
 use srio_support::{
     fault::Aperture,
-    io::BigEndian, //
+    io::BigEndian,
+    prelude::*, //
 };
 
 use crate::{

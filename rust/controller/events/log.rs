@@ -3,24 +3,16 @@
 //! The log: recording from any context, and waking readers.
 
 use kernel::{
-    device::Device,
     fs::File,
     new_poll_condvar,
-    new_spinlock_irq,
-    prelude::*,
     sync::{
         poll::{
             PollCondVar,
             PollTable, //
         },
-        Arc,
-        SpinLockIrq,
         SpinLockIrqGuard, //
     },
-    time::{
-        ClockSource,
-        Monotonic, //
-    }, //
+    time::ClockSource, //
 };
 use srio_link::{
     Capture,
@@ -29,9 +21,12 @@ use srio_link::{
     StuckPort,
     Tampering, //
 };
-use srio_support::chardev::{
-    Readiness,
-    SignalList, //
+use srio_support::{
+    chardev::{
+        Readiness,
+        SignalList, //
+    },
+    prelude::*, //
 };
 use srio_uapi::{
     self as abi,

@@ -2,7 +2,7 @@
 
 //! The newest records, addressed by sequence number.
 
-use kernel::prelude::*;
+use srio_support::prelude::*;
 use srio_uapi::Event;
 
 pub(super) struct Ring {

@@ -5,27 +5,14 @@
 //! Most show by having nothing to do. But a handler takes the hardware's word for that, so a line
 //! also counts as stuck if it keeps a timer from running: a device's interrupt outranks the timer's.
 
-use kernel::{
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        SpinLockIrq, //
-    },
-    time::Delta, //
-};
 use srio_common::Deadline;
 use srio_support::{
     irq::{
         Line,
         Reason, //
     },
-    timer::Timer,
-    Attached, //
+    prelude::*,
+    timer::Timer, //
 };
 
 /// The most interrupts running that a line may raise with nothing to do.

@@ -6,15 +6,7 @@
 //! none is acknowledged and then dropped. While the client is not fetching, the interrupt is off
 //! and a timer reminds it instead.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::{
-        ClockSource,
-        Delta,
-        Monotonic, //
-    }, //
-};
+use kernel::time::ClockSource;
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -32,11 +24,9 @@ use srio_hal::{
 };
 use srio_link::Audit;
 use srio_support::{
-    lock::SpinLockIrqSave,
-    new_spinlock_irqsave,
+    prelude::*,
     timer::Timer,
-    trace,
-    Attached, //
+    trace, //
 };
 
 use crate::budget::Budget;

@@ -8,11 +8,6 @@
 //! A message is copied when it is sent, so a slot stands only for room. Any message that finishes
 //! completes the oldest slot, and one that waits for its peer keeps no other's from completing.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use rapidio::mailbox::Upcall;
 use srio_common::{
     wait_for_stop,
@@ -27,10 +22,8 @@ use srio_hal::{
 };
 use srio_link::Reason;
 use srio_support::{
-    lock::SpinLockIrqSave,
-    new_spinlock_irqsave,
-    timer::Timer,
-    Attached, //
+    prelude::*,
+    timer::Timer, //
 };
 
 use crate::link::Link;

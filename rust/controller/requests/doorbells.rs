@@ -5,15 +5,6 @@
 //! One is sent at a time. Those for one peer keep their order, and a peer that answers RETRY waits
 //! between its tries while the others go on.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
 use srio_common::{
     next_look,
     Counter,
@@ -27,6 +18,7 @@ use srio_common::{
 };
 use srio_hal::Operation;
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use super::units::{
     Owner,

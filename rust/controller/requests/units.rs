@@ -2,11 +2,6 @@
 
 //! Which request each of a controller's units has, and who gets its result.
 
-use kernel::{
-    prelude::*,
-    sync::Arc,
-    time::Delta, //
-};
 use srio_common::{
     Deadline,
     Statistics,
@@ -17,6 +12,7 @@ use srio_hal::{
     Operation,
     Requesters, //
 };
+use srio_support::prelude::*;
 
 use crate::link::Link;
 

@@ -7,10 +7,6 @@ use core::fmt::{
     Write, //
 };
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_link::{
     health,
     regs,
@@ -23,10 +19,13 @@ use srio_link::{
     Tally,
     Width, //
 };
-use srio_support::sysfs::{
-    self,
-    Directory,
-    Mode, //
+use srio_support::{
+    prelude::*,
+    sysfs::{
+        self,
+        Directory,
+        Mode, //
+    }, //
 };
 
 use super::{

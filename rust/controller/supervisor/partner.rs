@@ -2,18 +2,7 @@
 
 //! Recovery's requests to the link partner.
 
-use kernel::{
-    io::poll::read_poll_timeout,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    },
-    time::Delta, //
-};
+use kernel::io::poll::read_poll_timeout;
 use rapidio::Remote;
 use srio_hal::Operation;
 use srio_link::{
@@ -24,6 +13,7 @@ use srio_link::{
     Maintenance,
     Registers, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     link::Link,

@@ -2,16 +2,7 @@
 
 //! The parts that are queued for one engine, and their deadline.
 
-use kernel::{
-    prelude::*,
-    sizes::SZ_1M,
-    sync::Arc,
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
+use kernel::sizes::SZ_1M;
 use rapidio::dma::{
     Method,
     Part, //
@@ -31,7 +22,7 @@ use srio_hal::{
     QUEUE_DEPTH, //
 };
 use srio_link::Registers;
-use srio_support::dev_warn_ratelimited;
+use srio_support::prelude::*;
 
 use crate::link::Link;
 

@@ -2,17 +2,16 @@
 
 //! Shares the engines among the virtual channels, a part at a time.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use rapidio::dma::{
     Channels,
     Part,
     CHANNELS, //
 };
 use srio_hal::Engine;
-use srio_support::work::Work;
+use srio_support::{
+    prelude::*,
+    work::Work, //
+};
 
 use super::lane::{
     self,

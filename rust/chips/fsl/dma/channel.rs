@@ -2,22 +2,15 @@
 
 //! The registers and the interrupt of one channel of the SoC's DMA controller.
 
-use kernel::{
-    io::{
-        register,
-        Io, //
-    },
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    }, //
+use kernel::io::{
+    register,
+    Io, //
 };
 use srio_common::Turn;
 use srio_support::{
     io::BigEndian,
-    irq::Line, //
+    irq::Line,
+    prelude::*, //
 };
 
 use crate::regs::{

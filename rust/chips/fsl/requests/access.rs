@@ -2,14 +2,6 @@
 
 //! A request as an access to an outbound window, by the CPU or by a DMA channel.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc, //
-};
 use rapidio::Remote;
 use srio_common::wait_for_stop;
 use srio_hal::{
@@ -22,6 +14,7 @@ use srio_link::{
     errors::RESPONSE_TIMEOUT,
     Capture, //
 };
+use srio_support::prelude::*;
 
 use crate::{
     atmu::Target,

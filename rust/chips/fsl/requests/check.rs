@@ -5,10 +5,7 @@
 //! It tries each with the port's output draining, so nothing leaves and no link is needed. The
 //! request then has to time out, be captured as what it is, and fail the channel.
 
-use kernel::{
-    io::poll::read_poll_timeout_atomic,
-    time::Delta, //
-};
+use kernel::io::poll::read_poll_timeout_atomic;
 use rapidio::Remote;
 use srio_hal::{
     AtomicOp,
@@ -23,6 +20,7 @@ use srio_link::{
     Port as _,
     Registers, //
 };
+use srio_support::prelude::*;
 
 use super::access::{
     Access,

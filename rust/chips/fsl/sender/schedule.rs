@@ -6,10 +6,6 @@
 //! and those that are known to be slow, full or dead take turns on one, a message at a time. The
 //! other is left for everybody else.
 
-use kernel::{
-    prelude::*,
-    sync::Arc, //
-};
 use srio_common::{
     Deadline,
     Doubt,
@@ -20,6 +16,7 @@ use srio_common::{
 };
 use srio_hal::Finished;
 use srio_link::Reason;
+use srio_support::prelude::*;
 
 use super::unit::{
     Message,

@@ -7,20 +7,7 @@
 //! A message that has been refused in part can be neither sent again nor taken back. So the unit
 //! resends without limit, and is given a limit only when patience has run out.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    io::Io,
-    prelude::*,
-    sync::Arc,
-    time::{
-        Delta,
-        Instant,
-        Monotonic, //
-    }, //
-};
+use kernel::io::Io;
 use rapidio::mailbox::MESSAGE_MAX;
 use srio_common::{
     sum,
@@ -36,6 +23,7 @@ use srio_link::{
     Audit,
     Reason, //
 };
+use srio_support::prelude::*;
 
 use crate::regs::{
     self,
