@@ -171,17 +171,22 @@ impl Peers {
         })
     }
 
-    /// Notes that `peer` may have part of a message. If the link failed under it, that is likely.
+    /// Notes that a message has failed, and returns whether that proves `peer` dead.
     ///
-    /// `epoch` is the link's. Comes before [`Peers::note_failure`].
-    pub fn note_torn(
+    /// It may have part of the message, which is likely if the link failed. `epoch` is the link's.
+    pub fn note_failed_message(
         &mut self,
         peer: Peer,
         form: Form,
         reason: Reason,
         link_failed: bool,
         epoch: u32,
-    ) {
+    ) -> bool {
+        self.note_torn(peer, form, reason, link_failed, epoch);
+        !link_failed && self.note_failure(peer, reason)
+    }
+
+    fn note_torn(&mut self, peer: Peer, form: Form, reason: Reason, link_failed: bool, epoch: u32) {
         if form.segments < 2 {
             return;
         }

@@ -5,6 +5,7 @@
 mod inbox;
 mod outbox;
 
+use rapidio::mailbox::Upcall;
 use srio_common::Statistics;
 use srio_hal::{
     Mailboxes,
@@ -17,6 +18,13 @@ use self::{
     inbox::Inbox,
     outbox::Outbox, //
 };
+use crate::link::Link;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Sending,
+    Receiving,
+}
 
 /// The port that a mailbox belongs to, for as long as either side is open.
 #[derive(Default)]
@@ -26,7 +34,8 @@ struct Owner {
 }
 
 pub(crate) struct Mailbox {
-    pub(crate) unit: Arc<dyn Mailboxes>,
+    unit: Arc<dyn Mailboxes>,
+    number: u8,
     pub(crate) outbox: Arc<Outbox>,
     pub(crate) inbox: Arc<Inbox>,
     owner: Pin<KBox<Mutex<Owner>>>,
@@ -40,41 +49,55 @@ impl Mailbox {
     ) -> Result<Self> {
         Ok(Self {
             unit: unit.clone(),
+            number,
             outbox: Outbox::new(number, statistics.clone())?,
             inbox: Inbox::new(statistics.clone())?,
             owner: KBox::pin_init(new_mutex!(Owner::default()), GFP_KERNEL)?,
         })
     }
 
-    /// Runs `open` for one side, unless another port has the mailbox.
-    pub(crate) fn claim<R>(
+    /// Opens a side, unless another port has the mailbox. May sleep.
+    pub(crate) fn open(
         &self,
-        request: &OpenRequest<'_>,
-        open: impl FnOnce() -> Result<R>,
-    ) -> Result<R> {
-        let entries = request.entries;
+        side: Side,
+        dev: &Device<Bound>,
+        link: &Arc<Link>,
+        entries: usize,
+    ) -> Result<Arc<Upcall>> {
         if !entries.is_power_of_two() || !ENTRIES.contains(&entries) {
             dev_err!(
-                request.dev,
+                dev,
                 "{entries} entries is not a power of two in {ENTRIES:?}\n"
             );
             return Err(EINVAL);
         }
 
         let mut owner = self.owner.lock();
-        if owner.open_sides != 0 && owner.port != request.link.index {
+        if owner.open_sides != 0 && owner.port != link.index {
             return Err(EBUSY);
         }
-        let opened = open()?;
-        owner.port = request.link.index;
+        let request = &OpenRequest {
+            dev,
+            link: &link.state,
+            mailbox: self.number.into(),
+            entries,
+        };
+        let opened = match side {
+            Side::Sending => self.outbox.open(request, link, &*self.unit)?,
+            Side::Receiving => self.inbox.open(request, &*self.unit)?,
+        };
+        owner.port = link.index;
         owner.open_sides += 1;
         Ok(opened)
     }
 
-    /// Runs `close` for a side that [`Mailbox::claim`] opened.
-    pub(crate) fn release(&self, close: impl FnOnce()) {
+    /// Closes a side that is open. May sleep.
+    pub(crate) fn close(&self, side: Side) {
         let mut owner = self.owner.lock();
-        close();
+        match side {
+            Side::Sending => self.outbox.close(),
+            Side::Receiving => self.inbox.close(),
+        }
         owner.open_sides = owner.open_sides.saturating_sub(1);
     }
 }

@@ -27,7 +27,6 @@ use srio_hal::{
     base_id,
     AtomicOp,
     AtomicRequest,
-    OpenRequest,
     Operation, //
 };
 use srio_link::{
@@ -41,7 +40,10 @@ use crate::{
     hub::Hub,
     identity,
     link::Link,
-    mailbox::Mailbox,
+    mailbox::{
+        Mailbox,
+        Side, //
+    },
     requests::Caller, //
 };
 
@@ -95,20 +97,6 @@ impl Port {
     #[inline]
     fn mailbox(&self, number: usize) -> Result<&Mailbox> {
         self.hub.mailboxes.get(number).ok_or(EINVAL)
-    }
-
-    fn request<'a>(
-        &'a self,
-        dev: &'a Device<Bound>,
-        mailbox: usize,
-        entries: usize,
-    ) -> OpenRequest<'a> {
-        OpenRequest {
-            dev,
-            link: &self.link.state,
-            mailbox,
-            entries,
-        }
     }
 }
 
@@ -177,16 +165,13 @@ impl Operations for Port {
         number: usize,
         entries: usize,
     ) -> Result<Arc<Upcall>> {
-        let (mailbox, request) = (self.mailbox(number)?, self.request(dev, number, entries));
-        let start = || mailbox.unit.open_transmitter(&request);
-        mailbox.claim(&request, || {
-            mailbox.outbox.open(&request, &self.link, start)
-        })
+        self.mailbox(number)?
+            .open(Side::Sending, dev, &self.link, entries)
     }
 
     fn close_outbound(&self, number: usize) {
         if let Ok(mailbox) = self.mailbox(number) {
-            mailbox.release(|| mailbox.outbox.close());
+            mailbox.close(Side::Sending);
         }
     }
 
@@ -201,14 +186,13 @@ impl Operations for Port {
         number: usize,
         entries: usize,
     ) -> Result<Arc<Upcall>> {
-        let (mailbox, request) = (self.mailbox(number)?, self.request(dev, number, entries));
-        let start = || mailbox.unit.open_receiver(&request);
-        mailbox.claim(&request, || mailbox.inbox.open(&request, start))
+        self.mailbox(number)?
+            .open(Side::Receiving, dev, &self.link, entries)
     }
 
     fn close_inbound(&self, number: usize) {
         if let Ok(mailbox) = self.mailbox(number) {
-            mailbox.release(|| mailbox.inbox.close());
+            mailbox.close(Side::Receiving);
         }
     }
 

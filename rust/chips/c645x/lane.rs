@@ -234,11 +234,7 @@ impl Lane {
     /// Notes that the unit has been reset to end the oldest message, if the hardware had any.
     pub(crate) fn cut_off(&mut self, outgoing: &mut Outgoing, timing: &Timing) {
         self.collect(outgoing);
-        if let Some(oldest) = self
-            .queue
-            .oldest()
-            .filter(|_| self.queue.in_hardware() != 0)
-        {
+        if let Some(oldest) = self.queue.head() {
             self.rest = Some(Deadline::after(timing.life));
             self.fail_oldest(oldest, Reason::Abandoned, outgoing);
         }
@@ -248,11 +244,7 @@ impl Lane {
     /// Fails every message after a reset of the controller, which takes their payloads too.
     pub(crate) fn abandon(&mut self, outgoing: &mut Outgoing) {
         self.collect(outgoing);
-        if let Some(oldest) = self
-            .queue
-            .oldest()
-            .filter(|_| self.queue.in_hardware() != 0)
-        {
+        if let Some(oldest) = self.queue.head() {
             self.fail_oldest(oldest, Reason::Hardware, outgoing);
         }
         self.rewind(outgoing, Some(Reason::Hardware));

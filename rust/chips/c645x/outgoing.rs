@@ -64,7 +64,7 @@ pub(crate) struct Outgoing {
     messages: KVec<Message>,
     mailboxes: KVec<Mailbox>,
     /// How many messages share a queue, for each low byte of a destination.
-    sharing: KVec<u16>,
+    sharing: KBox<[u16; 256]>,
     peers: Peers,
     /// How many messages have been added.
     pub(crate) added: u32,
@@ -85,7 +85,7 @@ impl Outgoing {
             large_ids,
             messages: KVec::from_elem(Message::default(), frames, GFP_KERNEL)?,
             mailboxes,
-            sharing: KVec::from_elem(0, 256, GFP_KERNEL)?,
+            sharing: KBox::init(pin_init::init_zeroed(), GFP_KERNEL)?,
             peers: Peers::new()?,
             added: 0,
         })
@@ -108,7 +108,7 @@ impl Outgoing {
 
     /// Returns whether `destination` may have a message in the shared queue.
     pub(crate) fn may_be_sharing(&self, destination: u16) -> bool {
-        self.sharing.get(usize::from(destination & 0xff)) != Some(&0)
+        self.sharing[usize::from(destination as u8)] != 0
     }
 
     /// Returns whether the mailbox that sent the message in `frame` is still open.
@@ -149,12 +149,7 @@ impl Outgoing {
         if let Some(mailbox) = self.mailboxes.get_mut(usize::from(message.mailbox)) {
             mailbox.queued += 1;
         }
-        if let Some(sharing) = self
-            .sharing
-            .get_mut(usize::from(message.destination & 0xff))
-        {
-            *sharing += u16::from(message.shares_queue);
-        }
+        self.sharing[usize::from(message.destination as u8)] += u16::from(message.shares_queue);
     }
 
     /// As [`Outgoing::finish`], for a message that the hardware has had. Returns whether that proves
@@ -177,26 +172,16 @@ impl Outgoing {
             self.peers.note_success(message.peer(), true);
             return false;
         };
-        self.peers.note_torn(
-            message.peer(),
-            message.form(message.is_halved),
-            reason,
-            link_failed,
-            epoch,
-        );
-        !link_failed && self.peers.note_failure(message.peer(), reason)
+        let (peer, form) = (message.peer(), message.form(message.is_halved));
+        self.peers
+            .note_failed_message(peer, form, reason, link_failed, epoch)
     }
 
     /// Records the result of a message that has left its queue.
     #[inline]
     pub(crate) fn finish(&mut self, frame: Frame, result: Result<(), Reason>) {
         let message = self.message(frame);
-        if let Some(sharing) = self
-            .sharing
-            .get_mut(usize::from(message.destination & 0xff))
-        {
-            *sharing -= u16::from(message.shares_queue);
-        }
+        self.sharing[usize::from(message.destination as u8)] -= u16::from(message.shares_queue);
         if let Some(mailbox) = self.mailboxes.get_mut(usize::from(message.mailbox)) {
             mailbox.queued -= 1;
             if mailbox.link.is_some() {

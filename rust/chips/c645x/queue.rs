@@ -153,7 +153,7 @@ impl Queue {
 
     /// Returns the oldest of the hardware's frames.
     #[inline]
-    fn head(&self) -> Option<Frame> {
+    pub(crate) fn head(&self) -> Option<Frame> {
         self.frames
             .get(self.completed)
             .copied()

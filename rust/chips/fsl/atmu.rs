@@ -97,6 +97,12 @@ struct Table {
     repairs: Audit,
 }
 
+impl Table {
+    fn outbound(&self) -> impl Iterator<Item = &Outbound> {
+        self.outbound.iter().flatten()
+    }
+}
+
 /// What a window's registers should hold, by their offsets in it. The attributes come last.
 type Contents<const N: usize> = [(usize, u32); N];
 
@@ -240,12 +246,7 @@ impl Atmu {
 
     /// Returns whether a client has an outbound window.
     pub(crate) fn has_mappings(&self) -> bool {
-        self.table
-            .lock()
-            .outbound
-            .iter()
-            .flatten()
-            .any(|window| window.for_client)
+        self.table.lock().outbound().any(|it| it.for_client)
     }
 
     /// Finds a free outbound window and the lowest place for it, and returns both. A client's
@@ -256,13 +257,7 @@ impl Atmu {
         size: u32,
         target: Option<Target>,
     ) -> Result<(usize, u64)> {
-        let taken = || {
-            table
-                .outbound
-                .iter()
-                .flatten()
-                .map(|it| span(it.local, it.size))
-        };
+        let taken = || table.outbound().map(|it| span(it.local, it.size));
         #[allow(clippy::useless_conversion)]
         let start = u64::from(self.aperture.start());
         let mask = u64::from(size).saturating_sub(1);
@@ -364,12 +359,7 @@ impl Windows for Atmu {
         check(remote, size, ADDRESS_LIMIT)?;
         let target = Target::memory(id, remote);
         let mut table = self.table.lock();
-        if table
-            .outbound
-            .iter()
-            .flatten()
-            .any(|window| window.is_clients(target))
-        {
+        if table.outbound().any(|window| window.is_clients(target)) {
             return Err(EBUSY);
         }
         let (_, local) = self.allocate(&mut table, size, Some(target))?;

@@ -119,19 +119,10 @@ impl srio_hal::Port for Port {
     }
 
     fn audit(&self, accept_unassigned: bool, audit: &mut Audit) {
-        let accept_all = AACR::zeroed().with_aa(self.accept_all);
-        audit.keep(
-            self,
-            self.offset::<AACR>(),
-            AACR::AA_MASK,
-            accept_all.into_raw(),
-        );
-        audit.keep(
-            self,
-            self.offset::<ADIDCSR>(),
-            second_id(true),
-            second_id(accept_unassigned),
-        );
+        let accept_all = AACR::zeroed().with_aa(self.accept_all).into_raw();
+        audit.keep(self, self.offset::<AACR>(), AACR::AA_MASK, accept_all);
+        let second = second_id(accept_unassigned);
+        audit.keep(self, self.offset::<ADIDCSR>(), second_id(true), second);
         self.memory.atmu.audit(audit);
     }
 

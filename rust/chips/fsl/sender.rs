@@ -164,10 +164,7 @@ impl Sender {
     #[inline(never)]
     fn dispatch(&self, state: &mut State) {
         for (unit, serving) in self.serving.iter().enumerate() {
-            let Some(worker) = state
-                .workers
-                .get_mut(unit)
-                .filter(|_| !state.waiting.is_empty())
+            let (Some(worker), false) = (state.workers.get_mut(unit), state.waiting.is_empty())
             else {
                 return;
             };
@@ -180,15 +177,8 @@ impl Sender {
             let Some((flow, is_troubled)) = state.choose(unit) else {
                 continue;
             };
-            let is_ready = state
-                .workers
-                .get_mut(unit)
-                .is_some_and(|Worker { unit, .. }| {
-                    if unit.is_stopped() && !self.sentinel.was_reset() {
-                        unit.start();
-                    }
-                    unit.has_room() && self.sentinel.requests_can_end()
-                });
+            let is_ready =
+                (state.workers.get_mut(unit)).is_some_and(|it| self.prepare(&mut it.unit));
             if is_ready {
                 serving.store(flow.mailbox.into(), Relaxed);
                 if is_troubled {
@@ -197,6 +187,14 @@ impl Sender {
                 state.begin_run(unit, flow, if is_troubled { 1 } else { usize::MAX });
             }
         }
+    }
+
+    /// Starts an idle `unit` if it has stopped, and returns whether it can be given a message.
+    fn prepare(&self, unit: &mut Unit) -> bool {
+        if unit.is_stopped() && !self.sentinel.was_reset() {
+            unit.start();
+        }
+        unit.has_room() && self.sentinel.requests_can_end()
     }
 
     /// Reports a mailbox's results, and returns how soon to call again.
@@ -292,35 +290,20 @@ impl Sender {
         if let Some(mailbox) = state.mailboxes.get_mut(usize::from(number)) {
             *mailbox = None;
         }
-        for worker in state
-            .workers
-            .iter_mut()
-            .filter(|it| it.flow.mailbox == number)
-        {
-            worker.unit.give_up();
-        }
+        state.units_of(number).for_each(Unit::give_up);
     }
 
     /// Returns whether no unit uses the memory of a closed mailbox any more.
     pub(crate) fn has_let_go(&self, number: u8) -> bool {
         self.reap(number, &mut |_, _| {});
-        let state = self.state.lock();
-        state
-            .workers
-            .iter()
-            .all(|it| it.flow.mailbox != number || it.unit.is_idle())
+        self.state.lock().units_of(number).all(|it| it.is_idle())
     }
 
     /// Forgets the messages of a closed mailbox that a unit will not let go of.
     pub(crate) fn disown(&self, number: u8) {
-        let mut state = self.state.lock();
-        for worker in state
-            .workers
-            .iter_mut()
-            .filter(|it| it.flow.mailbox == number)
-        {
-            worker.unit.lose();
-            worker.unit.queue.retain(|_| false);
+        for unit in self.state.lock().units_of(number) {
+            unit.lose();
+            unit.queue.retain(|_| false);
         }
         self.statistics.hardware_fault(
             "mailbox",
@@ -348,11 +331,9 @@ impl Sender {
 
     /// Notes that the controller was reset. The next reaps make up for it.
     pub(crate) fn restore(&self) {
-        self.state
-            .lock()
-            .workers
-            .iter_mut()
-            .for_each(|worker| worker.unit.lose());
+        for worker in &mut self.state.lock().workers {
+            worker.unit.lose();
+        }
     }
 
     pub(crate) fn audit(&self, audit: &mut Audit) {

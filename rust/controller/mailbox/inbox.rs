@@ -19,6 +19,7 @@ use srio_common::{
     Statistics, //
 };
 use srio_hal::{
+    Mailboxes,
     OpenRequest,
     Receiver, //
 };
@@ -107,18 +108,17 @@ impl Inbox {
         Arc::pin_init(init, GFP_KERNEL)
     }
 
-    /// Opens this side, with the receiver that `start` gives.
-    pub(crate) fn open(
+    pub(super) fn open(
         self: &Arc<Self>,
         request: &OpenRequest<'_>,
-        start: impl FnOnce() -> Result<KBox<dyn Receiver>>,
+        unit: &dyn Mailboxes,
     ) -> Result<Arc<Upcall>> {
         let this = self.clone();
         let open = Open {
             // This fails if the side is open already.
             _timer: self.timer.attach(move || this.timer_expired())?,
             buffers: Fifo::new(request.entries)?,
-            receiver: start()?,
+            receiver: unit.open_receiver(request)?,
             port: request.link.index,
             entries: request.entries,
             ready: false,
@@ -138,7 +138,7 @@ impl Inbox {
     }
 
     /// Closes this side, and forgets the client's buffers.
-    pub(crate) fn close(&self) {
+    pub(super) fn close(&self) {
         let mut guard = self.open.lock();
         let mut open = guard.take();
         if let Some(open) = &mut open {

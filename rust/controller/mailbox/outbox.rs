@@ -17,6 +17,7 @@ use srio_common::{
     Statistics, //
 };
 use srio_hal::{
+    Mailboxes,
     OpenRequest,
     Transmitter, //
 };
@@ -115,12 +116,11 @@ impl Outbox {
         Arc::pin_init(init, GFP_KERNEL)
     }
 
-    /// Opens this side, with the transmitter that `start` gives.
-    pub(crate) fn open(
+    pub(super) fn open(
         self: &Arc<Self>,
         request: &OpenRequest<'_>,
         link: &Arc<Link>,
-        start: impl FnOnce() -> Result<KBox<dyn Transmitter>>,
+        unit: &dyn Mailboxes,
     ) -> Result<Arc<Upcall>> {
         let this = self.clone();
         let mut free = KVec::with_capacity(request.entries, GFP_KERNEL)?;
@@ -133,7 +133,7 @@ impl Outbox {
             frames: KVec::from_elem(Frame::default(), request.entries, GFP_KERNEL)?,
             free,
             unconfirmed: Fifo::new(request.entries)?,
-            transmitter: start()?,
+            transmitter: unit.open_transmitter(request)?,
             link: link.clone(),
             port: link.index,
             sends: 0,
@@ -146,7 +146,7 @@ impl Outbox {
     }
 
     /// Lets queued messages leave, within a limit, and closes this side.
-    pub(crate) fn close(&self) {
+    pub(super) fn close(&self) {
         wait_for_stop(|| {
             Option::as_mut(&mut self.open.lock()).is_none_or(|open| {
                 self.reap(open);

@@ -93,6 +93,16 @@ impl State {
         self.mailboxes.get(usize::from(number))?.as_ref()
     }
 
+    fn mailbox_mut(&mut self, number: u8) -> Option<&mut Mailbox> {
+        self.mailboxes.get_mut(usize::from(number))?.as_mut()
+    }
+
+    /// Returns the units whose last run was of mailbox `number`.
+    pub(super) fn units_of(&mut self, number: u8) -> impl Iterator<Item = &mut Unit> {
+        let workers = self.workers.iter_mut();
+        workers.filter_map(move |it| (it.flow.mailbox == number).then_some(&mut it.unit))
+    }
+
     /// Returns whether `waiting` may go on `unit`, as far as its form goes.
     fn form_fits(&mut self, waiting: &Waiting, unit: usize) -> bool {
         let other = (self.workers.len() > 1).then(|| waiting.message.form(unit ^ 1));
@@ -144,12 +154,8 @@ impl State {
 
     /// Gives the idle `unit` up to `most` of the waiting messages of `flow`.
     pub(super) fn begin_run(&mut self, unit: usize, flow: Flow, mut most: usize) -> Option<()> {
-        for worker in self
-            .workers
-            .iter_mut()
-            .filter(|it| it.flow.peer == flow.peer)
-        {
-            worker.is_open = false;
+        for worker in &mut self.workers {
+            worker.is_open &= worker.flow.peer != flow.peer;
         }
         self.runs = self.runs.wrapping_add(1);
         let mailbox = self.mailboxes.get(usize::from(flow.mailbox))?.as_ref()?;
@@ -177,10 +183,8 @@ impl State {
             // The pop made room.
             let _ = self.waiting.push(waiting);
         }
-        self.mailboxes
-            .get_mut(usize::from(flow.mailbox))?
-            .as_mut()?
-            .waiting -= before - self.waiting.len();
+        let taken = before - self.waiting.len();
+        self.mailbox_mut(flow.mailbox)?.waiting -= taken;
         Some(())
     }
 
@@ -228,18 +232,16 @@ impl State {
         let mut is_dead = false;
         for message in (0..failed).map_while(|_| worker.unit.queue.pop()) {
             finished(message.frame, Err(reason));
-            self.peers
-                .note_torn(flow.peer, message.form(unit), reason, link_failed, epoch);
-            is_dead = !link_failed && self.peers.note_failure(flow.peer, reason);
+            let form = message.form(unit);
+            is_dead = self
+                .peers
+                .note_failed_message(flow.peer, form, reason, link_failed, epoch);
         }
         while let Some(message) = worker.unit.queue.pop_back() {
             if let Some(mailbox) = &mut mailbox {
                 // There is room for every frame.
-                mailbox.waiting += usize::from(
-                    self.waiting
-                        .push_front(Waiting { flow, message, run })
-                        .is_ok(),
-                );
+                let waiting = Waiting { flow, message, run };
+                mailbox.waiting += usize::from(self.waiting.push_front(waiting).is_ok());
             }
         }
         if is_dead {
