@@ -4,10 +4,11 @@
 
 use crate::regs::{self, link, status, Map, Register};
 
+/// Written with the ackIDs, discards the packets not yet acknowledged.
+const DISCARD: u32 = 1 << 31;
+
 /// The sequence numbers of one end of a link.
-///
-/// The methods here are for a link like our own, with IDLE1. Any other needs a [`Numbering`].
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub struct AckIds {
     /// What the next packet received must carry.
     pub inbound: u32,
@@ -18,21 +19,6 @@ pub struct AckIds {
 }
 
 impl AckIds {
-    /// The bits of one ackID.
-    pub const MASK: u32 = 0x1f;
-    /// Written with the ackIDs, discards the packets not yet acknowledged.
-    pub const DISCARD: u32 = 1 << 31;
-
-    /// The ackIDs of a port that has nothing unacknowledged.
-    pub fn idle(inbound: u32, outbound: u32) -> Self {
-        Numbering::GEN1.idle(inbound, outbound)
-    }
-
-    /// Decodes [`regs::ACK_IDS`].
-    pub fn from_raw(raw: u32) -> Self {
-        Numbering::GEN1.unpack(raw)
-    }
-
     /// Encodes [`regs::ACK_IDS`].
     pub fn into_raw(self) -> u32 {
         (self.inbound << 24) | (self.outstanding << 8) | self.outbound
@@ -52,20 +38,24 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    /// That of every port of RapidIO 1.
-    pub const GEN1: Self = Self {
-        map: Map::One,
-        mask: AckIds::MASK,
-    };
-
     /// That of a port with `map` whose status register reads `status`.
     pub fn new(map: Map, status: u32) -> Self {
         let mask = match (status & status::IDLE_SEQUENCE, map) {
             (status::IDLE_SEQUENCE, Map::Two) => 0xfff,
             (sequence, _) if sequence & status::IDLE2_ACTIVE != 0 => 0x3f,
-            _ => AckIds::MASK,
+            _ => 0x1f,
         };
         Self { map, mask }
+    }
+
+    /// That of the port at the other end of the link, which has `map`.
+    pub fn opposite(self, map: Map) -> Self {
+        Self { map, ..self }
+    }
+
+    /// The ackID after which zero comes again.
+    pub fn last(self) -> u32 {
+        self.mask
     }
 
     /// The ackIDs of a port that has nothing unacknowledged.
@@ -84,14 +74,16 @@ impl Numbering {
 
     /// Reads a port's ackIDs through `get`.
     pub fn read<E>(self, mut get: impl FnMut(Register) -> Result<u32, E>) -> Result<AckIds, E> {
-        if self.map == Map::One {
-            return Ok(self.unpack(get(regs::ACK_IDS)?));
-        }
-        let output = get(regs::OUTBOUND_ACK_IDS)?;
+        let (inbound, outstanding, outbound) = match self.map {
+            Map::One => get(regs::ACK_IDS).map(|all| (all >> 24, all >> 8, all))?,
+            Map::Two => {
+                let output = get(regs::OUTBOUND_ACK_IDS)?;
+                (get(regs::INBOUND_ACK_ID)?, output >> 12, output)
+            }
+        };
         Ok(AckIds {
-            inbound: get(regs::INBOUND_ACK_ID)? & self.mask,
-            outstanding: (output >> 12) & self.mask,
-            outbound: output & self.mask,
+            outstanding: outstanding & self.mask,
+            ..self.idle(inbound, outbound)
         })
     }
 
@@ -105,7 +97,7 @@ impl Numbering {
                 (ids.outstanding << 12) | ids.outbound,
             ),
         };
-        (register, AckIds::DISCARD | value)
+        (register, DISCARD | value)
     }
 
     /// The one write that gives a port the inbound ackID of `ids`. With [`Map::One`] it sets the
@@ -123,11 +115,21 @@ impl Numbering {
         input.into_iter().chain([self.output_write(ids)])
     }
 
-    fn unpack(self, raw: u32) -> AckIds {
-        AckIds {
-            inbound: (raw >> 24) & self.mask,
-            outstanding: (raw >> 8) & self.mask,
-            outbound: raw & self.mask,
-        }
+    /// The writes that restart a port's output, and the input of the `sender` at the link's other
+    /// end. They work while their responses cannot come back.
+    ///
+    /// The first names its own ackID, so it must be the next packet that the port takes. The port's
+    /// errors are cleared only if its `status` is known, since that register holds settings too.
+    pub fn restart(
+        self,
+        sender: AckIds,
+        status: Option<u32>,
+    ) -> impl Iterator<Item = (Register, u32)> {
+        let ids = self.idle(sender.outstanding + 1, sender.inbound);
+        let clear = status.map(|it| (regs::STATUS, status::clearing(it, status::STICKY)));
+        let ask = (regs::LINK_REQUEST, link::INPUT_STATUS);
+        [Some(self.output_write(ids)), clear, Some(ask)]
+            .into_iter()
+            .flatten()
     }
 }

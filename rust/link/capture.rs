@@ -72,7 +72,11 @@ impl Capture {
             port.set(regs::RATE, port.get(regs::RATE) & !regs::RATE_COUNTER);
         }
         if taken.status & status::STICKY != 0 {
-            port.set(regs::STATUS, taken.status & status::STICKY);
+            let settings = if port.has_idle2() { taken.status } else { 0 };
+            port.set(
+                regs::STATUS,
+                status::clearing(settings, taken.status & status::STICKY),
+            );
         }
 
         let any =

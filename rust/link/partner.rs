@@ -6,8 +6,8 @@
 //! has to be known from before.
 
 use crate::{
-    regs::{self, link, status, Register},
-    AckIds, Layout, Maintenance, Map, Numbering, Port, Registers, Setting, Settings,
+    regs::{self, status, Register},
+    Layout, Maintenance, Map, Port, Registers, Setting, Settings,
 };
 
 /// The Device Identity CAR, which every device answers.
@@ -132,17 +132,15 @@ impl Partner {
         let settings = get(regs::STATUS)? & status::SETTINGS;
         // Some endpoints have a second port and do not say so. Their first port is ours only if
         // it counts our packets.
-        let is_ours =
-            names_port || partner.numbering().read(get)?.inbound == port.ack_ids().outbound;
+        let numbering = port.numbering().opposite(partner.map);
+        let is_ours = names_port || numbering.read(get)?.inbound == port.ack_ids().outbound;
         (partner.settings, partner.is_endpoint) = (Some(settings), features & SWITCH == 0);
         Ok(is_ours.then_some(partner))
     }
 
-    /// Restarts the partner's output and our input, by writes that need no response.
+    /// Restarts the partner's output and our input. Returns false if nothing was sent.
     ///
-    /// The first has to name its own ackID, so it must be the next packet that the partner takes.
-    /// Our output has to be idle for that, or `is_blocked` by data that the write will overtake.
-    /// Its status is cleared only if the settings there are known. Returns false if nothing was sent.
+    /// Our output has to be idle, or `is_blocked` by data that the first write will overtake.
     pub(crate) fn realign(
         self,
         port: &(impl Port + ?Sized),
@@ -154,43 +152,24 @@ impl Partner {
         if !is_idle && !is_blocked {
             return false;
         }
-        // The write itself uses up one ackID.
-        let theirs = AckIds::idle(ours.outstanding + 1, ours.inbound);
-        let (register, value) = self.numbering().output_write(theirs);
-
-        let sent = remote.try_post(self.offset(register), value);
+        let numbering = port.numbering().opposite(self.map);
+        let mut writes = numbering.restart(ours, self.settings);
+        let first = writes.next();
+        let sent = first.is_some_and(|(to, value)| remote.try_post(self.offset(to), value));
         if sent {
-            if let Some(value) = self.clearing_status() {
-                remote.post(self.offset(regs::STATUS), value);
-            }
-            remote.post(self.offset(regs::LINK_REQUEST), link::INPUT_STATUS);
+            writes.for_each(|(to, value)| remote.post(self.offset(to), value));
         }
         sent
     }
 
-    /// Clears the records of past errors at the partner's port.
+    /// Clears the records of past errors at the partner's port, if the settings there are known.
     pub(crate) fn clear_status(self, remote: &dyn Maintenance) -> Result<(), Silent> {
-        self.clearing_status().map_or(Ok(()), |value| {
-            write(remote, self.offset(regs::STATUS), value)
+        self.settings.map_or(Ok(()), |settings| {
+            write(remote, self.offset(regs::STATUS), status::STICKY | settings)
         })
     }
 
-    fn clearing_status(self) -> Option<u32> {
-        Some(status::STICKY | self.settings?)
-    }
-
-    /// Gives the partner the inbound ackID of `ids`. It must have their outbound ones already.
-    pub(crate) fn set_input(self, remote: &dyn Maintenance, ids: AckIds) -> Result<(), Silent> {
-        let (register, value) = self.numbering().input_write(ids);
-        write(remote, self.offset(register), value)
-    }
-
-    /// No controller here has anything but IDLE1.
-    fn numbering(self) -> Numbering {
-        Numbering::new(self.map, 0)
-    }
-
-    fn offset(self, register: Register) -> u32 {
+    pub(crate) fn offset(self, register: Register) -> u32 {
         self.offset_for(self.port, register)
     }
 

@@ -7,6 +7,7 @@ use crate::{
     regs::{self, status, Register},
     AckIds, Audit, Map, Numbering, Settings, Width,
 };
+use core::convert::Infallible;
 
 /// Where a port's standard registers are in its device's configuration space.
 #[derive(Clone, Copy)]
@@ -70,6 +71,11 @@ pub trait Port {
     /// The chip's own bits of the logical/transport error detect register.
     fn vendor_errors(&self) -> &'static [ErrorKind];
 
+    /// Whether the port can run IDLE2, and so has settings and the idle sequence in its status.
+    fn has_idle2(&self) -> bool {
+        false
+    }
+
     /// The rate of each lane in Mbaud, if the chip or the firmware tells.
     fn lane_rate(&self) -> Option<u32>;
 
@@ -120,8 +126,9 @@ pub trait Port {
 
     /// Sets the port's ackIDs. The output has been draining for a link time-out.
     fn set_ack_ids(&self, ids: AckIds) {
-        let offset = self.layout().offset(regs::ACK_IDS);
-        self.write(offset, AckIds::DISCARD | ids.into_raw());
+        for (register, value) in self.numbering().writes(ids) {
+            self.set(register, value);
+        }
     }
 
     /// Prepares the lanes to train afresh. The port is disabled.
@@ -153,9 +160,18 @@ pub trait Registers: Port {
         self.set(regs::CONTROL, (self.get(regs::CONTROL) & !clear) | set);
     }
 
+    /// The width of the ackIDs, which each training chooses anew.
+    fn numbering(&self) -> Numbering {
+        let status = self.has_idle2().then(|| self.get(regs::STATUS));
+        Numbering::new(self.layout().map, status.unwrap_or(0))
+    }
+
     /// The port's ackIDs.
     fn ack_ids(&self) -> AckIds {
-        AckIds::from_raw(self.get(regs::ACK_IDS))
+        let Ok(ids) = self
+            .numbering()
+            .read(|it| Ok::<_, Infallible>(self.get(it)));
+        ids
     }
 
     /// The width of the link, if it has trained.
@@ -172,7 +188,7 @@ pub trait Registers: Port {
 
     /// The ackID that the partner expects, once it has answered a link-request.
     fn take_link_response(&self) -> Option<u32> {
-        Numbering::GEN1.expected(self.get(regs::LINK_RESPONSE))
+        self.numbering().expected(self.get(regs::LINK_RESPONSE))
     }
 }
 

@@ -188,6 +188,11 @@ pub mod status {
         (DROPPED, "packet-dropped"),
     ];
 
+    /// What to write to a register that has read `status`, to clear `bits` and change no more.
+    pub fn clearing(status: u32, bits: u32) -> u32 {
+        (status & SETTINGS) | bits
+    }
+
     /// Whether the port has trained. A dead device, which reads as all ones, has not.
     pub fn is_trained(status: u32) -> bool {
         status & (PORT_OK | UNINITIALISED) == PORT_OK

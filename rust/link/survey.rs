@@ -63,7 +63,7 @@ impl Stall {
     /// A port with no link does not show whether packets wait for it. One that was never seen
     /// with a link, and whose ackIDs are zero, is most likely an empty slot.
     fn is_in_use(&self) -> bool {
-        self.had_link || self.ack_ids != AckIds::idle(0, 0)
+        self.had_link || self.ack_ids != AckIds::default()
     }
 }
 
@@ -276,7 +276,7 @@ impl Survey {
             self.owed |= port.bit();
         }
         if status & status::DROPPED != 0 {
-            port.set(regs::STATUS, status::DROPPED | (status & status::SETTINGS))?;
+            port.set(regs::STATUS, status::clearing(status, status::DROPPED))?;
         }
 
         // A write whose response is lost may still have landed.

@@ -41,20 +41,24 @@ fn wind(
     remote: &dyn Maintenance,
     partner: Partner,
 ) -> Result<bool, Silent> {
-    const LAST: u32 = AckIds::MASK;
-    for _ in 0..ROUNDS * (LAST + 1) {
+    let numbering = port.numbering();
+    let last = numbering.last();
+    for _ in 0..ROUNDS * (last + 1) {
         let ours = port.ack_ids();
-        if ours == AckIds::idle(0, 0) {
+        if ours == AckIds::default() {
             return Ok(true);
         }
-        if ours.inbound != LAST || ours.outbound == LAST {
+        if ours.inbound != last || ours.outbound == last {
             partner::read(remote, partner::IDENTITY)?;
             continue;
         }
         // The response takes the last ackID.
-        partner.set_input(remote, AckIds::idle(0, LAST))?;
+        let (register, value) = numbering
+            .opposite(partner.map)
+            .input_write(numbering.idle(0, last));
+        partner::write(remote, partner.offset(register), value)?;
         port.change_control(0, control::LOCKOUT);
-        port.set_ack_ids(AckIds::idle(port.ack_ids().inbound, 0));
+        port.set_ack_ids(numbering.idle(port.ack_ids().inbound, 0));
         port.change_control(control::LOCKOUT, 0);
     }
     Ok(false)

@@ -63,7 +63,8 @@ impl Recovery {
             && cx.port.get(regs::STATUS) & status::OUTPUT_STOPPED == 0;
         let taken = is_running || {
             self.judge_output(ours, expected);
-            let ids = AckIds::idle(self.guess_inbound(ours, expected), expected);
+            let inbound = self.guess_inbound(ours, expected);
+            let ids = cx.port.numbering().idle(inbound, expected);
             cx.port.set_ack_ids(ids);
             cx.port.ack_ids().outbound == ids.outbound
         };
@@ -207,10 +208,13 @@ impl Recovery {
         let is_blocked = outstanding == Some(ours.outstanding) && status & status::OUTPUT_HELD != 0;
         // A partner whose packets arrive needs no write, and ours needs an attempt if it has stopped.
         let is_pointless = ours.inbound != inbound || status & status::OUTPUT_STOPPED != 0;
-        // Errors that stay recorded can hold an output. If clearing them is what is missing, turning
-        // IDLE2 off is the lesser harm: this link cannot use it.
-        let insist =
-            |it: Partner| it.with_settings(it.settings().or(self.has_realigned.then_some(0)));
+        // Errors that stay recorded can hold an output. If clearing them is what is missing, the
+        // lesser harm is to turn IDLE2 off where this link does not use it.
+        let is_wide = cx.port.has_idle2() && status & status::IDLE2_ACTIVE != 0;
+        let guess = self
+            .has_realigned
+            .then_some(u32::from(is_wide) * status::IDLE2_ENABLE);
+        let insist = |it: Partner| it.with_settings(it.settings().or(guess));
         match self.report.partner.filter(|_| !is_pointless).map(insist) {
             Some(partner) if partner.realign(cx.port, cx.remote, is_blocked) => {
                 bump(&mut self.tally.partner_realignments);

@@ -117,7 +117,7 @@ impl Recovery {
                 return self.send_reset(cx, sent + 1);
             }
         }
-        cx.port.set_ack_ids(AckIds::idle(0, 0));
+        cx.port.set_ack_ids(AckIds::default());
         self.await_training(cx)
     }
 }

@@ -6,7 +6,7 @@
 mod common;
 
 use common::{Driver, Host};
-use srio_link::{Map, Setting, State};
+use srio_link::{parse_number, Map, Setting, State};
 
 const IDLE2_ENABLE: u32 = 1 << 30;
 const PORT_WRITE_DISABLED: u32 = 1 << 5;
@@ -101,6 +101,55 @@ fn a_stuck_port_with_wide_ackids_is_emptied_and_works_again() {
         assert_ne!(status.unwrap() & IDLE2_ENABLE, 0);
         assert_eq!(host.number("stats switch", "violations"), Some(0));
     }
+}
+
+/// A host with IDLE2 on port 6 of a switch. It is an endpoint, since no controller's model has that.
+fn wide(model: &str) -> Host {
+    let host = Host::on(&format!(
+        r#"version = 1
+        device = [{{ name = "host", model = "endpoint" }}, {{ name = "switch", model = "{model}" }}]
+        link = [{{ ends = ["host", "switch:6"], idle2 = true }}]"#
+    ));
+    host.advance(1000);
+    host
+}
+
+#[test]
+fn a_link_of_our_own_with_idle2_is_realigned_and_parked() {
+    for (model, status) in [("cps1848", 0x218), ("rxs2448", 0x2d8)] {
+        let host = wide(model);
+        let mut driver = Driver::in_service(&host);
+        for (inbound, outbound) in (0..4096).step_by(7).map(|pair| (pair / 64, pair % 64)) {
+            host.run("ackids host 35 52");
+            host.run(&format!("ackids switch:6 {inbound} {outbound}"));
+            driver.heal();
+        }
+        for register in ["host 0x158".into(), format!("switch {status}")] {
+            let status = parse_number(&host.run(&format!("peek {register}")));
+            assert_ne!(status.unwrap() & IDLE2_ENABLE, 0, "{register}");
+        }
+
+        host.advance(1);
+        host.run("ackids host 35 52");
+        host.run("ackids switch:6 52 35");
+        assert!(driver.recovery.park(&host, &host));
+        host.run("reset host");
+        host.advance(1000);
+        assert!(host.carries_traffic());
+        assert_eq!(host.number("stats switch", "violations"), Some(0));
+    }
+}
+
+#[test]
+fn a_second_blind_repair_keeps_an_idle2_that_is_in_use() {
+    let host = wide("cps1848");
+    host.run("ackids switch:6 45 54");
+    host.run("stop switch:6 both");
+    host.lost_posts.set(2);
+    let given = [(Setting::PartnerPort, 6), (Setting::PartnerBlock, 0x100)];
+    Driver::probe(&host, &given).until(State::Up, 20_000);
+    let status = host.number("maint-read host 0xff 0 0x218", "value");
+    assert_ne!(status.unwrap() & IDLE2_ENABLE, 0);
 }
 
 /// The host of this test is an endpoint, and so can have what no real one here has.

@@ -19,6 +19,8 @@ pub struct Host {
     id: DeviceId,
     /// Each write to the partner but for its time-to-live, by offset.
     pub written: RefCell<Vec<u32>>,
+    /// How many of the next posted writes are not sent.
+    pub lost_posts: Cell<u32>,
     pub reads: Cell<u32>,
     resets: Cell<Option<u32>>,
     partner_id: Cell<u16>,
@@ -46,6 +48,7 @@ impl Host {
             id: fabric.find("host").unwrap(),
             fabric: RefCell::new(fabric),
             written: RefCell::default(),
+            lost_posts: Cell::default(),
             reads: Cell::default(),
             resets: Cell::default(),
             partner_id: Cell::new(0xff),
@@ -126,7 +129,10 @@ impl Maintenance for Host {
     }
 
     fn post(&self, offset: u32, value: u32) {
-        self.write_partner(offset, value, 1000);
+        match self.lost_posts.get() {
+            0 => _ = self.write_partner(offset, value, 1000),
+            left => self.lost_posts.set(left - 1),
+        }
     }
 
     fn try_post(&self, offset: u32, value: u32) -> bool {
@@ -143,6 +149,10 @@ impl Port for Host {
             error_block: 0x600,
             index: 0,
         }
+    }
+
+    fn has_idle2(&self) -> bool {
+        Port::read(self, 0x158) >> 31 != 0
     }
 
     fn vendor_errors(&self) -> &'static [ErrorKind] {

@@ -101,7 +101,7 @@ fn registers(mport: &Mport, device: Option<&Device>) -> Result<Table> {
     let node = Node::open(mport, device.map_or(Target::Local, Device::target))?;
     let mut registers = vec![
         regs::LINK_TIMEOUT,
-        node::GENERAL_CONTROL,
+        regs::GENERAL_CONTROL,
         regs::STATUS,
         regs::CONTROL,
     ];

@@ -18,7 +18,6 @@ pub const SWITCH: u32 = 1 << 28;
 const PORT_INFO: u32 = 0x14;
 pub const BASE_ID: u32 = 0x60;
 pub const TAG: u32 = 0x6c;
-pub const GENERAL_CONTROL: Register = Register::Serial(0x3c);
 pub const PORT_WRITE_TARGET: Register = Register::Errors(0x28);
 
 const ERROR_BLOCK: u32 = 7;
@@ -140,7 +139,11 @@ impl<'a> Node<'a> {
     pub fn clear_status(&self, port: u8, bits: u32) -> Result<()> {
         let status = self.get(regs::STATUS, port)?;
         if status & bits != 0 {
-            self.set(regs::STATUS, port, clearing(status, status & bits))?;
+            self.set(
+                regs::STATUS,
+                port,
+                regs::status::clearing(status, status & bits),
+            )?;
         }
         Ok(())
     }
@@ -150,9 +153,4 @@ impl<'a> Node<'a> {
         let [status, control] = self.mport.read_block(self.target, offset)?;
         Ok(PortState { status, control })
     }
-}
-
-/// What to write to a status register that has read `status`, to clear `bits` and change no more.
-pub fn clearing(status: u32, bits: u32) -> u32 {
-    (status & regs::status::SETTINGS) | bits
 }

@@ -38,7 +38,7 @@ impl<'a> Card<'a> {
         let whole = |offset| Setting::on(offset, u32::MAX);
         let mut registers = vec![
             whole(node.offset(regs::LINK_TIMEOUT, 0)?),
-            whole(node.offset(node::GENERAL_CONTROL, 0)?),
+            whole(node.offset(regs::GENERAL_CONTROL, 0)?),
         ];
         for port in 0..node.ports {
             registers.push(whole(node.offset(regs::CONTROL, port)?));
@@ -94,7 +94,7 @@ impl<'a> Card<'a> {
         let id = u32::from(device.id);
         let registers = vec![
             Setting::on(
-                node.offset(node::GENERAL_CONTROL, 0)?,
+                node.offset(regs::GENERAL_CONTROL, 0)?,
                 MASTER_ENABLE | DISCOVERED,
             ),
             Setting::on(node.offset(regs::CONTROL, node.ingress)?, PORT_ENABLES),

@@ -78,13 +78,7 @@ pub fn resync(switch: &Node, port: u8, partner: Option<Partner>) -> Result<()> {
         ours = align(switch, port, numbering)?;
     }
 
-    // These arrive even while their responses cannot come back. The first uses up an ackID.
-    let numbering = Numbering::new(node.map, link);
-    for (register, value) in [
-        numbering.output_write(numbering.idle(ours.outbound + 1, ours.inbound)),
-        (regs::STATUS, node::clearing(status, status::STICKY)),
-        (regs::LINK_REQUEST, link::INPUT_STATUS),
-    ] {
+    for (register, value) in numbering.opposite(node.map).restart(ours, Some(status)) {
         let _ = node.set(register, node.ingress, value);
     }
     Ok(())
