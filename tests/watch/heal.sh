@@ -59,8 +59,14 @@ same "$(unassigned_route)" "$route"
 
 # A card that was reset before watch started gets what the scan gave it.
 tag=0x00000004
-simctl reset node2
-heals start_watch --heal
-stop_watch
+for pause in $(seq 0 1700 7000); do
+	simctl reset node2
+	usleep $((10000 + pause))
+	reports=$(count switch port_writes_sent)
+	heals start_watch --heal
+	# Linux would answer a report with a repair of its own, which upsets this one.
+	same "$(count switch port_writes_sent)" "$reports"
+	stop_watch
+done
 same "$(count node2 reset_requests_received)" 0
 rio check 1 0

@@ -240,22 +240,27 @@ impl<'a> Slot<'a> {
             }
             is_open = !switch.port_state(*port)?.is_stopped();
         }
-        let probe = || {
-            matches!(
-                self.is_reset(mport, topology, device, device.target()),
-                Ok(false)
-            )
+        let has_profile = |at: SwitchPort| topology.devices[at.switch].profile.is_some();
+        let reporter = path
+            .last()
+            .filter(|_| device.upstream().is_some_and(has_profile));
+        let ask = || self.is_reset(mport, topology, device, device.target());
+        let probe = || match reporter {
+            // No report tells of a reset before the start, and asking such a card stops the port.
+            Some((switch, port)) if self.card.is_none() => {
+                temporarily(switch, &[cps::port_reports(*port).cleared()], ask)
+            }
+            _ => ask(),
         };
-        if !is_open || self.bounced || !probe() {
+        if !is_open || self.bounced || !matches!(probe(), Ok(false)) {
             let mut repair = || {
                 with_route(path, || {
                     self.repair(mport, topology, device, path, &mut repairs)
                 })
             };
-            let has_profile = |at: SwitchPort| topology.devices[at.switch].profile.is_some();
-            match path.last() {
-                Some(hop) if device.upstream().is_some_and(has_profile) => unreported(hop, repair)?,
-                _ => repair()?,
+            match reporter {
+                Some(hop) => unreported(hop, repair)?,
+                None => repair()?,
             }
             // The repair reaches it by a route of its own.
             if repairs.restored.is_empty() {
