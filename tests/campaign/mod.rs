@@ -2,7 +2,7 @@
 
 //! Short runs of the fault campaign, which is in `guest`.
 
-use srio_tests::{Kernel, Test, guest};
+use srio_tests::{Kernel, Test, amount, guest};
 
 fn campaign(script: &str) -> Test {
     guest(script)
@@ -13,6 +13,14 @@ fn campaign(script: &str) -> Test {
 
 fn with_16_bit_ids(test: Test) -> Test {
     test.edit_fabric(|text| format!("id_bits = 16\n{text}"))
+}
+
+/// A campaign of `full` faults under `make test-all`.
+fn faults(full: u32, seed: u32) -> Test {
+    campaign(&format!(
+        "FAULTS={} SEED={seed} campaign",
+        amount(full.min(60), full)
+    ))
 }
 
 /// Also checks that the faults have met the load.
@@ -42,37 +50,32 @@ fn survives(test: Test) {
 
 #[test]
 fn mpc8548() {
-    survives(campaign("FAULTS=200 SEED=1 campaign"));
+    survives(faults(200, 1));
 }
 
 #[test]
 fn c6455() {
-    survives(campaign("FAULTS=200 SEED=3 campaign").fabric("c6455"));
+    survives(faults(200, 3).fabric("c6455"));
 }
 
 #[test]
 fn mpc8548_with_16_bit_ids() {
-    survives(with_16_bit_ids(campaign("FAULTS=100 SEED=5 campaign")));
+    survives(with_16_bit_ids(faults(100, 5)));
 }
 
 #[test]
 fn c6455_with_16_bit_ids() {
-    survives(with_16_bit_ids(
-        campaign("FAULTS=100 SEED=6 campaign").fabric("c6455"),
-    ));
+    survives(with_16_bit_ids(faults(100, 6).fabric("c6455")));
 }
 
 #[test]
 fn two_ports() {
-    survives(
-        campaign("FAULTS=100 SEED=7 campaign")
-            .fabric_text(include_str!("../fabrics/two-racks.toml")),
-    );
+    survives(faults(100, 7).fabric_text(include_str!("../fabrics/two-racks.toml")));
 }
 
 #[test]
 fn mpc8548_under_the_kernels_checkers() {
-    survives(campaign("FAULTS=60 SEED=8 campaign").kernel(Kernel::Test));
+    survives(faults(60, 8).kernel(Kernel::Test));
 }
 
 #[test]

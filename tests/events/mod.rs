@@ -32,7 +32,7 @@ fn a_loss_is_marked_whenever_it_falls() {
 }
 
 #[test]
-fn a_storm_of_thirty_seconds_leaves_the_host_working() {
+fn a_long_storm_leaves_the_host_working() {
     guest("rio scan; monitor a_long_storm_leaves_the_host_working; rio check 1 0").pass();
 }
 

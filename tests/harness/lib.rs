@@ -7,30 +7,42 @@
 //! assert_eq!(output, "0x00010000\n");
 //! ```
 
+use std::env;
 use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use srio_vm::{Clock, Fabric, Guest, Rack};
 pub use srio_vm::{Driver, Fault, Kernel, Patches, Report};
-use srio_vm::{Fabric, Guest, Rack};
 
 /// The top of the checkout.
 pub fn checkout() -> PathBuf {
     srio_vm::checkout().unwrap()
 }
 
-/// A guest with the defaults of `scripts/vm`. Its script stops at the first command that fails;
+/// `brief`, or `full` if `SRIO_FULL` is set, as it is by `make test-all`.
+pub fn amount<T>(brief: T, full: T) -> T {
+    match env::var_os("SRIO_FULL") {
+        None => brief,
+        Some(_) => full,
+    }
+}
+
+/// A guest as from `scripts/vm --icount --smp`. Its script stops at the first command that fails;
 /// write `fails COMMAND` for one that must, since `set -e` overlooks `! COMMAND`.
 pub fn guest(script: &str) -> Test {
     Test(Rack::new(Guest {
         script: strict(script),
+        clock: Clock::TwoCpus,
+        only_named_programs: true,
         ..Guest::default()
     }))
 }
 
 fn strict(script: &str) -> Option<Vec<u8>> {
-    Some([include_str!("prelude.sh"), script].concat().into())
+    let length = amount("export BRIEF=1\n", "");
+    Some([include_str!("prelude.sh"), length, script].concat().into())
 }
 
 /// Options for a guest apply to the one that was added last.
@@ -82,10 +94,13 @@ impl Test {
         self
     }
 
-    /// Adds a guest as an agent. `barrier` in a script waits for the other scripts.
+    /// Adds a guest as an agent. `barrier` in a script waits for the other scripts. Guests can
+    /// share no clock but the host's, so their scripts must allow for any delay.
     pub fn peer(mut self, node: &str, script: &str) -> Self {
+        self.0.guests[0].clock = Clock::Host;
         self.0.guests.push(Guest {
             script: strict(script),
+            only_named_programs: true,
             ..Guest::agent(node, Driver::Srio)
         });
         self
@@ -112,8 +127,9 @@ impl Test {
         self.change_guest(|guest| guest.patches = patches)
     }
 
+    /// One CPU, and 1 ns for each instruction: for scripts that assert times.
     pub fn icount(self) -> Self {
-        self.change_guest(|guest| guest.icount = true)
+        self.change_guest(|guest| guest.clock = Clock::OneCpu)
     }
 
     /// Has a reset of the machine start the script again.

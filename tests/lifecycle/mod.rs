@@ -2,7 +2,7 @@
 
 //! Loading, unloading and unbinding, under the kernel's checkers.
 
-use srio_tests::{Test, guest};
+use srio_tests::{Test, amount, guest};
 
 /// Runs `script`, and then fails if kmemleak finds a leak that is not among `known`, which are
 /// functions of the core and its clients.
@@ -21,17 +21,18 @@ const CORE_LEAKS: &str = "rio_enum_peer|rio_request_inb_dbell";
 
 /// The core has only 8 port ids to give in one boot.
 #[test]
-fn fifty_loads_are_all_host_and_leak_nothing() {
+fn many_loads_are_all_host_and_leak_nothing() {
     let script = "
         rio scan; first=$(list_devices)
-        for cycle in $(seq 50); do
+        for cycle in $(seq $cycles); do
             rmmod srio; modprobe srio
             same $(cat /sys/class/rapidio_port/*/port_destid) 0x0000
             rio scan
             same \"$(list_devices)\" \"$first\"
             rio check $((cycle % 3 + 1)) $((cycle % 2))
         done";
-    leak_free(script, CORE_LEAKS).pass();
+    let cycles = amount(10, 50);
+    leak_free(&format!("cycles={cycles}{script}"), CORE_LEAKS).pass();
 }
 
 #[test]

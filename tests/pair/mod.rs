@@ -2,7 +2,7 @@
 
 //! Two Linux guests on one fabric, with the kernel's own clients between them.
 
-use srio_tests::{Driver, Kernel, Test, guest};
+use srio_tests::{Driver, Kernel, Test, amount, guest};
 
 fn with_common(script: &str) -> String {
     [include_str!("common.sh"), script].concat()
@@ -101,19 +101,19 @@ fn a_c645x_and_an_mpc8548_exchange_rio_cm_traffic_and_doorbells() {
 }
 
 #[test]
-fn traffic_resumes_after_each_of_fifty_rebinds() {
+fn traffic_resumes_after_each_of_many_rebinds() {
     let host = "
         start_network; modprobe rio_cm
         cd /sys/bus/platform/drivers/srio
         controller=$(echo *.rapidio)
-        for _ in $(seq 50); do
+        for _ in $(seq $rebinds); do
             echo $controller >unbind
             echo $controller >bind
             same $(ls /sys/class/rapidio_port) rapidio0
             rio scan; raise_interface
             reach 4054
         done";
-    guest(&with_common(host))
+    guest(&with_common(&format!("rebinds={}{host}", amount(10, 50))))
         .param("event_records=16")
         .fabric("pair")
         .peer("peer", &with_common("start_network"))

@@ -2,9 +2,8 @@
 
 //! rio_cm between two guests.
 
-use testkit::client::LARGEST_MESSAGE;
 use testkit::cm::{Channel, HEADER_SIZE};
-use testkit::traffic::assert_holds;
+use testkit::traffic::{assert_holds, message_lengths};
 use testkit::{errno, pattern, sh, wait_for};
 
 use crate::{own_id, peer_id};
@@ -25,7 +24,7 @@ fn echo() {
     let listener = Channel::listen(SERVICE).unwrap();
     sh("barrier");
     let channel = listener.accept().unwrap();
-    for size in HEADER_SIZE..=LARGEST_MESSAGE {
+    for size in message_lengths(HEADER_SIZE) {
         channel.send(&expect(&channel, size)).unwrap();
     }
     // The errno tells whether the close came before this call or during it.
@@ -37,7 +36,7 @@ fn echo() {
 fn call() {
     sh("barrier");
     let channel = Channel::connect(peer_id(), SERVICE).unwrap();
-    for sizes in Vec::from_iter(HEADER_SIZE..=LARGEST_MESSAGE).chunks(IN_FLIGHT) {
+    for sizes in message_lengths(HEADER_SIZE).chunks(IN_FLIGHT) {
         for &size in sizes {
             channel.send(&pattern(size as u32, size)).unwrap();
         }

@@ -6,7 +6,7 @@ use std::thread;
 
 use testkit::client::Doorbell;
 use testkit::sim::count;
-use testkit::{Client, Controller, Mport, PATIENCE, errno, simctl, stat};
+use testkit::{Client, Controller, Mport, PATIENCE, amount, errno, simctl, stat};
 
 use crate::{ABSENT, SILENCE};
 
@@ -60,13 +60,13 @@ pub fn real_results() {
 
 /// Two threads ring a peer that sometimes answers RETRY.
 pub fn exactly_once() {
-    const EACH: u16 = 5000;
+    let each: u16 = amount(500, 5000);
     simctl("set node1 echo off");
     simctl("received node1");
     simctl("answer node1 retry 30");
     let results = thread::scope(|scope| {
         let ringers =
-            [0, EACH].map(|first| scope.spawn(move || Client::open().ring(1, first, EACH)));
+            [0, each].map(|first| scope.spawn(move || Client::open().ring(1, first, each)));
         ringers
             .map(|ringer| ringer.join().unwrap().unwrap())
             .concat()
@@ -94,7 +94,7 @@ pub fn exactly_once() {
 pub fn inbound_burst() {
     // A C645x has no queue, only a bit for each value, and these 16 are adjacent.
     let burst = match Controller::present() {
-        Controller::Mpc8548 => 3000,
+        Controller::Mpc8548 => amount(1200, 3000),
         Controller::C645x => 16,
     };
     let client = Client::open();

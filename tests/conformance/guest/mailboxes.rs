@@ -8,7 +8,7 @@ use std::thread;
 use testkit::client::{ENTRIES, LARGEST_MESSAGE};
 use testkit::sim::count;
 use testkit::system::{logged, statistic};
-use testkit::traffic::{assert_holds, echo_message};
+use testkit::traffic::{assert_holds, echo_message, message_lengths};
 use testkit::{Client, PATIENCE, errno, pattern, simctl, stat, wait_for};
 
 use crate::SILENCE;
@@ -79,11 +79,7 @@ pub fn edge_lengths() {
 }
 
 pub fn every_length() {
-    echo_lengths(
-        &Client::on_mailbox(0),
-        1,
-        &Vec::from_iter(8..=LARGEST_MESSAGE),
-    );
+    echo_lengths(&Client::on_mailbox(0), 1, &message_lengths(8));
 }
 
 /// Long messages pass through every slot of both directions, then short ones.

@@ -10,7 +10,7 @@ use testkit::mport::ENDPOINT;
 use testkit::mport::register::{COMPONENT_TAG, HOST_LOCK, IDENTITY};
 use testkit::sim::peek;
 use testkit::system::endpoint;
-use testkit::{Client, Controller, Mport, device, errno, simctl, stat};
+use testkit::{Client, Controller, Mport, amount, device, errno, simctl, stat};
 
 use crate::ABSENT;
 
@@ -158,7 +158,7 @@ pub fn concurrent_accesses() {
         let accessors = NODES.map(|(id, _)| {
             scope.spawn(move || {
                 let port = Mport::open();
-                for round in 0..400 {
+                for round in 0..amount(100, 400) {
                     let tag = u32::from(id) << 28 | 0x1_0000 | round;
                     port.write(id, ENDPOINT, COMPONENT_TAG, tag).unwrap();
                     assert_eq!(port.read(id, ENDPOINT, COMPONENT_TAG).unwrap(), tag);

@@ -10,7 +10,7 @@ use libc::O_NONBLOCK;
 use testkit::mport::Event;
 use testkit::record::{GAP, PORT_WRITE, Record};
 use testkit::system::{number, statistic};
-use testkit::{Mport, sh, sim, simctl, wait_for};
+use testkit::{Mport, PATIENCE, amount, sh, sim, simctl, wait_for};
 
 use crate::log::{Log, POLLED};
 
@@ -144,7 +144,7 @@ pub fn a_long_storm_leaves_the_host_working() {
     let free = free_kib();
     // As after a real error, which only the core's handler acknowledges.
     let pending = || sim::peek("switch", 0x178) & 0x10 != 0;
-    burst(60_000, 500_000, || {
+    burst(amount(6000, 60_000), 500_000, || {
         sh("rio check 1 0; sleep 1");
     });
     sh("srioctl write 0xff 0x1080 0x40000 --hops 0");
@@ -187,23 +187,30 @@ pub fn strange_reports_are_kept_raw() {
 
 pub fn doorbells_and_port_writes_share_a_file() {
     const INFO: u16 = 0x2400;
-    const SENT: u64 = 100_000;
+    const BATCH: u64 = 1000;
     let fates = ["received", "unclaimed", "dropped"];
     let total = || fates.map(|fate| statistic(&format!("doorbells_{fate}")));
     let (mport, before, done) = (Mport::open(), total(), AtomicBool::new(false));
     mport.enable_port_writes().unwrap();
     let (mut doorbells, mut port_writes) = (0, 0);
-    thread::scope(|scope| {
+    let (seen_all, started) = (AtomicBool::new(false), Instant::now());
+    let sent = thread::scope(|scope| {
         scope.spawn(|| {
             while !done.load(SeqCst) {
                 simctl("port-writes 100 2000000 tag=0x7777");
             }
         });
-        scope.spawn(|| {
-            let line = format!("doorbell node1 0 {INFO} count={SENT} gap=40000 retries=10000000 timeout=60000000000");
-            let reply = simctl(&line);
+        // The flood lasts until the reader has met it in each state, however slow that one is.
+        let ringer = scope.spawn(|| {
+            let line = format!("doorbell node1 0 {INFO} count={BATCH} gap=40000 retries=10000000 timeout=60000000000");
+            let (mut sent, mut taken) = (0, 0);
+            while sent < amount(10_000, 100_000) || (!seen_all.load(SeqCst) && started.elapsed() < PATIENCE) {
+                taken += sim::count(&simctl(&line), "done");
+                sent += BATCH;
+            }
             done.store(true, SeqCst);
-            assert_eq!(sim::count(&reply, "done"), SENT, "{reply}");
+            assert_eq!(taken, sent);
+            sent
         });
         while !done.load(SeqCst) {
             mport.enable_doorbells(INFO, INFO).unwrap();
@@ -223,7 +230,10 @@ pub fn doorbells_and_port_writes_share_a_file() {
                 assert!(!is_late, "a doorbell came after its range was disabled");
                 port_writes += 1;
             }
+            let unclaimed = total()[1] > before[1];
+            seen_all.store(doorbells > 0 && port_writes > 0 && unclaimed, SeqCst);
         }
+        ringer.join().unwrap()
     });
     mport.disable_port_writes().unwrap();
     assert!(
@@ -231,9 +241,9 @@ pub fn doorbells_and_port_writes_share_a_file() {
         "{doorbells} doorbells, {port_writes} port-writes"
     );
     let counted = || [0, 1, 2].map(|index| total()[index] - before[index]);
-    wait_for("every doorbell", || matches!(counted(), [SENT, ..]));
+    wait_for("every doorbell", || counted()[0] == sent);
     // The rest were delivered, though the file's short queue drops some of those.
     let [_, unclaimed, dropped] = counted();
-    assert!(unclaimed > 0 && unclaimed + doorbells <= SENT);
+    assert!(unclaimed > 0 && unclaimed + doorbells <= sent);
     assert_eq!(dropped, 0);
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 
 use testkit::client::ENTRIES;
 use testkit::system::port_ids;
-use testkit::{Client, check_traffic, errno, scan, sh};
+use testkit::{Client, amount, check_traffic, errno, scan, sh};
 
 use crate::control;
 
@@ -54,7 +54,10 @@ pub fn probe() {
     let unbound = claims();
     let injector = Injector::new();
     let (mut tried, mut failed) = (0, 0);
-    while let Some(error) = injector.fail(tried + 1, || control("bind")) {
+    for nth in (1..).step_by(amount(5, 1)) {
+        let Some(error) = injector.fail(nth, || control("bind")) else {
+            break;
+        };
         tried += 1;
         // The kernel has a fallback for some allocations, and does without others.
         if error == 0 {
@@ -62,12 +65,12 @@ pub fn probe() {
         } else {
             failed += 1;
         }
-        assert_eq!(port_ids(), [], "after allocation {tried}");
+        assert_eq!(port_ids(), [], "after allocation {nth}");
         assert!(
             !fs::read_to_string("/proc/interrupts")
                 .unwrap()
                 .contains("srio"),
-            "after {tried}"
+            "after {nth}"
         );
     }
     println!("{tried} allocations were made to fail, and {failed} of them failed the probe");

@@ -116,29 +116,29 @@ fn run_on(cpu: usize) {
 }
 
 pub fn contention() {
-    const EACH: u32 = 10_000;
+    let each: u32 = testkit::amount(1000, 10_000);
     const COUNTER: Remote = (1, 0x100);
     node::store(COUNTER, &[0; 4]);
     let mut seen = std::thread::scope(|scope| {
         let peer =
-            scope.spawn(|| simctl(&format!("atomic node2 1 inc 0x100 count={EACH} gap=100000")));
+            scope.spawn(|| simctl(&format!("atomic node2 1 inc 0x100 count={each} gap=100000")));
         wait_for("the peer", || node::load(COUNTER, 4) != "00000000");
         let cpus = [0, 1].map(|cpu| {
             scope.spawn(move || {
                 run_on(cpu);
                 let device = Device::open();
-                Vec::from_iter((0..EACH).map(|_| device.increment(COUNTER).unwrap()))
+                Vec::from_iter((0..each).map(|_| device.increment(COUNTER).unwrap()))
             })
         });
-        assert_eq!(count(&peer.join().unwrap(), "done"), EACH.into());
+        assert_eq!(count(&peer.join().unwrap(), "done"), each.into());
         cpus.map(|cpu| cpu.join().unwrap()).concat()
     });
-    assert_eq!(node::load(COUNTER, 4), format!("{:08x}", 3 * EACH));
+    assert_eq!(node::load(COUNTER, 4), format!("{:08x}", 3 * each));
     seen.sort();
     seen.dedup();
     assert_eq!(
         seen.len(),
-        2 * EACH as usize,
+        2 * each as usize,
         "an old value came back twice"
     );
 }

@@ -22,6 +22,14 @@ pub use sim::{simctl, stat};
 pub use system::{PATIENCE, scan, sh, wait_for};
 pub use traffic::{Controller, check_traffic, pattern};
 
+/// `full`, or `brief` if `BRIEF` is set, as it is by `make test`.
+pub fn amount<T>(brief: T, full: T) -> T {
+    match std::env::var_os("BRIEF") {
+        Some(_) => brief,
+        None => full,
+    }
+}
+
 /// Defines a `main` that runs the listed functions which its arguments name, in their order.
 #[macro_export]
 macro_rules! checks {

@@ -104,3 +104,16 @@ pub fn check_traffic(id: u16, mailbox: u32) {
         &pattern(0x600d, LARGEST_MESSAGE),
     );
 }
+
+/// Every length of a message from `shortest` on. A brief run keeps those around each size that the
+/// hardware has and each segment's end, and a sample with every alignment.
+pub fn message_lengths(shortest: usize) -> Vec<usize> {
+    let is_edge = |length: usize| length.is_power_of_two() || length.is_multiple_of(256);
+    let is_kept = |&length: &usize| {
+        length < shortest + 16
+            || length.is_multiple_of(37)
+            || (length - 1..=length + 1).any(is_edge)
+    };
+    let all = shortest..=crate::client::LARGEST_MESSAGE;
+    crate::amount(all.clone().filter(is_kept).collect(), all.collect())
+}

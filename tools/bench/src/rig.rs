@@ -7,7 +7,7 @@ use std::fs;
 use std::time::Duration;
 
 use anyhow::Result;
-use srio_vm::{Driver, Fabric, Fault, Guest, GuestReport, Kernel, Rack, checkout};
+use srio_vm::{Clock, Driver, Fabric, Fault, Guest, GuestReport, Kernel, Rack, checkout};
 
 use crate::figure::{self, Figures};
 use crate::rows::Row;
@@ -34,7 +34,7 @@ impl Rig {
         let mut rack = Rack::new(Guest {
             kernel: Kernel::Bench,
             driver,
-            icount: true,
+            clock: Clock::OneCpu,
             kernel_arguments: vec![KERNEL_ARGUMENTS.into()],
             ..Guest::default()
         });

@@ -40,6 +40,17 @@ impl Driver {
     }
 }
 
+/// What a guest's time follows. One that counts instructions runs alike on any host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    /// Two CPUs, in the host's time.
+    Host,
+    /// One CPU, and 1 ns for each instruction.
+    OneCpu,
+    /// Two CPUs that take turns, and 4 ns for each instruction.
+    TwoCpus,
+}
+
 /// How much of the series in `patches/rapidio` the RapidIO core and its clients have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Patches {
@@ -109,10 +120,11 @@ pub struct Guest {
     pub patches: Patches,
     /// Without an id the guest is an agent.
     pub host_id: Option<u16>,
-    /// One CPU, and 1 ns for each instruction.
-    pub icount: bool,
+    pub clock: Clock,
     /// A reset boots it again, rather than ending the run.
     pub may_reboot: bool,
+    /// Of the tests' programs, the guest has only those that its script names. It boots sooner.
+    pub only_named_programs: bool,
     /// Files for `/data`.
     pub files: Vec<PathBuf>,
     pub kernel_arguments: Vec<String>,
@@ -130,8 +142,9 @@ impl Default for Guest {
             driver: Driver::Srio,
             patches: Patches::None,
             host_id: Some(0),
-            icount: false,
+            clock: Clock::Host,
             may_reboot: false,
+            only_named_programs: false,
             files: Vec::new(),
             kernel_arguments: Vec::new(),
             parameters: Vec::new(),
@@ -199,7 +212,7 @@ impl Rack {
                 "--patched needs the test kernel, whose RapidIO core is a module"
             );
             ensure!(
-                !self.has_peers() || (guest.script.is_some() && !guest.icount),
+                !self.has_peers() || (guest.script.is_some() && guest.clock == Clock::Host),
                 "several guests share the wall clock and each needs a script; drop --icount and --shell"
             );
             ensure!(

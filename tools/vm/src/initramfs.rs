@@ -20,7 +20,7 @@ const MOST_ADDED_MIB: u64 = 80;
 pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -> Result<()> {
     let overlay = tempfile::tempdir()?;
     let root = overlay.path();
-    for folder in ["data", "run"] {
+    for folder in ["bin", "data", "run"] {
         fs::create_dir_all(root.join(folder))?;
     }
 
@@ -29,6 +29,7 @@ pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -
         let status = copy.arg("-r").arg(folder.join("lib")).arg(root).status()?;
         ensure!(status.success(), "cannot copy {}", folder.display());
     }
+    add_programs(guest, &root_image.with_extension("programs"), root)?;
     add_files(guest, &root.join("data"))?;
     fs::write(root.join("run/parameters"), parameters(guest))?;
     let core = if guest.kernel == Kernel::Test {
@@ -68,6 +69,20 @@ pub fn write(guest: &Guest, has_peers: bool, root_image: &Path, output: &Path) -
         "cannot pack the guest's files into {}",
         output.display()
     );
+    Ok(())
+}
+
+/// Copies the tests' programs from `folder`, which a board's image lacks.
+fn add_programs(guest: &Guest, folder: &Path, root: &Path) -> Result<()> {
+    let script = String::from_utf8_lossy(guest.script.as_deref().unwrap_or_default());
+    for program in fs::read_dir(folder).into_iter().flatten() {
+        let program = program?;
+        let name = program.file_name();
+        let mut words = script.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+        if !guest.only_named_programs || words.any(|word| name == word) {
+            fs::copy(program.path(), root.join("bin").join(name))?;
+        }
+    }
     Ok(())
 }
 

@@ -13,5 +13,5 @@ mod qemu;
 mod run;
 
 pub use artifacts::checkout;
-pub use config::{Driver, Fabric, Guest, Kernel, Patches, Rack};
+pub use config::{Clock, Driver, Fabric, Guest, Kernel, Patches, Rack};
 pub use run::{Fault, GuestReport, Report};

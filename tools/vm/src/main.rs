@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Parser, ValueEnum};
-use srio_vm::{Driver, Guest, Kernel, Patches, Rack, Report};
+use srio_vm::{Clock, Driver, Guest, Kernel, Patches, Rack, Report};
 
 /// Builds what is stale, boots a guest on a simulated RapidIO fabric, runs a shell script in it
 /// and prints the script's output.
@@ -39,6 +39,9 @@ struct Options {
     /// Use one CPU, and 1 ns of virtual time for each instruction
     #[arg(long)]
     icount: bool,
+    /// With --icount, keep two CPUs, and take 4 ns for each instruction
+    #[arg(long, requires = "icount")]
+    smp: bool,
     /// After a reboot or a crash, boot again and start the script again; the fabric keeps running
     #[arg(long)]
     may_reboot: bool,
@@ -118,8 +121,13 @@ fn rack(options: Options) -> Result<Rack> {
             false => Patches::None,
         },
         host_id: (!options.agent).then_some(options.host_id),
-        icount: options.icount,
+        clock: match (options.icount, options.smp) {
+            (false, _) => Clock::Host,
+            (true, false) => Clock::OneCpu,
+            (true, true) => Clock::TwoCpus,
+        },
         may_reboot: options.may_reboot,
+        only_named_programs: false,
         files: options.add,
         kernel_arguments: options.append,
         parameters: options.param,

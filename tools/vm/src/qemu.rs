@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::artifacts::{Artifacts, host_product};
-use crate::{Driver, Guest, Kernel};
+use crate::{Clock, Driver, Guest, Kernel};
 
 /// Names in QEMU's working folder.
 pub const INITRAMFS: &str = "initramfs.cpio";
@@ -59,9 +59,11 @@ pub fn command(guest: &Guest, artifacts: &Artifacts, backplane: &Backplane) -> R
     .args(["-initrd", INITRAMFS, "-append", &kernel_arguments(guest)])
     .arg("-kernel")
     .arg(&artifacts.kernel);
-    match guest.icount {
-        true => qemu.args(["-smp", "1", "-icount", "shift=0,sleep=off"]),
-        false => qemu.args(["-smp", "2"]),
+    match guest.clock {
+        Clock::Host => qemu.args(["-smp", "2"]),
+        Clock::OneCpu => qemu.args(["-smp", "1", "-icount", "shift=0,sleep=off"]),
+        // Shorter instructions would make each turn longer, and a CPU that spins wastes its turn.
+        Clock::TwoCpus => qemu.args(["-smp", "2", "-icount", "shift=2,sleep=off"]),
     };
     Ok(qemu)
 }
