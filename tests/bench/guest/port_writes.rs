@@ -5,7 +5,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use testkit::{device, scan};
+use testkit::{device, record, scan};
 
 use crate::meter::{Cost, LEAD, client, is_srio, no_figure, note, soon, take_profile};
 use crate::streams::report_growth;
@@ -22,18 +22,6 @@ const AFTERMATH: Duration = Duration::from_millis(30);
 const UNKNOWN_TAG: &str = "tag=0xdead";
 const REAL_TAG: &str = "";
 
-/// `struct srio_info`.
-#[repr(C)]
-#[derive(Default)]
-struct LogInfo {
-    version: u32,
-    capacity: u32,
-    extent: [u64; 2],
-    by_interrupt: u64,
-    by_polling: u64,
-    rest: [u64; 7],
-}
-
 fn handled() -> u64 {
     client("count-port-writes").result
 }
@@ -44,9 +32,7 @@ fn kept() -> u64 {
         return handled();
     }
     let log = device::open("/dev/srio0").expect("/dev/srio0");
-    let mut info = LogInfo::default();
-    // SAFETY: This is SRIO_IOC_INFO and its structure.
-    unsafe { device::ioctl(&log, libc::_IOR::<LogInfo>(0xb9, 0x40), &mut info) }.expect("info");
+    let info = record::info(&log).expect("info");
     assert!(info.capacity >= 2 * BURST, "the log cannot hold a burst");
     info.by_interrupt + info.by_polling
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `/dev/srioN`, as `linux/srio.h` defines it.
+//! `/dev/srioN`.
 
 use std::fs::File;
 use std::io;
 
+use srio_uapi::{
+    ATOMIC_DECREMENT, ATOMIC_INCREMENT, Cause, LinkChange, Reason, StuckPort, UNDELIVERED_MESSAGE,
+};
 use testkit::device::{atomic, open_srio};
 use testkit::record::{self, Record};
 
@@ -23,12 +26,11 @@ pub struct Undelivered {
 
 impl Undelivered {
     pub fn fate(self) -> Fate {
-        const TIMED_OUT: u32 = 1;
-        const HARDWARE: u32 = 6;
-        const CLOSED: u32 = 7;
-        const ABANDONED: u32 = 10;
-        match self.reason {
-            TIMED_OUT | HARDWARE | CLOSED | ABANDONED => Fate::Doubtful,
+        // The judge has its own list, rather than the one that the driver uses.
+        match Reason::from_raw(self.reason).expect("an unknown reason") {
+            Reason::TimedOut | Reason::Hardware | Reason::Closed | Reason::Abandoned => {
+                Fate::Doubtful
+            }
             _ => Fate::Refused,
         }
     }
@@ -55,7 +57,11 @@ impl Srio {
 
     /// Adds 1 or -1, and returns the old value.
     pub fn add(&self, id: u16, address: u64, size: u8, amount: i32) -> io::Result<u32> {
-        let operation = if amount == 1 { 1 } else { 2 };
+        let operation = if amount == 1 {
+            ATOMIC_INCREMENT
+        } else {
+            ATOMIC_DECREMENT
+        };
         atomic(&self.0, (id, address), operation, size, 0)
     }
 
@@ -69,18 +75,24 @@ impl Srio {
 }
 
 fn decode(record: &Record) -> Option<Event> {
-    let [first, second, third, fourth, fifth, ..] = record.words;
     match record.kind {
-        _ if record.overwritten().is_some() => Some(Event::Overwritten),
-        record::LINK if second == 12 => Some(Event::LocalReset),
-        record::UNDELIVERED => Some(Event::Undelivered(Undelivered {
-            mailbox: (first == 1).then_some(fourth),
-            id: third as u16,
-            number: fifth,
-            reason: second,
-        })),
+        _ if record::overwritten(record).is_some() => Some(Event::Overwritten),
+        record::LINK if LinkChange::from_words(record.words).cause == Cause::LocalReset as u32 => {
+            Some(Event::LocalReset)
+        }
+        record::UNDELIVERED => {
+            let lost = srio_uapi::Undelivered::from_words(record.words);
+            Some(Event::Undelivered(Undelivered {
+                mailbox: (lost.what == UNDELIVERED_MESSAGE).then_some(lost.mailbox),
+                id: lost.destid as u16,
+                number: lost.number,
+                reason: lost.reason,
+            }))
+        }
         record::TAMPERING => Some(Event::Tampering),
-        record::STUCK_PORT => Some(Event::StuckPort(first as usize)),
+        record::STUCK_PORT => Some(Event::StuckPort(
+            StuckPort::from_words(record.words).port as usize,
+        )),
         _ => None,
     }
 }

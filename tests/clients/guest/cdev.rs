@@ -17,7 +17,7 @@ pub fn properties() {
     let port = Mport::open();
     let found = port.properties().unwrap();
     assert_eq!(
-        (found.host_id, found.id, found.index, found.sys_size),
+        (found.hdid, found.id, found.index, found.sys_size),
         (0, 0, 0, 0)
     );
     assert_eq!(
@@ -93,7 +93,7 @@ pub fn id_and_tag() {
     port.write(1, 0, ROUTE_PORT, 0).unwrap();
     port.set_host_id(0x42).unwrap();
     assert_eq!(peek("host", BASE_ID) >> 16, 0x42);
-    assert_eq!(port.properties().unwrap().host_id, 0x42);
+    assert_eq!(port.properties().unwrap().hdid, 0x42);
     simctl("received node1");
     port.doorbell(1, 5).unwrap();
     assert_eq!(

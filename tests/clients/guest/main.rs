@@ -12,7 +12,7 @@ use testkit::Mport;
 
 /// In a pair of guests, the one that enumerated has id 0 and the other id 1.
 fn own_id() -> u16 {
-    Mport::open().properties().unwrap().host_id
+    Mport::open().properties().unwrap().hdid
 }
 
 fn peer_id() -> u16 {

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `/dev/srioN`, as `linux/srio.h` defines it.
+//! `/dev/srioN`.
 
 use std::fs::File;
 use std::io;
 
+use srio_uapi::{ATOMIC_INCREMENT, Reason};
 use testkit::device::{atomic, open_srio};
 use testkit::record::{Record, drain};
 use testkit::transfer::Remote;
 
-// What was not delivered.
-pub const MESSAGE: u32 = 1;
-pub const DOORBELL: u32 = 2;
+pub use srio_uapi::{UNDELIVERED_DOORBELL as DOORBELL, UNDELIVERED_MESSAGE as MESSAGE};
 
-// Why not.
-pub const TIMED_OUT: u32 = 1;
-pub const REJECTED: u32 = 2;
+// Reasons, as words of a record.
+pub const TIMED_OUT: u32 = Reason::TimedOut as u32;
+pub const REJECTED: u32 = Reason::Rejected as u32;
 
 /// The start of a record's payload.
 pub type Words = [u32; 5];
@@ -44,6 +43,6 @@ impl Device {
 
     /// Increments a word, and returns what it held.
     pub fn increment(&self, at: Remote) -> io::Result<u32> {
-        atomic(&self.file, at, 1, 4, 0)
+        atomic(&self.file, at, ATOMIC_INCREMENT, 4, 0)
     }
 }

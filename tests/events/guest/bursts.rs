@@ -7,12 +7,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use libc::O_NONBLOCK;
+use srio_uapi::EVENT_POLLED;
 use testkit::mport::Event;
 use testkit::record::{GAP, PORT_WRITE, Record};
 use testkit::system::{number, statistic};
 use testkit::{Mport, PATIENCE, amount, sh, sim, simctl, wait_for};
 
-use crate::log::{Log, POLLED};
+use crate::log::{Log, taken};
 
 const BURST: u32 = 65_536;
 
@@ -66,10 +67,10 @@ fn burst(count: u32, spacing_ns: u32, mut meanwhile: impl FnMut()) -> (u32, Vec<
     let kept = check_losses(&records, count);
     let after = log.info().unwrap();
     let count_of = |wanted: fn(&&Record) -> bool| records.iter().filter(wanted).count() as u64;
-    assert_eq!(after.taken() - before.taken(), kept.into());
+    assert_eq!(taken(after) - taken(before), kept.into());
     assert_eq!(
         after.by_polling - before.by_polling,
-        count_of(|record| record.flags == POLLED)
+        count_of(|record| record.flags == EVENT_POLLED)
     );
     assert_eq!(
         after.discards - before.discards,
@@ -203,13 +204,13 @@ pub fn doorbells_and_port_writes_share_a_file() {
         // The flood lasts until the reader has met it in each state, however slow that one is.
         let ringer = scope.spawn(|| {
             let line = format!("doorbell node1 0 {INFO} count={BATCH} gap=40000 retries=10000000 timeout=60000000000");
-            let (mut sent, mut taken) = (0, 0);
+            let (mut sent, mut accepted) = (0, 0);
             while sent < amount(10_000, 100_000) || (!seen_all.load(SeqCst) && started.elapsed() < PATIENCE) {
-                taken += sim::count(&simctl(&line), "done");
+                accepted += sim::count(&simctl(&line), "done");
                 sent += BATCH;
             }
             done.store(true, SeqCst);
-            assert_eq!(taken, sent);
+            assert_eq!(accepted, sent);
             sent
         });
         while !done.load(SeqCst) {

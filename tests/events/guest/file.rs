@@ -13,20 +13,21 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use libc::{EAGAIN, EBADF, EFAULT, EINTR, EINVAL, ENODEV, ENOTTY, ESPIPE, O_NONBLOCK};
+use srio_uapi::{Atomic, IOC_ATOMIC, IOC_INFO, IOC_MAGIC, IOC_SEEK};
 use testkit::device::{self, readable_within};
-use testkit::record::{PORT_WRITE, Record};
+use testkit::record::{PORT_WRITE, Record, overwritten};
 use testkit::{PATIENCE, errno, sh, simctl, wait_for};
 
-use crate::log::{self, ATOMIC, Atomic, INFO, Log, SEEK};
+use crate::log::{self, Log, taken};
 
 static SIGNALS: AtomicU32 = AtomicU32::new(0);
 
 /// Has a node send a port-write that carries `mark`, and waits until it is stored.
 fn store(mark: u32) {
     let log = Log::open(0);
-    let before = log.info().unwrap().taken();
+    let before = taken(log.info().unwrap());
     simctl(&format!("port-write node1 0 0x7777 {mark} 0 0"));
-    wait_for("a port-write", || log.info().unwrap().taken() > before);
+    wait_for("a port-write", || taken(log.info().unwrap()) > before);
 }
 
 fn marks(records: &[Record]) -> Vec<u32> {
@@ -139,7 +140,7 @@ pub fn a_slow_reader_learns_its_loss() {
     (16..40).for_each(store);
     let records = slow.drain();
     assert_eq!(
-        (records[0].seq, records[0].overwritten()),
+        (records[0].seq, overwritten(&records[0])),
         (start + 1, Some(23))
     );
     assert_eq!(marks(&records[1..]), Vec::from_iter(24..40));
@@ -151,7 +152,7 @@ pub fn a_slow_reader_learns_its_loss() {
     );
     let newcomer = Log::open(O_NONBLOCK).drain();
     assert_eq!(
-        (newcomer[0].seq, newcomer[0].overwritten()),
+        (newcomer[0].seq, overwritten(&newcomer[0])),
         (0, Some(start + 24))
     );
 }
@@ -179,12 +180,15 @@ pub fn bad_calls_are_refused() {
             libc::ioctl(writer.0.as_raw_fd(), request, 0)
         }))
     };
-    assert_eq!([INFO, SEEK, ATOMIC].map(with_null), [EFAULT; 3]);
+    assert_eq!(
+        [IOC_INFO, IOC_SEEK, IOC_ATOMIC].map(|request| with_null(request as _)),
+        [EFAULT; 3]
+    );
     // Another number, another size and another direction.
     let unknown = [
-        ATOMIC + 1,
-        libc::_IOW::<u32>(0xb9, 0x41),
-        libc::_IOR::<u64>(0xb9, 0x41),
+        IOC_ATOMIC as libc::Ioctl + 1,
+        libc::_IOW::<u32>(IOC_MAGIC.into(), 0x41),
+        libc::_IOR::<u64>(IOC_MAGIC.into(), 0x41),
     ];
     assert_eq!(unknown.map(with_null), [ENOTTY; 3]);
     // SAFETY: As above.

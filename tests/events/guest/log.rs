@@ -1,51 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `<linux/srio.h>`, written from the header and sharing nothing with the driver.
+//! A reader of `/dev/srioN`.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
-use testkit::device::{Request, ioctl};
+use srio_uapi::{Atomic, IOC_ATOMIC, IOC_SEEK, Info};
+use testkit::device::ioctl;
 use testkit::record::{self, Record};
 use testkit::system::first_port_id;
 
-pub const POLLED: u32 = 1;
-
-#[derive(Debug, Default)]
-#[repr(C)]
-pub struct Info {
-    pub version: u32,
-    pub capacity: u32,
-    pub next_seq: u64,
-    pub overwritten: u64,
-    pub by_interrupt: u64,
-    pub by_polling: u64,
-    pub discards: u64,
-    pub core_dropped: u64,
-    pub core_rejected: u64,
-    pub reserved: [u64; 4],
+/// How many port-writes have been stored.
+pub fn taken(info: Info) -> u64 {
+    info.by_interrupt + info.by_polling
 }
-
-impl Info {
-    pub fn taken(&self) -> u64 {
-        self.by_interrupt + self.by_polling
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Atomic {
-    pub address: u64,
-    pub destid: u16,
-    pub op: u8,
-    pub size: u8,
-    pub value: u32,
-}
-
-pub const INFO: Request = libc::_IOR::<Info>(0xb9, 0x40);
-pub const SEEK: Request = libc::_IOW::<u64>(0xb9, 0x41);
-pub const ATOMIC: Request = libc::_IOWR::<Atomic>(0xb9, 0x42);
 
 pub fn path() -> String {
     format!("/dev/srio{}", first_port_id())
@@ -72,19 +41,17 @@ impl Log {
     }
 
     pub fn info(&self) -> io::Result<Info> {
-        let mut info = Info::default();
-        // SAFETY: The request's own type, which holds no address.
-        unsafe { ioctl(&self.0, INFO, &mut info) }.map(|_| info)
+        record::info(&self.0)
     }
 
     pub fn seek(&self, mut seq: u64) -> io::Result<i32> {
         // SAFETY: The request's own type, which holds no address.
-        unsafe { ioctl(&self.0, SEEK, &mut seq) }
+        unsafe { ioctl(&self.0, IOC_SEEK, &mut seq) }
     }
 
     pub fn atomic(&self, mut request: Atomic) -> io::Result<i32> {
         // SAFETY: The request's own type, which holds no local address.
-        unsafe { ioctl(&self.0, ATOMIC, &mut request) }
+        unsafe { ioctl(&self.0, IOC_ATOMIC, &mut request) }
     }
 
     /// One `read` into a buffer of `length` bytes.

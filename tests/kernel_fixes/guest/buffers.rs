@@ -6,19 +6,19 @@ use std::io;
 use std::os::fd::AsRawFd;
 
 use libc::_IOW;
-use testkit::device::ioctl;
-use testkit::mport::MAGIC;
+use testkit::device::{Request, ioctl};
 use testkit::system::port_file;
 use testkit::{Mport, errno, wait_for};
 
 use crate::removal::during_removal;
 
+const FREE_DMA: Request = _IOW::<u64>(b'm' as u32, 20);
 const SIZE: usize = 4096;
 const MARK: u32 = 0x600d_da7a;
 
 fn free(port: &Mport, mut handle: u64) -> io::Result<i32> {
     // SAFETY: The request takes a handle.
-    unsafe { ioctl(&port.file, _IOW::<u64>(MAGIC, 20), &mut handle) }
+    unsafe { ioctl(&port.file, FREE_DMA, &mut handle) }
 }
 
 /// A mapped buffer that begins with [`MARK`].

@@ -7,8 +7,8 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::thread;
 
-use testkit::device::{ioctl, result};
-use testkit::mport::{ENDPOINT, MAGIC};
+use testkit::device::result;
+use testkit::mport::ENDPOINT;
 use testkit::sim::count;
 use testkit::system::{logged, port_ids};
 use testkit::{
@@ -77,9 +77,7 @@ pub fn with_a_mapping() {
     const LENGTH: usize = 16 << 10;
     for_unbind_and_rmmod(|remove| {
         let port = Mport::open();
-        let mut memory = [LENGTH as u64, 0, u64::MAX];
-        // SAFETY: RIO_ALLOC_DMA takes a length, a handle to fill in, and a wish for its value.
-        unsafe { ioctl(&port.file, libc::_IOWR::<[u64; 3]>(MAGIC, 19), &mut memory) }.unwrap();
+        let handle = port.allocate(LENGTH);
         let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, port.file.as_raw_fd());
         // SAFETY: The kernel picks the address, so the mapping replaces nothing.
         let mapping = unsafe {
@@ -89,7 +87,7 @@ pub fn with_a_mapping() {
                 access,
                 libc::MAP_SHARED,
                 fd,
-                memory[1] as i64,
+                handle as i64,
             )
         };
         assert_ne!(mapping, libc::MAP_FAILED);

@@ -6,6 +6,9 @@ use std::fs::File;
 use std::io;
 
 use libc::{EINVAL, EIO, ENOLINK, EOPNOTSUPP, ETIMEDOUT};
+use srio_uapi::{
+    ATOMIC_CLEAR, ATOMIC_DECREMENT, ATOMIC_INCREMENT, ATOMIC_SET, ATOMIC_TEST_AND_SWAP,
+};
 use testkit::device::{atomic, open};
 use testkit::sim::count;
 use testkit::system::first_port_id;
@@ -13,12 +16,6 @@ use testkit::transfer::Remote;
 use testkit::{Controller, errno, simctl, stat, wait_for};
 
 use crate::{ADDRESS_LIMIT, node};
-
-const INCREMENT: u8 = 1;
-const DECREMENT: u8 = 2;
-const SET: u8 = 3;
-const CLEAR: u8 = 4;
-const TEST_AND_SWAP: u8 = 5;
 
 struct Device(File);
 
@@ -32,7 +29,7 @@ impl Device {
     }
 
     fn increment(&self, at: Remote) -> io::Result<u32> {
-        self.atomic(at, INCREMENT, 4, 0)
+        self.atomic(at, ATOMIC_INCREMENT, 4, 0)
     }
 }
 
@@ -44,19 +41,19 @@ pub fn operations() {
         let ones = u32::MAX >> (32 - 8 * size);
         let some = 0x1234_56fe & ones;
         let mut cases = vec![
-            (INCREMENT, 0, some, some + 1),
-            (INCREMENT, 0, ones, 0),
-            (DECREMENT, 0, 0, ones),
-            (SET, 0, some, ones),
-            (CLEAR, 0, some, 0),
+            (ATOMIC_INCREMENT, 0, some, some + 1),
+            (ATOMIC_INCREMENT, 0, ones, 0),
+            (ATOMIC_DECREMENT, 0, 0, ones),
+            (ATOMIC_SET, 0, some, ones),
+            (ATOMIC_CLEAR, 0, some, 0),
         ];
         if Controller::present() == Controller::Mpc8548 {
-            let refused = device.atomic(WORD, TEST_AND_SWAP, size as u8, 1);
+            let refused = device.atomic(WORD, ATOMIC_TEST_AND_SWAP, size as u8, 1);
             assert_eq!(errno(refused), EOPNOTSUPP);
         } else {
             cases.extend([
-                (TEST_AND_SWAP, some, 0, some),
-                (TEST_AND_SWAP, 1, some, some),
+                (ATOMIC_TEST_AND_SWAP, some, 0, some),
+                (ATOMIC_TEST_AND_SWAP, 1, some, some),
             ]);
         }
 
@@ -84,7 +81,13 @@ pub fn refusals() {
     for at in [(1, 2), (1, ADDRESS_LIMIT), (1, u64::MAX - 3), (0x101, 0)] {
         assert_eq!(errno(device.increment(at)), EINVAL, "{at:x?}");
     }
-    for (operation, size, value) in [(0, 4, 0), (6, 4, 0), (SET, 3, 0), (SET, 8, 0), (SET, 4, 1)] {
+    for (operation, size, value) in [
+        (0, 4, 0),
+        (6, 4, 0),
+        (ATOMIC_SET, 3, 0),
+        (ATOMIC_SET, 8, 0),
+        (ATOMIC_SET, 4, 1),
+    ] {
         assert_eq!(errno(device.atomic((1, 0), operation, size, value)), EINVAL);
     }
     assert_eq!(stat("node1", "packets_received"), sent);

@@ -11,7 +11,8 @@ use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, wait_for};
 
 use crate::{ADDRESS_LIMIT, KIB, MIB, node, unbind_under, wait_for_link};
-use testkit::mapping::{ANY_ADDRESS, Window};
+use srio_uapi::mport::MAP_ANY_ADDR;
+use testkit::mapping::Window;
 
 const PAGE: usize = 4 * KIB;
 
@@ -57,7 +58,11 @@ fn check_outbound(window: &Window, id: u16, length: usize, seed: u32) {
 
 pub fn inbound() {
     let port = Mport::open();
-    let cases = [(0, PAGE), (0x3_0010_0000, 64 * KIB), (ANY_ADDRESS, 8 * KIB)];
+    let cases = [
+        (0, PAGE),
+        (0x3_0010_0000, 64 * KIB),
+        (MAP_ANY_ADDR, 8 * KIB),
+    ];
     for (seed, (address, length)) in (1..).zip(cases) {
         let window = Window::inbound(&port, address, length).unwrap();
         let (start, end) = (window.remote, window.remote + length as u64);

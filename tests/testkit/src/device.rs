@@ -9,9 +9,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use srio_uapi::{Atomic, IOC_ATOMIC};
+
 use crate::transfer::Remote;
 
-/// An ioctl's number, from the macros of the kernel's headers.
+/// An ioctl's number.
 pub type Request = libc::Ioctl;
 
 pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
@@ -36,32 +38,32 @@ pub fn open_srio(port_id: u8) -> File {
 ///
 /// `T` must be the type that `request` takes, and each address in it must be valid for whatever
 /// the request does there.
-pub unsafe fn ioctl<T>(file: &File, request: Request, argument: &mut T) -> io::Result<i32> {
+pub unsafe fn ioctl<T>(
+    file: &File,
+    request: impl Into<Request>,
+    argument: &mut T,
+) -> io::Result<i32> {
     // SAFETY: By this function's contract.
-    result(unsafe { libc::ioctl(file.as_raw_fd(), request, std::ptr::from_mut(argument)) })
+    result(unsafe {
+        libc::ioctl(
+            file.as_raw_fd(),
+            request.into(),
+            std::ptr::from_mut(argument),
+        )
+    })
 }
 
 /// Makes `SRIO_IOC_ATOMIC` on `/dev/srioN`, and returns the old value.
 pub fn atomic(file: &File, at: Remote, operation: u8, size: u8, value: u32) -> io::Result<u32> {
-    #[repr(C)]
-    struct Atomic {
-        address: u64,
-        id: u16,
-        operation: u8,
-        size: u8,
-        value: u32,
-    }
-
-    let (id, address) = at;
     let mut request = Atomic {
-        address,
-        id,
-        operation,
+        address: at.1,
+        destid: at.0,
+        op: operation,
         size,
         value,
     };
     // SAFETY: The request takes this type, which holds no local address.
-    unsafe { ioctl(file, libc::_IOWR::<Atomic>(0xb9, 0x42), &mut request) }?;
+    unsafe { ioctl(file, IOC_ATOMIC, &mut request) }?;
     Ok(request.value)
 }
 

@@ -6,30 +6,18 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
+use srio_uapi::mport::{
+    MAP_ANY_ADDR, MAP_INBOUND, MAP_OUTBOUND, Mmap, UNMAP_INBOUND, UNMAP_OUTBOUND,
+};
+
 use crate::Mport;
-use crate::device::{Request, ioctl};
-use crate::mport::MAGIC;
+use crate::device::ioctl;
 use crate::transfer::Remote;
-use libc::{_IOW, _IOWR};
-
-/// Lets the kernel choose an inbound window's RapidIO address.
-pub const ANY_ADDRESS: u64 = u64::MAX;
-
-#[repr(C)]
-#[derive(Default)]
-struct Map {
-    id: u16,
-    pad: [u16; 3],
-    remote: u64,
-    length: u64,
-    handle: u64,
-    address: u64,
-}
 
 /// A window that is mapped into this process. It keeps the file open.
 pub struct Window {
     file: File,
-    unmap: Request,
+    unmap: u32,
     handle: u64,
     memory: *mut u8,
     length: usize,
@@ -39,24 +27,24 @@ pub struct Window {
 
 impl Window {
     pub fn inbound(port: &Mport, address: u64, length: usize) -> io::Result<Self> {
-        Self::new(port, (0, address), length, 17, _IOW::<u64>(MAGIC, 18))
+        Self::new(port, (0, address), length, MAP_INBOUND, UNMAP_INBOUND)
     }
 
     pub fn outbound(port: &Mport, to: Remote, length: usize) -> io::Result<Self> {
-        Self::new(port, to, length, 15, _IOW::<Map>(MAGIC, 16))
+        Self::new(port, to, length, MAP_OUTBOUND, UNMAP_OUTBOUND)
     }
 
-    fn new(port: &Mport, at: Remote, length: usize, map: u32, unmap: Request) -> io::Result<Self> {
+    fn new(port: &Mport, at: Remote, length: usize, map: u32, unmap: u32) -> io::Result<Self> {
         let file = port.file.try_clone()?;
-        let mut request = Map {
-            id: at.0,
-            remote: at.1,
+        let mut request = Mmap {
+            rioid: at.0,
+            rio_addr: at.1,
             length: length as u64,
-            address: ANY_ADDRESS,
-            ..Map::default()
+            address: MAP_ANY_ADDR,
+            ..Mmap::default()
         };
         // SAFETY: Both requests take this type, and follow no pointer.
-        unsafe { ioctl(&file, _IOWR::<Map>(MAGIC, map), &mut request) }?;
+        unsafe { ioctl(&file, map, &mut request) }?;
 
         let (access, offset) = (libc::PROT_READ | libc::PROT_WRITE, request.handle as i64);
         // SAFETY: The kernel chooses the place, so nothing is replaced.
@@ -78,7 +66,7 @@ impl Window {
             handle: request.handle,
             memory: memory.cast(),
             length,
-            remote: request.remote,
+            remote: request.rio_addr,
         })
     }
 

@@ -1,45 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The event log's records, written from `<linux/srio.h>` and sharing nothing with the driver.
+//! The event log's records.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
+use std::io::{self, ErrorKind, Read};
 
-use crate::device::result;
+use srio_uapi::{GAP_OVERWRITTEN, Gap, IOC_INFO, Info};
+use zerocopy::IntoBytes;
 
-// Kinds of record.
-pub const PORT_WRITE: u32 = 1;
-pub const GAP: u32 = 2;
-pub const LINK: u32 = 3;
-pub const UNDELIVERED: u32 = 5;
-pub const TAMPERING: u32 = 6;
-pub const STUCK_PORT: u32 = 7;
+use crate::device::ioctl;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C)]
-pub struct Record {
-    pub seq: u64,
-    pub time_ns: u64,
-    pub kind: u32,
-    pub flags: u32,
-    pub words: [u32; 16],
+pub use srio_uapi::{
+    EVENT_GAP as GAP, EVENT_LINK as LINK, EVENT_PORT_WRITE as PORT_WRITE,
+    EVENT_STUCK_PORT as STUCK_PORT, EVENT_TAMPERING as TAMPERING, EVENT_UNDELIVERED as UNDELIVERED,
+    Event as Record,
+};
+
+/// For a reader that was overtaken, how many records it missed.
+pub fn overwritten(record: &Record) -> Option<u64> {
+    let gap = Gap::from_words(record.words);
+    (record.kind == GAP && gap.cause == GAP_OVERWRITTEN).then_some(gap.missed)
 }
 
-impl Record {
-    /// For a reader that was overtaken, how many records it missed.
-    pub fn overwritten(&self) -> Option<u64> {
-        let [high, low, cause, ..] = self.words;
-        (self.kind == GAP && cause == 2).then(|| u64::from(high) << 32 | u64::from(low))
-    }
+pub fn info(file: &File) -> io::Result<Info> {
+    let mut info = Info::default();
+    // SAFETY: The request's own type, which holds no address.
+    unsafe { ioctl(file, IOC_INFO, &mut info) }.map(|_| info)
 }
 
 /// One `read` into a buffer of `length` bytes.
-pub fn read(file: &File, length: usize) -> io::Result<Vec<Record>> {
+pub fn read(mut file: &File, length: usize) -> io::Result<Vec<Record>> {
     let mut records = vec![Record::default(); length.div_ceil(size_of::<Record>())];
-    // SAFETY: The buffer has at least `length` bytes, and any bytes make a `Record`.
-    let read = unsafe { libc::read(file.as_raw_fd(), records.as_mut_ptr().cast(), length) };
-    let read = result(read as i32)? as usize;
+    let read = file.read(&mut records.as_mut_bytes()[..length])?;
     assert_eq!(read % size_of::<Record>(), 0);
     records.truncate(read / size_of::<Record>());
     Ok(records)

@@ -1,57 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `RIO_TRANSFER`, as `linux/rio_mport_cdev.h` defines it.
+//! `RIO_TRANSFER`.
 
 use std::io;
 
-use libc::{_IOW, _IOWR};
+use srio_uapi::mport::{self as abi, AsyncTxWait, DmaMem, Transaction, TransferIo};
 
 use crate::device::{address, ioctl, milliseconds};
-use crate::mport::MAGIC;
 use crate::{Mport, PATIENCE};
 
 /// The packets of a write.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u16)]
 pub enum Method {
-    Default = 0,
-    Nwrite = 1,
-    Swrite = 2,
-    LastNwriteR = 3,
-    AllNwriteR = 5,
-}
-
-#[derive(Clone, Copy)]
-enum Sync {
-    Wait = 0,
-    Async = 1,
-    Forget = 2,
+    Default = abi::EXCHANGE_DEFAULT,
+    Nwrite = abi::EXCHANGE_NWRITE,
+    Swrite = abi::EXCHANGE_SWRITE,
+    LastNwriteR = abi::EXCHANGE_NWRITE_R,
+    AllNwriteR = abi::EXCHANGE_NWRITE_R_ALL,
 }
 
 /// A place in a device's memory: its id, and the RapidIO address.
 pub type Remote = (u16, u64);
-
-#[repr(C)]
-#[derive(Default)]
-struct Block {
-    remote: u64,
-    local: u64,
-    handle: u64,
-    offset: u64,
-    length: u64,
-    id: u16,
-    method: u16,
-    completion_code: u32,
-}
-
-#[repr(C)]
-struct Transaction {
-    block: u64,
-    count: u32,
-    mode: u32,
-    sync: u16,
-    is_write: u16,
-    pad: u32,
-}
 
 /// An asynchronous transfer, which owns its buffer until it has ended.
 #[must_use]
@@ -83,9 +53,12 @@ impl Pending<'_> {
     }
 
     fn result(&self) -> io::Result<()> {
-        let mut argument = [self.token, milliseconds(PATIENCE)];
-        // SAFETY: The request takes these two words.
-        unsafe { ioctl(&self.port.file, _IOW::<[u32; 2]>(MAGIC, 22), &mut argument) }.map(drop)
+        let mut argument = AsyncTxWait {
+            token: self.token,
+            timeout: milliseconds(PATIENCE),
+        };
+        // SAFETY: The request takes this type.
+        unsafe { ioctl(&self.port.file, abi::WAIT_FOR_ASYNC, &mut argument) }.map(drop)
     }
 }
 
@@ -105,12 +78,12 @@ impl Mport {
         remote: Remote,
         buffer: *const [u8],
         method: Option<Method>,
-        sync: Sync,
+        sync: u16,
     ) -> io::Result<u32> {
-        let local = Block {
-            local: address(buffer.cast::<u8>()),
+        let local = TransferIo {
+            loc_addr: address(buffer.cast::<u8>()),
             length: buffer.len() as u64,
-            ..Block::default()
+            ..TransferIo::default()
         };
         // SAFETY: The caller vouches for the buffer.
         unsafe { self.submit(remote, local, method, sync) }
@@ -123,36 +96,38 @@ impl Mport {
     /// As for [`Mport::transfer`], if that memory is this process's.
     unsafe fn submit(
         &self,
-        (id, remote): Remote,
-        local: Block,
+        (rioid, rio_addr): Remote,
+        local: TransferIo,
         method: Option<Method>,
-        sync: Sync,
+        sync: u16,
     ) -> io::Result<u32> {
-        let mut block = Block {
-            remote,
-            id,
+        let mut block = TransferIo {
+            rio_addr,
+            rioid,
             method: method.unwrap_or(Method::Default) as u16,
             ..local
         };
         let mut transaction = Transaction {
             block: address(&raw mut block),
             count: 1,
-            mode: self.properties()?.transfer_mode,
-            sync: sync as u16,
-            is_write: method.is_some().into(),
-            pad: 0,
+            transfer_mode: self.properties()?.transfer_mode,
+            sync,
+            dir: method.map_or(abi::TRANSFER_DIR_READ, |_| abi::TRANSFER_DIR_WRITE),
+            pad0: 0,
         };
-        let request = _IOWR::<Transaction>(MAGIC, 21);
         // SAFETY: The request takes this type, and the caller vouches for the buffer.
-        unsafe { ioctl(&self.file, request, &mut transaction) }.map(|token| token as u32)
+        unsafe { ioctl(&self.file, abi::TRANSFER, &mut transaction) }.map(|token| token as u32)
     }
 
     /// Returns the handle of a buffer in the kernel, which is physically contiguous.
     pub fn allocate(&self, length: usize) -> u64 {
-        let mut request = [length as u64, 0, 0];
+        let mut request = DmaMem {
+            length: length as u64,
+            ..DmaMem::default()
+        };
         // SAFETY: The request takes a length, a handle and an address that it does not follow.
-        unsafe { ioctl(&self.file, _IOWR::<[u64; 3]>(MAGIC, 19), &mut request) }.unwrap();
-        request[1]
+        unsafe { ioctl(&self.file, abi::ALLOC_DMA, &mut request) }.unwrap();
+        request.dma_handle
     }
 
     /// Moves the start of such a buffer: a write if there is a `method`, and otherwise a read.
@@ -163,28 +138,28 @@ impl Mport {
         length: usize,
         method: Option<Method>,
     ) -> io::Result<()> {
-        let local = Block {
+        let local = TransferIo {
             handle,
             length: length as u64,
-            ..Block::default()
+            ..TransferIo::default()
         };
         // SAFETY: The memory is the kernel's.
-        unsafe { self.submit(remote, local, method, Sync::Wait) }.map(drop)
+        unsafe { self.submit(remote, local, method, abi::TRANSFER_SYNC) }.map(drop)
     }
 
     pub fn read_memory(&self, from: Remote, buffer: &mut [u8]) -> io::Result<()> {
         // SAFETY: The call waits. If it gives up, the test that expects that keeps the buffer.
-        unsafe { self.transfer(from, buffer, None, Sync::Wait) }.map(drop)
+        unsafe { self.transfer(from, buffer, None, abi::TRANSFER_SYNC) }.map(drop)
     }
 
     pub fn write_memory(&self, to: Remote, data: &[u8], method: Method) -> io::Result<()> {
         // SAFETY: This is a write.
-        unsafe { self.transfer(to, data, Some(method), Sync::Wait) }.map(drop)
+        unsafe { self.transfer(to, data, Some(method), abi::TRANSFER_SYNC) }.map(drop)
     }
 
     pub fn write_and_forget(&self, to: Remote, data: &[u8], method: Method) -> io::Result<()> {
         // SAFETY: This is a write.
-        unsafe { self.transfer(to, data, Some(method), Sync::Forget) }.map(drop)
+        unsafe { self.transfer(to, data, Some(method), abi::TRANSFER_FAF) }.map(drop)
     }
 
     /// Starts to move `buffer[range]`: a write if there is a `method`, and otherwise a read.
@@ -197,7 +172,8 @@ impl Mport {
         method: Option<Method>,
     ) -> Pending<'_> {
         // SAFETY: `Pending` keeps the buffer until the transfer has ended.
-        let token = unsafe { self.transfer(remote, &raw mut buffer[range], method, Sync::Async) };
+        let token =
+            unsafe { self.transfer(remote, &raw mut buffer[range], method, abi::TRANSFER_ASYNC) };
         Pending {
             port: self,
             token: token.expect("cannot start a transfer"),
