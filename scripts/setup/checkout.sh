@@ -11,9 +11,10 @@ export ARCH=powerpc CROSS_COMPILE=powerpc-linux-gnu-
 guest_target=powerpc-unknown-linux-gnu
 guest_programs=build/cargo/$guest_target/release
 
-# Holds until the script ends.
+# lock_build_folder [PART]: holds until the script ends or calls this again.
+# shellcheck disable=SC2120
 lock_build_folder() {
-	exec 8>build/lock
+	exec 8>"build/lock${1:+-$1}"
 	flock 8
 }
 
@@ -68,6 +69,10 @@ cargo_build() {
 build_guest_programs() {
 	RUSTC_BOOTSTRAP=1 cargo_build "guest programs" --release --target $guest_target \
 		-Zbuild-std=std,panic_abort --package simctl --package testkit --package srioctl
+}
+
+build_simulator() {
+	cargo_build simulator --package srio-qemu --package sim-hub
 }
 
 # build_module KERNEL SOURCE OUTPUT INPUT...
