@@ -85,6 +85,13 @@ fn a_link_drop_or_reset_fails_what_is_in_flight_and_nothing_later() {
 }
 
 #[test]
+fn the_kernels_checkers_find_nothing_when_a_link_drop_or_reset_ends_transfers() {
+    memory("failures::link_drop failures::controller_reset")
+        .icount()
+        .pass();
+}
+
+#[test]
 fn an_unbind_ends_transfers_and_shuts_windows() {
     memory("failures::unbind windows::unbind").icount().pass();
 }

@@ -4,19 +4,23 @@
 
 use testkit::client::ENTRIES;
 use testkit::mport::ENDPOINT;
-use testkit::mport::register::COMPONENT_TAG;
+use testkit::mport::register::{BASE_ID, COMPONENT_TAG};
 use testkit::sim::{count, peek};
 use testkit::system::{DEVICES, list, port_ids, try_scan};
 use testkit::traffic::echo_message;
 use testkit::{Client, Mport, PATIENCE, errno, pattern, simctl};
 
-/// The endpoint behind each port, and the id that a scan gives it.
-const NODES: [(&str, u16); 2] = [("node1", 1), ("node-b", 1)];
+/// The endpoint behind each port, and its id. They differ, so that a packet on the wrong port
+/// reaches nobody.
+const NODES: [(&str, u16); 2] = [("node1", 1), ("node-b", 2)];
 
 fn main() {
     assert_eq!(port_ids(), [0, 1]);
+    (0..2).for_each(|port| try_scan(port).unwrap());
+    simctl(&format!("poke node-b {BASE_ID} 0x20002"));
+    simctl("poke switch-b 0x70 2");
+    simctl("poke switch-b 0x74 1");
     for (index, (node, id)) in (0..).zip(NODES) {
-        try_scan(index).unwrap();
         let port = Mport::open_id(index).unwrap();
         assert_eq!(port.index().unwrap(), index.into());
         assert_eq!(
