@@ -143,16 +143,19 @@ fn the_series_mends_each_fault_on_the_backplane() {
 }
 
 #[test]
+#[ignore = "make test-all"]
 fn the_series_keeps_broadcasts_going_among_many_peers() {
     all_pass(HALF_A_RING);
 }
 
 #[test]
+#[ignore = "make test-all"]
 fn the_series_stops_a_scan_that_runs_out_of_ids() {
     all_pass(TOO_MANY_IDS);
 }
 
 #[test]
+#[ignore = "make test-all"]
 fn the_patched_rionet_joins_two_guests_again_after_a_down() {
     let script = [
         include_str!("../pair/common.sh"),
@@ -166,6 +169,7 @@ fn the_patched_rionet_joins_two_guests_again_after_a_down() {
 }
 
 #[test]
+#[ignore = "make test-all"]
 fn the_patched_character_device_works() {
     guest(
         "rio scan

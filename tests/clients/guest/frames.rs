@@ -62,17 +62,17 @@ fn payload(serial: u32) -> Vec<u8> {
 ///
 /// Prints four counts of frames: sent, received, dropped by the network stack, and failed to send.
 pub fn flood() {
-    const EACH: u32 = 1000;
+    let each = testkit::amount(300, 1000);
     let mut receiver = socket(EXPERIMENT);
     let unicast = [0, 1, 0, 1, 0, peer_id() as u8];
     sh("barrier");
 
     thread::scope(|scope| {
-        for (first, destination) in [(0, unicast), (EACH, [0xff; 6])] {
+        for (first, destination) in [(0, unicast), (each, [0xff; 6])] {
             scope.spawn(move || {
                 let mut sender = socket(0);
                 let header = [&destination[..], &[2; 6], &EXPERIMENT.to_be_bytes()].concat();
-                for serial in first..first + EACH {
+                for serial in first..first + each {
                     let frame = [&header[..], &payload(serial)].concat();
                     wait_for("room in the queue", || match errno(sender.write(&frame)) {
                         0 => true,
@@ -100,7 +100,7 @@ pub fn flood() {
     let dropped = number(&attribute("/sys/class/net/eth0/statistics/rx_dropped"));
     println!(
         "{} {} {dropped} {}",
-        2 * EACH,
+        2 * each,
         seen.len(),
         statistic("messages_failed")
     );

@@ -6,21 +6,21 @@ use std::io::{Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::thread;
 
-use testkit::{PATIENCE, pattern, sh};
+use testkit::{PATIENCE, amount, pattern, sh};
 
 use crate::{own_id, peer_id};
 
 const SERVICE: u16 = 7777;
 const BLOCK: usize = 64 << 10;
-const BLOCKS: u32 = (16 << 20) / BLOCK as u32;
 
 fn block(sender: u16, index: u32) -> Vec<u8> {
     pattern(u32::from(sender) << 16 | index, BLOCK)
 }
 
-/// Both guests run this. Each sends 16 MiB, and compares every byte that the other sends.
+/// Both guests run this. Each sends up to 16 MiB, and compares every byte that the other sends.
 pub fn both_ways() {
     let (us, them) = (own_id(), peer_id());
+    let blocks = amount(32, 256);
     let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, SERVICE)).unwrap();
     sh("barrier");
     let mut outgoing =
@@ -30,13 +30,13 @@ pub fn both_ways() {
 
     thread::scope(|scope| {
         scope.spawn(|| {
-            for index in 0..BLOCKS {
+            for index in 0..blocks {
                 outgoing.write_all(&block(us, index)).unwrap();
             }
             outgoing.shutdown(Shutdown::Write).unwrap();
         });
         let mut received = vec![0; BLOCK];
-        for index in 0..BLOCKS {
+        for index in 0..blocks {
             incoming.read_exact(&mut received).unwrap();
             assert!(received == block(them, index), "block {index} differs");
         }

@@ -15,7 +15,9 @@ use testkit::{Mport, PATIENCE, amount, sh, sim, simctl, wait_for};
 
 use crate::log::{Log, taken};
 
-const BURST: u32 = 65_536;
+fn long_burst() -> u32 {
+    amount(8192, 65_536)
+}
 
 /// Checks that the numbers rise and that each jump has a gap record. Returns how many were kept.
 fn check_losses(records: &[Record], sent: u32) -> u32 {
@@ -92,8 +94,9 @@ fn free_kib() -> u64 {
 }
 
 pub fn a_steady_stream_is_kept_whole() {
-    let (kept, records) = burst(BURST, 20_000, pause);
-    assert_eq!((kept, records.len()), (BURST, BURST as usize));
+    let long = long_burst();
+    let (kept, records) = burst(long, 20_000, pause);
+    assert_eq!((kept, records.len()), (long, long as usize));
     let tag = sim::peek("switch", 0x6c);
     assert!(tag != 0 && records.iter().all(|record| record.words[0] == tag));
 }
@@ -101,13 +104,14 @@ pub fn a_steady_stream_is_kept_whole() {
 /// Asserts times, so it needs instruction counting.
 pub fn every_loss_is_marked() {
     let (mport, free) = (Mport::open(), free_kib());
-    let mut least_kept = BURST;
+    let long = long_burst();
+    let mut least_kept = long;
     for (count, spacing_ns) in [
-        (BURST / 8, 5000),
-        (BURST, 1000),
-        (BURST, 300),
-        (BURST, 100),
-        (BURST, 0),
+        (long / 8, 5000),
+        (long, 1000),
+        (long, 300),
+        (long, 100),
+        (long, 0),
     ] {
         let (kept, _) = burst(count, spacing_ns, || {
             let started = Instant::now();
@@ -119,12 +123,12 @@ pub fn every_loss_is_marked() {
                 started.elapsed()
             );
         });
-        if count == BURST {
+        if count == long {
             least_kept = least_kept.min(kept);
         }
     }
     assert!(
-        least_kept < BURST,
+        least_kept < long,
         "nothing was lost, so no marking was checked"
     );
     assert!(free < free_kib() + 2048, "{free} KiB were free");

@@ -62,9 +62,9 @@ fn survives(fault: &str, rounds: u32) {
     power_cycle();
 }
 
-/// Any register may lie. `SEEDS` in the environment is a list to try in place of the first three.
+/// Any register may lie. `SEEDS` in the environment is a list to try in place of the usual ones.
 pub fn wild() {
-    let seeds = std::env::var("SEEDS").unwrap_or("1 2 3".into());
+    let seeds = std::env::var("SEEDS").unwrap_or(testkit::amount("3", "1 2 3").into());
     for seed in seeds.split_whitespace().map(number) {
         let percent = [30, 1, 5][seed as usize % 3];
         println!("seed {seed}");

@@ -12,18 +12,20 @@ use testkit::mport::ENDPOINT;
 use testkit::sim::count;
 use testkit::system::{logged, port_ids};
 use testkit::{
-    Client, Mport, PATIENCE, check_traffic, errno, pattern, scan, sh, simctl, stat, wait_for,
+    Client, Mport, PATIENCE, amount, check_traffic, errno, pattern, scan, sh, simctl, stat,
+    wait_for,
 };
 
 use crate::control;
 
-/// Runs `check` with each way to remove the driver, and proves the port again after each.
-fn for_unbind_and_rmmod(check: impl Fn(fn())) {
-    let ways: [[fn(); 2]; 2] = [
-        [|| control("unbind").unwrap(), || control("bind").unwrap()],
-        [|| drop(sh("rmmod srio")), || drop(sh("modprobe srio"))],
-    ];
-    for [remove, restore] in ways {
+/// How to remove the driver, and how to bring it back.
+type Way = [fn(); 2];
+const UNBIND: Way = [|| control("unbind").unwrap(), || control("bind").unwrap()];
+const RMMOD: Way = [|| drop(sh("rmmod srio")), || drop(sh("modprobe srio"))];
+
+/// Runs `check` with each of `ways`, and proves the port again after each.
+fn for_each(ways: &[Way], check: impl Fn(fn())) {
+    for &[remove, restore] in ways {
         scan();
         check(remove);
         assert_eq!(port_ids(), []);
@@ -44,7 +46,7 @@ fn until_gone(rounds: &AtomicU32, call: impl Fn() -> io::Result<()>) {
 }
 
 pub fn with_a_busy_file() {
-    for_unbind_and_rmmod(|remove| {
+    for_each(&[UNBIND, RMMOD], |remove| {
         let port = Mport::open();
         let rounds = [0, 0].map(AtomicU32::new);
         let removal = thread::scope(|scope| {
@@ -75,7 +77,7 @@ pub fn with_a_busy_file() {
 /// A mapping holds its file, and its release uses the controller's device.
 pub fn with_a_mapping() {
     const LENGTH: usize = 16 << 10;
-    for_unbind_and_rmmod(|remove| {
+    for_each(&[UNBIND, RMMOD], |remove| {
         let port = Mport::open();
         let handle = port.allocate(LENGTH);
         let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, port.file.as_raw_fd());
@@ -115,7 +117,7 @@ const FLOODS: [&str; 4] = [
 ];
 
 pub fn under_flood() {
-    for_unbind_and_rmmod(|remove| {
+    for_each(amount(&[RMMOD], &[UNBIND, RMMOD]), |remove| {
         let clients = [0, 1].map(Client::on_mailbox);
         clients[0].listen_for_doorbells(1, 1).unwrap();
         clients[0].listen_for_port_writes().unwrap();
@@ -135,7 +137,9 @@ pub fn under_flood() {
                 scope.spawn(|| until_gone(received, || client.receive(PATIENCE).map(drop)));
             }
             wait_for("traffic", || {
-                rounds.iter().all(|rounds| rounds.load(Relaxed) > 20)
+                rounds
+                    .iter()
+                    .all(|rounds| rounds.load(Relaxed) > amount(5, 20))
             });
             remove();
 
