@@ -143,7 +143,7 @@ impl Operations for Port {
             },
             width: match port
                 .width()
-                .unwrap_or(Width::built(port.get(regs::CONTROL)))
+                .unwrap_or(regs::control::built_width(port.get(regs::CONTROL)))
             {
                 Width::Single => LinkWidth::One,
                 Width::Redundant => LinkWidth::OneRedundant,

@@ -7,39 +7,28 @@ use crate::{
     regs::{self, status},
     Port, Registers,
 };
-use core::fmt;
-use srio_uapi::{Error, Words};
+use core::{fmt, ops::Deref};
+use srio_uapi::Error;
 
 const ATTRIBUTES_VALID: u32 = 1;
 
 /// A port's error registers as they were before anything was cleared.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub struct Capture {
-    /// The error and status register.
-    pub status: u32,
-    /// The port error detect register.
-    pub port_detect: u32,
-    /// What `capture` holds, and whether it is valid.
-    pub attributes: u32,
-    /// A control symbol, or the first 16 bytes of a packet.
-    pub capture: [u32; 4],
-    /// The logical/transport error detect register.
-    pub lt_detect: u32,
-    /// The address captured with it.
-    pub lt_address: u32,
-    /// The destination and source ids captured with it.
-    pub lt_ids: u32,
-    /// The packet type captured with it.
-    pub lt_control: u32,
-    /// The limit on link retries in a row was reached.
-    pub retry_alarm: bool,
+pub struct Capture(pub Error);
+
+impl Deref for Capture {
+    type Target = Error;
+
+    fn deref(&self) -> &Error {
+        &self.0
+    }
 }
 
 impl Capture {
     /// Saves the port's errors, if it has any, and then clears them and rearms the captures.
     /// `logical` includes the errors that the ports of a controller share.
     pub(crate) fn take(port: &(impl Port + ?Sized), logical: bool) -> Option<Self> {
-        let mut taken = Self {
+        let mut taken = Error {
             status: port.get(regs::STATUS),
             port_detect: port.get(regs::PORT_DETECT),
             lt_detect: if logical {
@@ -47,8 +36,8 @@ impl Capture {
             } else {
                 0
             },
-            retry_alarm: port.take_retry_alarm(),
-            ..Self::default()
+            retry_alarm: port.take_retry_alarm().into(),
+            ..Error::default()
         };
 
         if taken.port_detect != 0 {
@@ -81,46 +70,14 @@ impl Capture {
 
         let any =
             taken.port_detect | taken.lt_detect | (taken.status & errors::mask(errors::STATUS));
-        (any != 0 || taken.retry_alarm).then_some(taken)
-    }
-
-    /// The stored form.
-    pub fn to_words(&self) -> Words {
-        let stored = Error {
-            status: self.status,
-            port_detect: self.port_detect,
-            attributes: self.attributes,
-            capture: self.capture,
-            lt_detect: self.lt_detect,
-            lt_address: self.lt_address,
-            lt_ids: self.lt_ids,
-            lt_control: self.lt_control,
-            retry_alarm: self.retry_alarm.into(),
-        };
-        stored.to_words()
-    }
-
-    /// Reads the stored form.
-    pub fn from_words(words: Words) -> Self {
-        let stored = Error::from_words(words);
-        Self {
-            status: stored.status,
-            port_detect: stored.port_detect,
-            attributes: stored.attributes,
-            capture: stored.capture,
-            lt_detect: stored.lt_detect,
-            lt_address: stored.lt_address,
-            lt_ids: stored.lt_ids,
-            lt_control: stored.lt_control,
-            retry_alarm: stored.retry_alarm != 0,
-        }
+        (any | taken.retry_alarm != 0).then_some(Self(taken))
     }
 
     /// Each table of errors with this capture's bits for it. `vendor` is the chip's own table.
     pub(crate) fn tables(&self, vendor: &'static [ErrorKind]) -> [(&'static [ErrorKind], u32); 5] {
         [
             (errors::STATUS, self.status),
-            (errors::RETRY, self.retry_alarm.into()),
+            (errors::RETRY, self.retry_alarm),
             (errors::PHYSICAL, self.port_detect),
             (errors::LOGICAL, self.lt_detect),
             (vendor, self.lt_detect),

@@ -103,7 +103,7 @@ impl Health {
 
         self.alarms.port_error |= capture.status & status::PORT_ERROR != 0;
         self.alarms.failed |= capture.status & status::FAILED != 0;
-        self.alarms.retries |= capture.retry_alarm;
+        self.alarms.retries |= capture.retry_alarm != 0;
         // A partner whose output has stopped shows no more than this.
         self.alarms.refused |= capture.port_detect & errors::PACKET_ACKID != 0;
         self.alarms.doubt |=

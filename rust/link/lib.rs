@@ -41,9 +41,8 @@ pub use record::Record;
 pub use recovery::{Recovery, Request, Tally};
 pub use regs::Map;
 pub use settings::{parse_number, Setting, Settings};
-pub use srio_uapi::{Cause, Failure, Reason, State, Tampering, Width};
+pub use srio_uapi::{Cause, Failure, Reason, State, StuckPort, Tampering, Width};
 pub use state::{Change, Report};
-pub use survey::StuckPort;
 
 /// A point on a monotonic clock, in microseconds.
 pub type Micros = u64;

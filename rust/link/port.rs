@@ -177,7 +177,7 @@ pub trait Registers: Port {
     /// The width of the link, if it has trained.
     fn width(&self) -> Option<Width> {
         let trained = status::is_trained(self.get(regs::STATUS));
-        Width::trained(self.get(regs::CONTROL)).filter(|_| trained)
+        regs::control::trained_width(self.get(regs::CONTROL)).filter(|_| trained)
     }
 
     /// Sends a link-request, after discarding any earlier response.

@@ -201,6 +201,8 @@ pub mod status {
 
 /// Fields of [`CONTROL`].
 pub mod control {
+    use srio_uapi::Width;
+
     /// Refuses every packet; control symbols still pass.
     pub const LOCKOUT: u32 = 1 << 1;
     /// Drops packets after the failed threshold.
@@ -219,4 +221,18 @@ pub mod control {
     pub const WIDTH_OVERRIDE_SHIFT: u32 = 24;
     /// Forces a single lane.
     pub const WIDTH_OVERRIDE: u32 = 7 << WIDTH_OVERRIDE_SHIFT;
+
+    /// The width at which the port has trained, which means something only with Port OK.
+    pub fn trained_width(control: u32) -> Option<Width> {
+        Width::from_raw((control >> 27) & 7)
+    }
+
+    /// The greatest width of the port, up to four lanes.
+    pub fn built_width(control: u32) -> Width {
+        match control >> 30 {
+            0 => Width::Single,
+            2 => Width::Double,
+            _ => Width::Quad,
+        }
+    }
 }

@@ -33,7 +33,7 @@ impl Source {
         match self {
             Self::Logical => capture.lt_detect != 0,
             Self::Threshold => capture.status & (status::DEGRADED | status::FAILED) != 0,
-            Self::Retry => capture.retry_alarm,
+            Self::Retry => capture.retry_alarm != 0,
         }
     }
 

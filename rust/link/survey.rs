@@ -13,6 +13,7 @@ use crate::{
     regs::{self, control, link, status, Register},
     AckIds, Maintenance, Micros, Numbering, Partner,
 };
+use srio_uapi::StuckPort;
 
 /// How long a port has to be seen stuck before its packets are dropped.
 const STUCK: Micros = 100_000;
@@ -27,15 +28,6 @@ const BLAME: Micros = 3 * STUCK;
 /// How long the lockout lasts: enough for the packets that wait in the inputs too.
 const LOCKOUT: u32 = 200;
 const MAX_PORTS: usize = u32::BITS as usize;
-
-/// A port whose packets were dropped.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct StuckPort {
-    /// The switch's number for it.
-    pub port: u8,
-    /// Its error and status register before that.
-    pub status: u32,
-}
 
 /// What has happened to our own traffic, from the least telling.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -347,7 +339,7 @@ impl Survey {
         let stall = self.stalls.get(port as usize)?;
         self.dropped &= !(1 << port);
         Some(StuckPort {
-            port: port as u8,
+            port,
             status: stall.map_or(0, |stall| stall.status),
         })
     }

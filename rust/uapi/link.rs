@@ -110,20 +110,6 @@ named_enum! {
 }
 
 impl Width {
-    /// The width at which the port has trained, which means something only with Port OK.
-    pub fn trained(control: u32) -> Option<Self> {
-        Self::from_raw((control >> 27) & 7)
-    }
-
-    /// The greatest width of the port, up to four lanes.
-    pub fn built(control: u32) -> Self {
-        match control >> 30 {
-            0 => Self::Single,
-            2 => Self::Double,
-            _ => Self::Quad,
-        }
-    }
-
     /// How many lanes that is.
     pub fn lanes(self) -> u8 {
         match self {

@@ -162,11 +162,7 @@ impl EventLog {
     }
 
     pub(crate) fn stuck_port(&self, stuck: &StuckPort) {
-        let (port, status) = (stuck.port.into(), stuck.status);
-        self.record(
-            abi::EVENT_STUCK_PORT,
-            abi::StuckPort { port, status }.to_words(),
-        );
+        self.record(abi::EVENT_STUCK_PORT, stuck.to_words());
     }
 
     fn record(&self, kind: u32, words: Words) {

@@ -18,15 +18,15 @@ const TRAINING_POLL: u32 = 200;
 const RESET_SYMBOLS: u32 = 4;
 
 fn is_narrow(control: u32) -> bool {
-    let lanes = Width::trained(control).map_or(0, Width::lanes);
-    let built = Width::built(control).lanes();
+    let lanes = control::trained_width(control).map_or(0, Width::lanes);
+    let built = control::built_width(control).lanes();
     control & control::WIDTH_OVERRIDE == 0 && built > 1 && lanes < built
 }
 
 impl Recovery {
     pub(super) fn note_width<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
         let control = cx.port.get(regs::CONTROL);
-        self.report.width = Width::trained(control);
+        self.report.width = control::trained_width(control);
         self.report.narrow = is_narrow(control);
         if !self.report.narrow {
             self.retrains = 0;

@@ -4,14 +4,15 @@
 
 use proptest::prelude::*;
 use srio_link::{errors, settings::Invalid, Capture, Change, Setting, Settings};
+use srio_uapi::Error;
 
 fn physical(capture: [u32; 4]) -> String {
-    let capture = Capture {
+    let capture = Capture(Error {
         port_detect: 1 << 18,
         attributes: 1,
         capture,
-        ..Capture::default()
-    };
+        ..Error::default()
+    });
     capture.describe(&[]).to_string()
 }
 
@@ -37,13 +38,13 @@ fn a_captured_packet_is_decoded_with_either_id_size() {
 
 #[test]
 fn vendor_bits_are_named_or_stay_raw() {
-    let capture = Capture {
+    let capture = Capture(Error {
         lt_detect: 0x80,
         lt_address: 0x0010_0ff8,
         lt_ids: 0x0000_0003,
         lt_control: 0x5500_0000,
-        ..Capture::default()
-    };
+        ..Error::default()
+    });
     let packet = "NWRITE_R from 0x3 to 0x0 at 0x100ff8";
     assert_eq!(
         capture.describe(errors::FREESCALE).to_string(),
@@ -57,11 +58,11 @@ fn vendor_bits_are_named_or_stay_raw() {
 
 #[test]
 fn the_worst_error_gives_the_class() {
-    let capture = Capture {
+    let capture = Capture(Error {
         status: 0x0300_0002,
         port_detect: 1,
-        ..Capture::default()
-    };
+        ..Error::default()
+    });
     assert_eq!(
         capture.describe(&[]).to_string(),
         "fatal: failed_threshold degraded_threshold link_timeout"
@@ -85,7 +86,7 @@ fn settings_that_contradict_each_other_are_refused() {
 proptest! {
     #[test]
     fn any_words_are_described_on_one_line(words: [u32; 16]) {
-        let text = Capture::from_words(words).describe(errors::FREESCALE).to_string();
+        let text = Capture(Error::from_words(words)).describe(errors::FREESCALE).to_string();
         prop_assert!(text.contains(':') && !text.contains('\n'));
     }
 

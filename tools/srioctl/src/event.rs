@@ -124,7 +124,8 @@ impl Decoder {
     }
 
     fn error(&self, words: abi::Words) -> Body<'static> {
-        let (capture, vendor) = (Capture::from_words(words), self.controller_errors);
+        let capture = Capture(abi::Error::from_words(words));
+        let vendor = self.controller_errors;
         Body::Error {
             severity: capture.severity(vendor).name(),
             errors: capture.kinds(vendor).map(|kind| kind.name).collect(),

@@ -43,7 +43,7 @@ impl PortState {
     }
 
     pub fn width(self) -> Option<Width> {
-        Width::trained(self.control).filter(|_| self.is_up())
+        control::trained_width(self.control).filter(|_| self.is_up())
     }
 
     /// Empty for a healthy port.
