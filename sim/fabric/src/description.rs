@@ -12,9 +12,9 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::Idle;
+use crate::ids::{DeviceId, End};
 use crate::port::Wiring;
 use crate::text::{self, within};
-use crate::world::{DeviceId, End};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: usize = 1 << 20;

@@ -5,8 +5,9 @@
 use std::io::Write;
 
 use crate::endpoint::Endpoint;
+use crate::ids::End;
 use crate::switch::{Cps, Rxs};
-use crate::world::{End, Event, Upcall, World};
+use crate::world::{Event, Upcall, World};
 use crate::{
     Access, BusError, Context, Description, DescriptionError, Device, DeviceId, DeviceSpec, Load,
     Machine, Model, Standard, Ticket, Time, Violation,

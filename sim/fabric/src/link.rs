@@ -2,8 +2,8 @@
 
 //! The wire between two ports: training, and the faults that happen on it.
 
+use crate::ids::End;
 use crate::port::{Item, Serdes, Training, Wiring, control};
-use crate::world::End;
 use crate::{Answer, Idle, Port, Random, Symbol, Time};
 
 /// From both ends being ready to Port OK.

@@ -7,6 +7,7 @@ use std::fmt::{self, Display, Formatter};
 use std::io::Write;
 use std::num::NonZeroU64;
 
+use crate::ids::{DeviceId, End};
 use crate::link::{Link, TRAINING_TIME, count_down};
 use crate::machine::Gate;
 use crate::port::{Action, Item, Training, Wiring};
@@ -15,17 +16,6 @@ use crate::{
     Answer, Description, Idle, Model, Notice, Order, Packet, Port, Profile, Random, Standard,
     Symbol, Ticket, Time,
 };
-
-/// A device's place in the fabric file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct DeviceId(pub(crate) usize);
-
-/// One port of one device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct End {
-    pub device: DeviceId,
-    pub port: usize,
-}
 
 /// Something that software did and the hardware forbids or leaves undefined.
 #[derive(Clone, Debug)]

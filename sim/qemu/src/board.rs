@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 //! One guest's board: sends each access to the controller or to `simctl`'s channel.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::error::Error;
-use std::path::Path;
 
 use sim_fabric::{Access, BusError, Description, Ticket, Time};
 
-use crate::abi::{Fdt, Host};
 use crate::backplane::{Backplane, Local, Remote};
 use crate::channel::{self, Channel};
 use crate::guest::Guest;
+use crate::host::{Fdt, Host};
 use crate::hostile::{self, Hostile};
-use crate::layout::Layout;
-
-/// The properties of the QEMU device.
-pub struct Settings<'a> {
-    pub fabric: &'a Path,
-    pub node: Cow<'a, str>,
-    pub hub: Option<&'a Path>,
-    pub trace: Option<&'a Path>,
-}
+use crate::layout::{self, Layout};
+use crate::settings::Settings;
 
 enum Target {
     Register(Access),
@@ -67,7 +58,7 @@ impl Board {
         };
         let spec = description.devices.iter().find(|spec| spec.name == name);
         let spec = spec.ok_or_else(|| format!("{file}: no device is named {name:?}"))?;
-        let layout = Layout::of(&description, spec);
+        let layout = layout::of(&description, spec);
         let layout = layout.map_err(|cause| format!("{file}: {name}: {cause}"))?;
 
         let ranges = layout.regions.iter().map(|region| &region.addresses);
@@ -237,8 +228,10 @@ impl Board {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
-    use crate::abi::IDLE_HOST;
+    use crate::host::IDLE_HOST;
 
     /// Starts a command and returns the address of its slot.
     fn start(board: &mut Board, line: &str) -> u64 {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use sim_fabric::{BusError, Machine};
 
-use crate::abi::Host;
+use crate::host::Host;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {

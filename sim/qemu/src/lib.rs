@@ -6,6 +6,8 @@ mod backplane;
 mod board;
 mod channel;
 mod guest;
+mod host;
 mod hostile;
 mod layout;
+mod settings;
 mod tree;

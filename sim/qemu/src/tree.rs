@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 //! Device-tree nodes for the guest.
 
-use crate::abi::Fdt;
+use crate::host::Fdt;
 
 /// The MPIC's code for a level-triggered, active-high source.
 const LEVEL_HIGH: u32 = 2;

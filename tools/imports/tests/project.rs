@@ -20,7 +20,14 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// The crates outside the kernel that are held to the rule.
-const PROGRAMS: &[&str] = &["tools/imports", "tools/srioctl"];
+const PROGRAMS: &[&str] = &[
+    "sim/fabric",
+    "sim/hub",
+    "sim/qemu",
+    "tools/imports",
+    "tools/simctl",
+    "tools/srioctl",
+];
 
 fn top() -> &'static Path {
     let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();

@@ -3,10 +3,11 @@
 //! Commands that act on a link or on one end of it.
 
 use crate::description::parse_end;
+use crate::ids::End;
 use crate::link::Noise;
 use crate::port::status;
 use crate::text::{lines, within};
-use crate::world::{End, World};
+use crate::world::World;
 use crate::{Args, Idle, Port, Random};
 
 pub(super) const VERBS: [&str; 11] = [

@@ -9,7 +9,7 @@ use std::num::NonZeroU64;
 
 use crate::fabric::FOR_EVER;
 use crate::port::Counters;
-use crate::switch::{Burst, Core};
+use crate::switch::{Burst, core_of};
 use crate::text::{lines, within};
 use crate::world::Event;
 use crate::{Args, DeviceId, Fabric, Model, Reply, Ticket, Time};
@@ -223,7 +223,7 @@ impl Fabric {
         args.end()?;
         self.world.nodes[switch.0].commands.push(args.ticket);
         self.call(switch, |device, cx| {
-            if let Some(core) = Core::of(device) {
+            if let Some(core) = core_of(device) {
                 core.start_burst(cx, burst);
             }
         });

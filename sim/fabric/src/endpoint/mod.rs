@@ -10,6 +10,7 @@ mod hostile;
 mod initiator;
 mod memory;
 mod operation;
+mod serve;
 mod target;
 
 use crate::text::{choice, flag, number, within};

@@ -5,13 +5,10 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt::Write;
 
-use super::Endpoint;
 use super::memory::CRC32;
-use super::operation::{Operation, Payload};
 use crate::link::count_down;
-use crate::standard::maintain;
 use crate::text::to_hex;
-use crate::{Body, Context, Packet, Status, Time, logical};
+use crate::{Body, Context, Packet, Status, Time};
 
 /// Lines that the `received` command can print. Older ones are forgotten.
 const LOG_LINES: usize = 1 << 17;
@@ -37,17 +34,17 @@ struct Assembly {
 }
 
 #[derive(Default)]
-struct Counters {
-    doorbells: u64,
+pub(super) struct Counters {
+    pub doorbells: u64,
     messages: u64,
     duplicates: u64,
-    port_writes: u64,
-    maintenance: u64,
-    bytes_read: u64,
-    bytes_written: u64,
-    atomics: u64,
+    pub port_writes: u64,
+    pub maintenance: u64,
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+    pub atomics: u64,
     refused: u64,
-    malformed: u64,
+    pub malformed: u64,
 }
 
 #[derive(Default)]
@@ -64,7 +61,7 @@ pub(super) struct Target {
     /// The checksum and the start of each message taken.
     seen: HashSet<(u32, [u8; 8])>,
     log: VecDeque<String>,
-    counters: Counters,
+    pub counters: Counters,
 }
 
 impl Target {
@@ -79,7 +76,7 @@ impl Target {
         (self.delay, self.delayed_answers) = (delay, answers);
     }
 
-    fn next_delay(&self) -> Time {
+    pub fn next_delay(&self) -> Time {
         if self.delayed_answers == 0 {
             0
         } else {
@@ -116,7 +113,7 @@ impl Target {
 
     /// The status with which `request` is refused, if it is. An ERROR ends a whole message, so
     /// that its other segments never become part of the next one.
-    fn refuses(&mut self, cx: &mut Context, request: &Packet) -> Option<Status> {
+    pub fn refuses(&mut self, cx: &mut Context, request: &Packet) -> Option<Status> {
         let Body::Message {
             segment,
             letter,
@@ -154,7 +151,7 @@ impl Target {
     }
 
     /// Stores a segment, and returns the message if that completes it.
-    fn assemble(&mut self, cx: &Context, packet: &Packet) -> Option<Vec<u8>> {
+    pub fn assemble(&mut self, cx: &Context, packet: &Packet) -> Option<Vec<u8>> {
         let Body::Message {
             segments,
             segment,
@@ -192,7 +189,7 @@ impl Target {
         Some(assembly.segments.into_iter().flatten().flatten().collect())
     }
 
-    fn note_message(&mut self, source: u16, mailbox: u8, message: &[u8]) {
+    pub fn note_message(&mut self, source: u16, mailbox: u8, message: &[u8]) {
         let (crc, head) = (
             CRC32.checksum(message),
             message.first_chunk().copied().unwrap_or_default(),
@@ -208,7 +205,7 @@ impl Target {
         ));
     }
 
-    fn note(&mut self, line: String) {
+    pub fn note(&mut self, line: String) {
         if self.log.len() == LOG_LINES {
             self.log.pop_front();
         }
@@ -236,80 +233,5 @@ impl Target {
             ("requests_refused", counters.refused),
             ("malformed_received", counters.malformed),
         ]
-    }
-}
-
-impl Endpoint {
-    pub(super) fn serve(&mut self, cx: &mut Context, request: &Packet) {
-        let illegal = matches!(request.body, Body::Malformed { .. })
-            || request.priority == 3 && request.expects_response();
-        let answer = if illegal {
-            self.target.counters.malformed += 1;
-            cx.standard()
-                .logical
-                .record(logical::ILLEGAL_DECODE, request);
-            None
-        } else if let Some(status) = self.target.refuses(cx, request) {
-            request.answer(status, &[])
-        } else {
-            self.carry_out(cx, request)
-        };
-        if let Some(answer) = answer {
-            self.target.answer(cx, answer);
-        }
-    }
-
-    fn carry_out(&mut self, cx: &mut Context, request: &Packet) -> Option<Packet> {
-        let (target, source) = (&mut self.target, request.source);
-        match request.body {
-            Body::MaintRead { .. } | Body::MaintWrite { .. } => {
-                target.counters.maintenance += 1;
-                return maintain(self, cx, request);
-            }
-            Body::Read { .. } | Body::Write { .. } => {
-                let Some(read) = self.memory.access(&request.body) else {
-                    return request.answer(Status::Error, &[]);
-                };
-                target.counters.atomics += u64::from(request.is_atomic());
-                target.counters.bytes_read += read.len() as u64;
-                if let Body::Write { data, .. } = &request.body {
-                    target.counters.bytes_written += data.len() as u64;
-                }
-                return request.answer(Status::Done, &read);
-            }
-            Body::PortWrite { ref data, .. } => {
-                target.counters.port_writes += 1;
-                target.note(format!("port-write source={source} data={}", to_hex(data)));
-            }
-            Body::Doorbell { info, .. } => {
-                target.counters.doorbells += 1;
-                target.note(format!("doorbell source={source} info={info:#06x}"));
-                self.echo(cx, request, Operation::Doorbell { info, step: 0 });
-            }
-            Body::Message { mailbox, .. } => {
-                if let Some(message) = target.assemble(cx, request) {
-                    target.note_message(source, mailbox, &message);
-                    let payload = Payload::Bytes(message);
-                    self.echo(
-                        cx,
-                        request,
-                        Operation::Message {
-                            mailbox,
-                            payload,
-                            segments: 16,
-                        },
-                    );
-                }
-            }
-            _ => {}
-        }
-        request.answer(Status::Done, &[])
-    }
-
-    fn echo(&mut self, cx: &Context, request: &Packet, operation: Operation) {
-        if self.echo {
-            self.initiator
-                .echo(request, operation, cx.now() + self.target.next_delay());
-        }
     }
 }

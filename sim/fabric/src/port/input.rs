@@ -2,7 +2,8 @@
 
 //! The receiving side of a port.
 
-use super::errors::Capture;
+use super::state::errors::Capture;
+use super::state::input::State;
 use super::{Action, Notice, Port, control, detect, status};
 use crate::{Answer, CheckingOff, Frame, Order, Symbol};
 
@@ -13,38 +14,6 @@ mod cause {
     pub const ONLY_MAINTENANCE: u8 = 3;
     pub const PACKET_CRC: u8 = 4;
     pub const OTHER: u8 = 31;
-}
-
-/// Numbered as a link-response reports them.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
-    RetryStopped = 4,
-    ErrorStopped = 5,
-    #[default]
-    Ok = 16,
-}
-
-#[derive(Default)]
-pub(super) struct Input {
-    state: State,
-    pub expected: u8,
-    /// Packets of a lower priority find no buffer.
-    lowest_priority: u8,
-    resets_in_a_row: u8,
-}
-
-impl Input {
-    pub fn resume(&mut self) {
-        self.state = State::Ok;
-    }
-
-    pub fn status(&self) -> u32 {
-        match self.state {
-            State::Ok => 0,
-            State::RetryStopped => status::INPUT_RETRY_STOPPED,
-            State::ErrorStopped => status::INPUT_ERROR_STOPPED,
-        }
-    }
 }
 
 impl Port {

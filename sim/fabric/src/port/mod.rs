@@ -11,6 +11,7 @@ mod input;
 mod output;
 mod recovery;
 mod registers;
+mod state;
 
 use std::collections::VecDeque;
 
@@ -18,9 +19,9 @@ pub use bits::{control, detect, status};
 
 use crate::queue::Alarm;
 use crate::{Frame, Idle, Order, Profile, Symbol, Time};
-use errors::Errors;
-use input::Input;
-use output::Output;
+use state::errors::Errors;
+use state::input::Input;
+use state::output::Output;
 
 /// From the last bit leaving one port to the other port acting on it.
 const LATENCY: Time = 60;

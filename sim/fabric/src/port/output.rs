@@ -4,38 +4,9 @@
 
 use std::collections::VecDeque;
 
-use super::recovery::Recovery;
+use super::state::output::Entry;
 use super::{Action, Item, Notice, Port, control, status};
 use crate::{Frame, Packet, Time};
-
-pub(super) struct Entry {
-    frame: Frame,
-    tag: Option<u64>,
-    queued_at: Time,
-    pub sent_at: Time,
-}
-
-#[derive(Default)]
-pub(super) struct Output {
-    /// Packets still to be sent, by priority.
-    queues: [VecDeque<Entry>; 4],
-    /// Packets sent and not yet acknowledged, the oldest first.
-    pub window: VecDeque<Entry>,
-    /// The ackID of the oldest packet in the window, or else of the next one sent.
-    pub outstanding: u8,
-    pub recovery: Recovery,
-    draining: bool,
-    time_to_live: Option<Time>,
-}
-
-impl Output {
-    /// Takes back every unacknowledged packet, to send it again.
-    pub fn rewind(&mut self) {
-        while let Some(entry) = self.window.pop_back() {
-            self.queues[usize::from(entry.frame.priority())].push_front(entry);
-        }
-    }
-}
 
 impl Port {
     /// Queues a packet. The queue has no limit, so a device watches [`Port::backlog`].

@@ -2,25 +2,11 @@
 
 //! Numbered port-writes at a set spacing, for measuring what a host keeps.
 
-use super::{BURST, Core};
-use crate::{Context, Ticket, Time};
+use super::shared::{BURST, Burst, Core};
+use crate::Context;
 
 /// Enough queued to keep the wire busy.
 const BACKLOG: usize = 16;
-
-pub(crate) struct Burst {
-    pub ticket: Ticket,
-    pub count: u32,
-    pub spacing: Time,
-    /// In place of the switch's component tag.
-    pub tag: Option<u32>,
-    /// The port number in the payload.
-    pub port: u8,
-    pub dest: u16,
-    pub egress: usize,
-    pub sent: u32,
-    pub due: Time,
-}
 
 impl Core {
     pub fn start_burst(&mut self, cx: &mut Context, burst: Burst) {

@@ -6,17 +6,12 @@
 //! them, and a full input answers with retries. Each priority has one buffer more than the one
 //! below, so that responses always get past requests.
 
-use super::Core;
+use super::shared::{Core, Waiting};
 use crate::port::control;
 use crate::{Context, Packet};
 
 const INPUT_BUFFERS: usize = 9;
 const OUTPUT_BUFFERS: usize = 34;
-
-pub(super) struct Waiting {
-    egress: usize,
-    packet: Packet,
-}
 
 /// Why a packet was dropped.
 pub(super) enum Refusal {

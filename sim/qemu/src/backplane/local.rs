@@ -8,10 +8,10 @@ use std::io::BufWriter;
 use sim_fabric::{Access, BusError, Description, DeviceId, Fabric, Ticket, Time};
 
 use super::Backplane;
-use crate::abi::Host;
-use crate::board::Settings;
 use crate::channel::Reply;
 use crate::guest::Guest;
+use crate::host::Host;
+use crate::settings::Settings;
 
 pub struct Local {
     host: &'static Host,

@@ -9,9 +9,9 @@ use sim_fabric::{Access, BusError, Ticket, Time};
 use sim_hub::Client;
 
 use super::Backplane;
-use crate::abi::Host;
 use crate::channel::Reply;
 use crate::guest::Guest;
+use crate::host::Host;
 
 pub struct Remote(Client);
 

@@ -5,7 +5,7 @@
 use sim_c645x::{Options, map};
 use sim_fabric::{Description, DeviceSpec};
 
-use super::{Layout, Region};
+use super::plan::{Layout, Region};
 use crate::tree::Node;
 
 const REGISTERS: u64 = 0xc000_0000;

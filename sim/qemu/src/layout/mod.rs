@@ -3,38 +3,17 @@
 
 mod c645x;
 mod mpc8548;
-
-use std::ops::Range;
+mod plan;
 
 use sim_fabric::{Description, DeviceSpec, Model};
 
-use crate::tree::Node;
+pub use plan::Layout;
 
-pub struct Region {
-    /// The controller's own number for it.
-    pub number: u32,
-    pub addresses: Range<u64>,
-    /// It holds registers, and is not memory or a window onto the fabric.
-    pub registers: bool,
-}
-
-pub struct Layout {
-    pub regions: Vec<Region>,
-    /// The controller's own memory, which its model reaches at these addresses of the machine.
-    pub ram: Option<Range<u64>>,
-    /// Every interrupt source that the controller drives.
-    pub interrupts: Vec<u32>,
-    /// What the controller adds under the root of the device tree.
-    pub tree: Node,
-}
-
-impl Layout {
-    pub fn of(description: &Description, spec: &DeviceSpec) -> Result<Self, String> {
-        match spec.model {
-            Model::Mpc8548e => mpc8548::layout(description, spec),
-            Model::C6455 => c645x::layout(description, spec),
-            _ => Err("no guest can run on it".into()),
-        }
+pub fn of(description: &Description, spec: &DeviceSpec) -> Result<Layout, String> {
+    match spec.model {
+        Model::Mpc8548e => mpc8548::layout(description, spec),
+        Model::C6455 => c645x::layout(description, spec),
+        _ => Err("no guest can run on it".into()),
     }
 }
 
@@ -54,7 +33,7 @@ mod tests {
             link = [{{ ends = ['host', 'node'] }}]"
         );
         let description = Description::parse(file).map_err(|error| error.to_string())?;
-        let layout = Layout::of(&description, &description.devices[0])?;
+        let layout = of(&description, &description.devices[0])?;
         Ok(layout.tree.flatten().into_iter().collect())
     }
 

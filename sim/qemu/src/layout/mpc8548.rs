@@ -8,7 +8,7 @@ use sim_fabric::{Description, DeviceSpec};
 use sim_mpc8548::Options;
 use sim_mpc8548::map::{APERTURES, DMA, REGISTERS, irq, region};
 
-use super::{Layout, Region};
+use super::plan::{Layout, Region};
 use crate::tree::Node;
 
 /// Where QEMU's `ppce500` has the SoC's registers.

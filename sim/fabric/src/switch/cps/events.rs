@@ -5,9 +5,13 @@
 //! An event fires when its detect bit goes from 0 to 1 with its report enable set. Its source's
 //! own enables then decide whether it is logged and whether it is sent.
 
-use super::{Cps, REPEAT, map};
+use super::map;
+use super::state::{Cps, Report, Source};
 use crate::port::{detect, status};
 use crate::{Context, Packet, logical};
+
+/// A timer token.
+const REPEAT: u64 = 1;
 
 /// A detect bit and the code that reports it.
 type Error = (u32, u8);
@@ -73,16 +77,6 @@ const PORT_SOURCES: [u8; 18] = [
     0x25, 0x24,
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Config,
-    I2c,
-    Jtag,
-    Logical,
-    Port(usize),
-    Lane(usize),
-}
-
 /// A vendor register and one bit of it.
 type Flag = (u32, u32);
 
@@ -135,11 +129,6 @@ impl Source {
             _ => None,
         }
     }
-}
-
-pub(super) struct Report {
-    source: Source,
-    payload: [u32; 4],
 }
 
 impl Cps {

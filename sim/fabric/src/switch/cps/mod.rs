@@ -8,52 +8,20 @@ mod events;
 mod map;
 mod registers;
 mod routes;
-
-use std::collections::{HashMap, VecDeque};
+mod state;
 
 use super::crossbar::Refusal;
-use super::{Arrival, BURST, Core, Sender};
-use crate::standard::maintain;
+use super::shared::{Arrival, BURST, Core, Sender};
+use crate::config_space::maintain;
 use crate::text::{flag, number, within};
-use crate::{Context, Device, Model, Notice, Packet, Profile, Time, logical};
-use events::{Report, Source};
+use crate::{Context, Device, Model, Notice, Packet, Profile, logical};
 use routes::Routes;
+pub(crate) use state::Cps;
+use state::{Options, Source, State};
 
 const CPS1848_IDENTITY: u32 = 0x0374_0038;
 /// The real identity is not public. This one belongs to no vendor, so no driver claims it.
 const NRS1800_IDENTITY: u32 = 0x1800_fffe;
-
-/// A timer token.
-const REPEAT: u64 = 1;
-
-struct Options {
-    log_depth: usize,
-    /// Whether an event is reported while the last report is not yet acknowledged.
-    report_while_pending: bool,
-    /// The period at which unacknowledged reports are repeated; 0 for never.
-    repeat: Time,
-    /// Whether a write of the JTAG detect bit raises its event.
-    jtag_injection: bool,
-}
-
-/// What a reset forgets.
-#[derive(Default)]
-struct State {
-    routes: Routes,
-    /// Vendor registers that hold what was written. Those never written read 0.
-    vendor: HashMap<u32, u32>,
-    /// The width of each port when it last trained.
-    lanes: Vec<u8>,
-    log: VecDeque<u32>,
-    /// The last report from each source that is still to be repeated.
-    unacknowledged: Vec<Report>,
-}
-
-pub(crate) struct Cps {
-    options: Options,
-    pub(super) core: Core,
-    state: State,
-}
 
 impl Cps {
     pub fn new(model: Model) -> Self {

@@ -2,11 +2,12 @@
 
 //! The switch's configuration space.
 
-use super::events::{self, Source};
+use super::events;
 use super::routes::ENTRIES;
+use super::state::Source;
 use super::{Cps, map};
 use crate::Context;
-use crate::switch::Sender;
+use crate::switch::shared::Sender;
 
 /// A switch with extended features, 16-bit ids, standard and extended route registers, and 34-bit
 /// addresses.

@@ -12,9 +12,9 @@ mod routes;
 use std::collections::HashMap;
 
 use super::crossbar::Refusal;
-use super::{Arrival, BURST, Core, Sender};
+use super::shared::{Arrival, BURST, Core, Sender};
+use crate::config_space::maintain;
 use crate::port::detect;
-use crate::standard::maintain;
 use crate::text::{flag, number, within};
 use crate::{Context, Device, Notice, Packet, Profile, Time, logical};
 use map::{Unit, physical};
