@@ -3,6 +3,7 @@
 
 #include <linux/irq.h>
 #include <linux/kexec.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/of_address.h>
 
@@ -34,7 +35,14 @@ int srio_of_memory(struct fwnode_handle *fwnode, bool is_range, u8 index, struct
 		return -ENODEV;
 	error = is_range ? of_range_to_resource(node, index, found) :
 			   of_address_to_resource(node, index, found);
-	return error ?: resource_type(found) == IORESOURCE_MEM ? 0 : -EINVAL;
+	if (error)
+		return error;
+	/* A phandle can also lead to reserved RAM. */
+	if (resource_type(found) != IORESOURCE_MEM ||
+	    region_intersects(found->start, resource_size(found), IORESOURCE_SYSTEM_RAM,
+			      IORES_DESC_NONE) != REGION_DISJOINT)
+		return -EINVAL;
+	return 0;
 }
 
 int srio_request_irq(unsigned int irq, irq_handler_t handler, unsigned int flags,
