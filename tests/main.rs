@@ -24,5 +24,6 @@ mod probe;
 mod reboot;
 mod recovery;
 mod scan;
+mod soundness;
 mod srioctl;
 mod watch;
