@@ -299,6 +299,15 @@ impl Lane {
     }
 }
 
+impl Drop for Lane {
+    fn drop(&mut self) {
+        // Only a shutdown finds parts here. Their clients must not hear that the memory is free.
+        if self.started != 0 && !self.engine.stop() {
+            core::mem::forget(core::mem::take(&mut self.parts));
+        }
+    }
+}
+
 fn ends_unanswered(part: &Part) -> bool {
     part.is_last() && part.method() == Method::Write
 }
