@@ -51,6 +51,11 @@ impl Windows for Aperture {
     fn unmap_outbound(&self, _: u16, _: u64) {}
 }
 
+pub fn adapters<T>(_: srio_support::platform::Adapter<T>) {
+    #[cfg(set_the_dma_mask_again)] // E0603
+    use srio_support::platform::WithDmaMask;
+}
+
 pub fn lines(node: &Node) -> Result<Arc<Line>> {
     #[cfg(invent_a_line)] // E0133
     let _ = Line::new(16, Sharing::Shared);

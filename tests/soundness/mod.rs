@@ -26,7 +26,9 @@ fn succeed(output: Output) -> String {
 
 /// Builds the module if it is stale, and returns the folders of its kernel and of its objects.
 fn built() -> (PathBuf, PathBuf) {
-    let setup = command("scripts/setup/guest").args(["test", "srio"]).output();
+    let setup = command("scripts/setup/guest")
+        .args(["test", "srio"])
+        .output();
     let paths = succeed(setup.unwrap());
     let vmlinux = PathBuf::from(paths.lines().nth(1).unwrap());
     let kernel = vmlinux.parent().unwrap().into();
@@ -44,8 +46,12 @@ fn each_misuse_is_refused_by_the_compiler() {
             .args(["--edition=2021", "--crate-type=rlib", "--emit=metadata"])
             .args(["--target=powerpc-unknown-linux-gnu", "--sysroot=/dev/null"])
             .args(["-Cpanic=abort", "-Awarnings", "--error-format=json"])
-.args(["--cfg", case])
-            .args(["--extern=kernel", "--extern=srio_support", "--extern=rapidio"])
+            .args(["--cfg", case])
+            .args([
+                "--extern=kernel",
+                "--extern=srio_support",
+                "--extern=rapidio",
+            ])
             .args([&kernel, &module].map(|it| format!("-L{}/rust", it.display())))
             .arg("--out-dir")
             .args([folder.path(), source.as_ref()]);

@@ -10,15 +10,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-int client_open_mailbox(bool inbound);
-int client_send_doorbell(void);
-int client_claim_doorbells(void);
-int client_map_outbound(u32 size);
-bool client_start_two_reads(void);
-bool client_read_is_pending(unsigned int n);
-unsigned int client_callbacks(void);
-void client_end_reads(void);
-unsigned int client_raise(unsigned int irq);
+#include "client.h"
 
 static struct rio_mport *port(void)
 {
