@@ -140,7 +140,8 @@ impl Identity {
             saved.control = found.control & !HOST;
         }
 
-        let roles = HOST | MASTER_ENABLE | DISCOVERED;
+        // An enumerator may have marked an agent as discovered since the read above.
+        let roles = HOST | MASTER_ENABLE | if is_host { DISCOVERED } else { 0 };
         audit.keep(
             &*self.port,
             self.control_offset(),

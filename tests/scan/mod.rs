@@ -2,7 +2,7 @@
 
 //! rio-scan and sysfs, on `srio` and on mainline's driver.
 
-use srio_tests::{Driver, Test, guest};
+use srio_tests::{Driver, Kernel, Test, guest};
 
 const LEVELS: &str = include_str!("../fabrics/levels.toml");
 
@@ -27,6 +27,29 @@ fn sysfs_is_right_and_a_second_scan_is_refused() {
 #[test]
 fn a_device_that_was_added_and_deleted_does_not_bar_a_scan() {
     guest("simctl poke switch 0x70 0xff; simctl poke switch 0x74 1; topology scan_follows_an_added_device")
+        .icount()
+        .pass();
+}
+
+/// Two cards set and clear the bit so fast that some write falls inside each audit of the registers.
+#[test]
+fn an_agent_keeps_the_discovered_bit_whenever_it_is_written() {
+    let script = r#"
+        port=/sys/class/rapidio_port/rapidio0
+        echo 1 >$port/link_settings/poll_interval_ms
+        for card in 1 2; do
+            simctl poke node$card 0x60 0x${card}000$card
+            simctl poke switch 0x70 $card; simctl poke switch 0x74 $card
+        done
+        eventually sh -c 'simctl maint-read node1 0xff 1 0 timeout=1000000 | grep -q done=1'
+        simctl maint-write node1 0xff 1 0x13c 0x60000000 count=20000 gap=1300 >set &
+        simctl maint-write node2 0xff 1 0x13c 0x40000000 count=20000 gap=1700 >cleared
+        wait
+        same "$(cat set cleared | grep -c done=20000)" 2
+        same "$(dmesg | grep 'was changed' | head -n 1)" ''"#;
+    guest(script)
+        .host_id(None)
+        .kernel(Kernel::Bench)
         .icount()
         .pass();
 }
@@ -61,7 +84,7 @@ fn mainline_finds_the_same_levels() {
     let script = "rio scan; cd /sys/bus/rapidio/devices; grep -nv null */destid */lprev */lnext";
     let [ours, theirs] = [Driver::Srio, Driver::Mainline].map(|driver| {
         levels(8, script)
-            .kernel(srio_tests::Kernel::Bench)
+            .kernel(Kernel::Bench)
             .driver(driver)
             .pass()
     });
