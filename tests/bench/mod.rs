@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The benchmark works. Of what it finds, only the time with interrupts off is judged here.
+//! The benchmark works. It also holds the driver to its instruction counts, and to its time with
+//! interrupts off.
 
 use std::fs;
 use std::path::Path;
@@ -8,6 +9,23 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 use srio_tests::checkout;
+
+/// What each row cost when it was last recorded. Lower a figure when the driver gets faster.
+const INSTRUCTIONS: [(&str, f64); 13] = [
+    ("send-64", 521.0),
+    ("send-4096", 2806.0),
+    ("receive", 3023.0),
+    ("maintenance-read", 4272.0),
+    ("maintenance-read-alternating", 4471.0),
+    ("doorbell-send", 3783.0),
+    ("stream-send-64", 631.2),
+    ("stream-send-4096", 3290.0),
+    ("stream-receive-4096", 3939.0),
+    ("doorbell-receive-burst", 317.8),
+    ("dma-cost", 67.0),
+    ("dma-ioctl-cost", 108.2),
+    ("dma-read-cost", 65.3),
+];
 
 fn bench(arguments: &[&str]) -> Output {
     let mut command = Command::new(checkout().join("scripts/bench"));
@@ -36,6 +54,24 @@ fn a_row_is_measured_for_both_drivers() {
     }
     let mainline = &rows[0]["mainline_cost"];
     assert_eq!([&mainline["reads"], &mainline["writes"]], [1.0, 1.0]);
+}
+
+#[test]
+fn no_path_costs_over_two_percent_more_than_is_recorded() {
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("instructions.json");
+    let mut arguments = vec!["--driver", "srio", "--json", file.to_str().unwrap()];
+    arguments.extend(INSTRUCTIONS.map(|(name, _)| name));
+    let run = bench(&arguments);
+    assert!(run.status.success(), "{run:?}");
+    let rows: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let strays = Vec::from_iter(INSTRUCTIONS.iter().filter_map(|(name, recorded)| {
+        let row = rows.iter().find(|row| row["name"] == *name).expect(name);
+        let found = row["srio"].as_f64().expect(name);
+        // Far less means a broken meter, or a record that no longer guards anything.
+        let is_near = (0.75 * recorded..=1.02 * recorded).contains(&found);
+        (!is_near).then(|| format!("{name}: {found}, not {recorded}"))
+    }));
+    assert!(strays.is_empty(), "{}", strays.join("\n"));
 }
 
 #[test]
