@@ -33,6 +33,9 @@ pub trait Engine: Send {
 
     /// Gives up every part. It is called until it returns true, for hardware that is idle.
     fn stop(&mut self) -> bool;
+
+    /// Returns whether the hardware itself reads and writes a part's memory.
+    fn is_bus_master(&self) -> bool;
 }
 
 /// A place in a part. It must change with every few packets, or a slow card looks like a stall.

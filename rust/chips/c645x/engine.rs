@@ -108,7 +108,10 @@ impl srio_hal::Engine for Engine {
         }
     }
 
-    // The request may run on, but it can touch only the unit's own page.
+    fn is_bus_master(&self) -> bool {
+        false
+    }
+
     fn stop(&mut self) -> bool {
         self.occupied = false;
         !self.lsu.is_busy()

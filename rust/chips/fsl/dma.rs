@@ -294,6 +294,10 @@ impl srio_hal::Engine for Engine {
         (self.queued, self.moved) = (0, None);
         self.channel.stop()
     }
+
+    fn is_bus_master(&self) -> bool {
+        true
+    }
 }
 
 impl Drop for Engine {

@@ -9,6 +9,7 @@ use rapidio::dma::{
 };
 use srio_common::{
     sum,
+    wait_for_stop,
     Counter,
     Deadline,
     Inquiry,
@@ -51,7 +52,6 @@ pub(super) enum Outlook {
 }
 
 pub(super) struct Lane {
-    // First, so that the hardware stops before any part is dropped.
     engine: KBox<dyn Engine>,
     /// Each with its channel, oldest first.
     parts: KVec<(usize, Part)>,
@@ -269,13 +269,14 @@ impl Lane {
                 return Outlook::Wait(STOP_POLL);
             }
             if !core::mem::replace(&mut self.is_reported, true) {
-                let symptom = "does not stop; the memory of these parts is held";
-                self.link
-                    .statistics
-                    .hardware_fault("DMA engine", symptom, self.started as u32);
+                (self.link.statistics).hardware_fault(
+                    "DMA engine",
+                    "does not stop",
+                    self.started as u32,
+                );
             }
             let mut running = self.parts.iter().take(self.started);
-            if !running.all(|(_, part)| part.abandon()) {
+            if self.engine.is_bus_master() && !running.all(|(_, part)| part.abandon()) {
                 return Outlook::Wait(WATCHDOG);
             }
         }
@@ -301,8 +302,9 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        // Only a shutdown finds parts here. Their clients must not hear that the memory is free.
-        if self.started != 0 && !self.engine.stop() {
+        let engine = &mut self.engine;
+        if self.started != 0 && !wait_for_stop(|| engine.stop()) && engine.is_bus_master() {
+            // Their clients would free memory that the engine may still write.
             core::mem::forget(core::mem::take(&mut self.parts));
         }
     }
