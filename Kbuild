@@ -44,6 +44,11 @@ $(eval $(call crate,$(common),$(link) $(support)))
 $(eval $(call crate,$(hal),$(link) $(support) $(rapidio) $(common)))
 $(foreach object,$(chips) $(controller),$(eval $(call crate,$(object),$(base))))
 $(eval $(call crate,$(module),$(base) $(chips) $(controller)))
+# Nothing in these runs for each packet.
+$(foreach object,$(uapi) $(link),$(eval RUSTFLAGS_$(object) += -Copt-level=s))
+# These say `#[inline]` where it counts. Elsewhere it only copies the code for set-up and errors.
+$(foreach object,$(common) $(chips) $(controller) $(module), \
+	$(eval RUSTFLAGS_$(object) += -Cllvm-args=-inline-threshold=100))
 RUSTFLAGS_$(module) += $(foreach name,$(chip_names),--cfg $(call chip_option,$(name)))
 
 # libclang rejects many of GCC's flags, so it gets only those that affect a declaration or a layout.

@@ -48,7 +48,7 @@ pub struct Timing {
 
 impl Timing {
     /// Returns the times that `settings` give on `port`.
-    pub fn new(settings: &Settings, port: &(impl Port + ?Sized)) -> Self {
+    pub fn new(settings: &Settings, port: &dyn Port) -> Self {
         let life = settings.answer_life();
         let span = |micros: u32| Delta::from_micros(micros.into());
         Self {

@@ -103,10 +103,10 @@ impl Statistics {
 
     /// Creates `statistics/` in a port's directory.
     pub fn publish(self: &Arc<Self>, port: &Directory) -> Result {
-        let files = FILES
+        let mut files = FILES
             .iter()
             .map(|&(counter, name)| (counter, name, Mode::ReadOnly));
-        port.add(c"statistics", self, files)
+        port.add(c"statistics", self, &mut files)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
 
 impl Settings {
     /// For how many microseconds the hardware of `port` waits for a response.
-    pub fn hardware_timeout(&self, port: &(impl Port + ?Sized)) -> u32 {
+    pub fn hardware_timeout(&self, port: &dyn Port) -> u32 {
         if port.holds_requests() {
             self.answer_life()
         } else {
@@ -21,12 +21,12 @@ impl Settings {
     }
 
     /// The value of [`regs::RESPONSE_TIMEOUT`].
-    pub fn response_register(&self, port: &(impl Port + ?Sized)) -> u32 {
+    pub fn response_register(&self, port: &dyn Port) -> u32 {
         regs::timeout(port.response_ticks(self.hardware_timeout(port)))
     }
 
     /// Programs the port and unmasks its error interrupts.
-    pub(crate) fn apply(&self, port: &(impl Port + ?Sized)) {
+    pub(crate) fn apply(&self, port: &dyn Port) {
         let audit = &mut Audit::default();
         self.keep_timers(port, audit);
         self.keep_own(port, audit);
@@ -36,7 +36,7 @@ impl Settings {
     }
 
     /// Keeps the time-outs, which the ports of a controller share.
-    pub(crate) fn keep_timers(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
+    pub(crate) fn keep_timers(&self, port: &dyn Port, audit: &mut Audit) {
         let link = regs::timeout(port.link_ticks(self.get(Setting::LinkTimeout)));
         let response = self.response_register(port);
         for (register, value) in [
@@ -53,7 +53,7 @@ impl Settings {
     }
 
     /// Keeps the settings that each port has for itself.
-    pub(crate) fn keep_own(&self, port: &(impl Port + ?Sized), audit: &mut Audit) {
+    pub(crate) fn keep_own(&self, port: &dyn Port, audit: &mut Audit) {
         let layout = port.layout();
         audit.keep(
             port,

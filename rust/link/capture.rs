@@ -27,7 +27,7 @@ impl Deref for Capture {
 impl Capture {
     /// Saves the port's errors, if it has any, and then clears them and rearms the captures.
     /// `logical` includes the errors that the ports of a controller share.
-    pub(crate) fn take(port: &(impl Port + ?Sized), logical: bool) -> Option<Self> {
+    pub(crate) fn take(port: &dyn Port, logical: bool) -> Option<Self> {
         let mut taken = Error {
             status: port.get(regs::STATUS),
             port_detect: port.get(regs::PORT_DETECT),

@@ -60,7 +60,7 @@ impl Health {
     }
 
     /// Serves the error interrupt: captures, clears, and masks a source that storms.
-    pub fn interrupt(&mut self, port: &(impl Port + ?Sized), now: Micros) -> Option<Capture> {
+    pub fn interrupt(&mut self, port: &dyn Port, now: Micros) -> Option<Capture> {
         let capture = self.collect(port)?;
         for guard in &mut self.guards {
             if guard.source.raised(&capture) && guard.count(port, now) {
@@ -71,12 +71,7 @@ impl Health {
     }
 
     /// Collects the errors that do not interrupt, and unmasks what has been masked long enough.
-    pub fn poll(
-        &mut self,
-        port: &(impl Port + ?Sized),
-        settings: &Settings,
-        now: Micros,
-    ) -> Option<Capture> {
+    pub fn poll(&mut self, port: &dyn Port, settings: &Settings, now: Micros) -> Option<Capture> {
         let capture = self.collect(port);
         for guard in &mut self.guards {
             guard.expire(port, settings, now);
@@ -85,14 +80,14 @@ impl Health {
     }
 
     /// Keeps the error interrupts as `settings` have them.
-    pub fn audit(&self, port: &(impl Port + ?Sized), settings: &Settings, audit: &mut Audit) {
+    pub fn audit(&self, port: &dyn Port, settings: &Settings, audit: &mut Audit) {
         for guard in &self.guards {
             guard.audit(port, settings, self.first, audit);
         }
     }
 
     /// Captures, clears and counts the errors that the port has now.
-    pub fn collect(&mut self, port: &(impl Port + ?Sized)) -> Option<Capture> {
+    pub fn collect(&mut self, port: &dyn Port) -> Option<Capture> {
         let capture = Capture::take(port, self.first)?;
 
         let tables = capture.tables(port.vendor_errors()).into_iter();

@@ -112,10 +112,7 @@ impl Partner {
     }
 
     /// Asks the partner. Gives `None` if it answers but its port cannot be told for certain.
-    pub(crate) fn learn(
-        port: &(impl Port + ?Sized),
-        remote: &dyn Maintenance,
-    ) -> Result<Option<Self>, Silent> {
+    pub(crate) fn learn(port: &dyn Port, remote: &dyn Maintenance) -> Result<Option<Self>, Silent> {
         let features = read(remote, FEATURES)?;
         remote.note_switch(features & SWITCH != 0);
         let names_port = features & (SWITCH | MULTIPORT) != 0;
@@ -143,7 +140,7 @@ impl Partner {
     /// Our output has to be idle, or `is_blocked` by data that the first write will overtake.
     pub(crate) fn realign(
         self,
-        port: &(impl Port + ?Sized),
+        port: &dyn Port,
         remote: &dyn Maintenance,
         is_blocked: bool,
     ) -> bool {

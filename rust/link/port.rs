@@ -196,13 +196,7 @@ impl<P: Port + ?Sized> Registers for P {}
 
 impl Audit {
     /// Makes the bits under `mask` those of `value`, and returns whether they were.
-    pub fn keep(
-        &mut self,
-        port: &(impl Port + ?Sized),
-        offset: u32,
-        mask: u32,
-        value: u32,
-    ) -> bool {
+    pub fn keep(&mut self, port: &dyn Port, offset: u32, mask: u32, value: u32) -> bool {
         let found = port.read(offset);
         let intact = self.check(offset, found, mask, value);
         if !intact {

@@ -140,14 +140,14 @@ fn bump(count: &mut u32) {
 }
 
 /// What one step works with.
-struct Context<'a, P: ?Sized> {
-    port: &'a P,
+struct Context<'a> {
+    port: &'a dyn Port,
     remote: &'a dyn Maintenance,
     settings: &'a Settings,
     now: Micros,
 }
 
-impl<P: Port + ?Sized> Context<'_, P> {
+impl Context<'_> {
     fn after(&self, micros: u32) -> Micros {
         self.now.saturating_add(micros.into())
     }
@@ -206,7 +206,7 @@ pub struct Recovery {
 
 impl Recovery {
     /// Takes the port over, in whatever state it was left.
-    pub fn new(port: &(impl Port + ?Sized), settings: &Settings) -> Self {
+    pub fn new(port: &dyn Port, settings: &Settings) -> Self {
         settings.apply(port);
         release(port);
         let stashed = Partner::from_bits(port.stashed());
@@ -237,12 +237,7 @@ impl Recovery {
     }
 
     /// Gives the port up, even in mid-procedure: enabled, and with its error interrupts masked.
-    pub fn stop(
-        &mut self,
-        port: &(impl Port + ?Sized),
-        remote: &dyn Maintenance,
-        settings: &Settings,
-    ) {
+    pub fn stop(&mut self, port: &dyn Port, remote: &dyn Maintenance, settings: &Settings) {
         self.lower_fence(port, settings);
         if let (State::Up, Some(switch)) = (self.report.state, self.report.partner) {
             let _ = self.survey.unlock_all(remote, switch);
@@ -294,7 +289,7 @@ impl Recovery {
     }
 
     /// Puts back the port's settings, and the time-outs that it shares.
-    pub fn audit(&self, port: &(impl Port + ?Sized), settings: &Settings, audit: &mut Audit) {
+    pub fn audit(&self, port: &dyn Port, settings: &Settings, audit: &mut Audit) {
         if !self.fenced || port.shares_timer() {
             settings.keep_timers(port, audit);
         }
@@ -315,7 +310,7 @@ impl Recovery {
     /// Applies `settings`, in which `changed` has a new value.
     pub fn reconfigure(
         &mut self,
-        port: &(impl Port + ?Sized),
+        port: &dyn Port,
         settings: &Settings,
         changed: Setting,
         now: Micros,
@@ -341,13 +336,7 @@ impl Recovery {
     }
 
     /// Abandons what is being done for `request`, which begins with the next step.
-    pub fn request(
-        &mut self,
-        port: &(impl Port + ?Sized),
-        settings: &Settings,
-        request: Request,
-        now: Micros,
-    ) {
+    pub fn request(&mut self, port: &dyn Port, settings: &Settings, request: Request, now: Micros) {
         self.lower_fence(port, settings);
         release(port);
         let (cause, phase) = match request {
@@ -365,7 +354,7 @@ impl Recovery {
     /// each: it supplies `alarms`, and clears the status bits that would keep the port stopped.
     pub fn step(
         &mut self,
-        port: &(impl Port + ?Sized),
+        port: &dyn Port,
         remote: &dyn Maintenance,
         settings: &Settings,
         alarms: Alarms,
@@ -383,7 +372,7 @@ impl Recovery {
         pause
     }
 
-    fn advance<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, alarms: Alarms) -> u32 {
+    fn advance(&mut self, cx: &Context<'_>, alarms: Alarms) -> u32 {
         let (port, now) = (cx.port, cx.now);
         if alarms.reset {
             cx.settings.apply(port);
@@ -432,7 +421,7 @@ impl Recovery {
     }
 
     /// Keeps the link from going up while an answer to an earlier request may still come.
-    fn outwait_answers<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+    fn outwait_answers(&mut self, cx: &Context<'_>) {
         self.strays_until = cx.after(cx.settings.answer_life());
     }
 
@@ -463,7 +452,7 @@ impl Recovery {
         self.enter(phase)
     }
 
-    fn go_down<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    fn go_down(&mut self, cx: &Context<'_>) -> u32 {
         release(cx.port);
         bump(&mut self.tally.link_downs);
         if self.report.state != State::Recovering {
@@ -475,7 +464,7 @@ impl Recovery {
         DOWN_POLL
     }
 
-    fn fail<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, failure: Failure) -> u32 {
+    fn fail(&mut self, cx: &Context<'_>, failure: Failure) -> u32 {
         bump(&mut self.tally.failed_attempts);
         self.attempts = self.attempts.saturating_add(1);
         if failure != Failure::RecoveryOff {
@@ -488,7 +477,7 @@ impl Recovery {
         self.enter(Phase::Fail)
     }
 
-    fn finish<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    fn finish(&mut self, cx: &Context<'_>) -> u32 {
         if self.should_retrain(cx) {
             return self.enter(Phase::Disable);
         }
@@ -510,7 +499,7 @@ impl Recovery {
 }
 
 /// Undoes everything that a procedure does to hold the port still.
-fn release(port: &(impl Port + ?Sized)) {
+fn release(port: &dyn Port) {
     port.set_draining(false);
     port.change_control(HELD, ENABLED);
 }

@@ -37,7 +37,7 @@ impl Source {
         }
     }
 
-    pub(crate) fn mask(self, port: &(impl Port + ?Sized)) {
+    pub(crate) fn mask(self, port: &dyn Port) {
         match self {
             Self::Logical => port.set(regs::LT_ENABLE, 0),
             Self::Threshold => port.set(regs::THRESHOLDS, 0),
@@ -45,7 +45,7 @@ impl Source {
         }
     }
 
-    pub(crate) fn unmask(self, port: &(impl Port + ?Sized), settings: &Settings) {
+    pub(crate) fn unmask(self, port: &dyn Port, settings: &Settings) {
         match self {
             Self::Logical => port.set(regs::LT_ENABLE, logical_enables(port, settings)),
             Self::Threshold => {
@@ -58,7 +58,7 @@ impl Source {
     }
 }
 
-fn logical_enables(port: &(impl Port + ?Sized), settings: &Settings) -> u32 {
+fn logical_enables(port: &dyn Port, settings: &Settings) -> u32 {
     let known = crate::errors::mask(port.vendor_errors()) | !crate::errors::VENDOR_BITS;
     settings.get(Setting::InterruptErrors) & known
 }
@@ -90,7 +90,7 @@ impl Guard {
 
     /// Counts an interrupt, masks the source if that was too many, and returns whether a storm
     /// begins with it.
-    pub(crate) fn count(&mut self, port: &(impl Port + ?Sized), now: Micros) -> bool {
+    pub(crate) fn count(&mut self, port: &dyn Port, now: Micros) -> bool {
         let was_masked = self.is_masked();
         if !was_masked && now >= self.period_end {
             self.period_end = now.saturating_add(PERIOD);
@@ -114,7 +114,7 @@ impl Guard {
     /// neither can tell what that should be.
     pub(crate) fn audit(
         &self,
-        port: &(impl Port + ?Sized),
+        port: &dyn Port,
         settings: &Settings,
         first: bool,
         audit: &mut Audit,
@@ -141,7 +141,7 @@ impl Guard {
     }
 
     /// Unmasks the source once its time is up.
-    pub(crate) fn expire(&mut self, port: &(impl Port + ?Sized), settings: &Settings, now: Micros) {
+    pub(crate) fn expire(&mut self, port: &dyn Port, settings: &Settings, now: Micros) {
         if self.is_masked() && now >= self.period_end {
             self.interrupts = 0;
             self.source.unmask(port, settings);

@@ -184,7 +184,7 @@ impl Directory {
         &self,
         name: &'static CStr,
         files: &Arc<T>,
-        entries: impl Iterator<Item = (T::File, &'static str, Mode)>,
+        entries: &mut dyn Iterator<Item = (T::File, &'static str, Mode)>,
     ) -> Result {
         let mut attributes = KVec::new();
         for (file, name, mode) in entries {

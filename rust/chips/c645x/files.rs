@@ -40,7 +40,11 @@ pub(crate) struct Files {
 
 impl Files {
     pub(crate) fn publish(self, port: &Directory) -> Result {
-        port.add(c"c645x", &Arc::new(self, GFP_KERNEL)?, FILES.into_iter())
+        port.add(
+            c"c645x",
+            &Arc::new(self, GFP_KERNEL)?,
+            &mut FILES.into_iter(),
+        )
     }
 
     fn show_flows(&self, out: &mut dyn fmt::Write) -> fmt::Result {

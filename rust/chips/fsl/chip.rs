@@ -35,39 +35,28 @@ pub(crate) enum Source {
     Dma(usize),
 }
 
-impl Source {
-    /// Returns each line of `tree`, with its name and its source.
-    pub(crate) fn all(tree: &Tree) -> impl Iterator<Item = (&Arc<Line>, &'static CStr, Self)> {
-        let errors = (&tree.error_line, c"srio-error", Self::Summary);
-        let port_writes = (tree.port_write.iter())
-            .filter(|(_, line)| line.number() != tree.error_line.number())
-            .map(|(_, line)| (line, c"srio-port-write", Self::Summary));
-        let doorbells =
-            (tree.doorbell.iter()).map(|unit| (&unit.line, c"srio-doorbell", Self::Doorbells));
-        let names = [(c"srio-tx0", c"srio-rx0"), (c"srio-tx1", c"srio-rx1")];
-        let messages =
-            tree.units
-                .iter()
-                .zip(names)
-                .enumerate()
-                .flat_map(|(n, (unit, (sent, received)))| {
-                    [
-                        (&unit.sent_line, sent, Self::Sent(n)),
-                        (&unit.received_line, received, Self::Received(n)),
-                    ]
-                });
-        let channels = tree
-            .ports
-            .iter()
-            .flat_map(|port| &port.dma_channels)
-            .enumerate();
-        let transfers = channels.map(|(n, channel)| (&channel.line, c"srio-dma", Self::Dma(n)));
-        let signals = Iterator::chain(
-            Iterator::chain([errors].into_iter(), port_writes),
-            doorbells,
-        );
-        Iterator::chain(signals, Iterator::chain(messages, transfers))
+/// Calls `add` for each line of `tree`, with its name and its source.
+pub(crate) fn each_line(
+    tree: &Tree,
+    add: &mut dyn FnMut(&Arc<Line>, &'static CStr, Source) -> Result,
+) -> Result {
+    add(&tree.error_line, c"srio-error", Source::Summary)?;
+    let is_own = |line: &Line| line.number() != tree.error_line.number();
+    if let Some((_, line)) = tree.port_write.as_ref().filter(|it| is_own(&it.1)) {
+        add(line, c"srio-port-write", Source::Summary)?;
     }
+    if let Some(unit) = &tree.doorbell {
+        add(&unit.line, c"srio-doorbell", Source::Doorbells)?;
+    }
+    let names = [(c"srio-tx0", c"srio-rx0"), (c"srio-tx1", c"srio-rx1")];
+    for (n, (unit, (sent, received))) in tree.units.iter().zip(names).enumerate() {
+        add(&unit.sent_line, sent, Source::Sent(n))?;
+        add(&unit.received_line, received, Source::Received(n))?;
+    }
+    let channels = tree.ports.iter().flat_map(|port| &port.dma_channels);
+    channels
+        .enumerate()
+        .try_for_each(|(n, it)| add(&it.line, c"srio-dma", Source::Dma(n)))
 }
 
 pub(crate) struct Controller {

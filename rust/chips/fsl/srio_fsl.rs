@@ -46,10 +46,7 @@ use srio_hal::{
 use srio_support::prelude::*;
 
 use crate::{
-    chip::{
-        Controller,
-        Source, //
-    },
+    chip::Controller,
     doorbell::DoorbellReceiver,
     mailboxes::Mailboxes,
     port::Port,
@@ -99,10 +96,10 @@ pub fn probe(
     }
 
     let (mut lines, mut sources) = (KVec::new(), KVec::new());
-    for (line, name, source) in Source::all(&tree) {
+    chip::each_line(&tree, &mut |line, name, source| {
         lines.push((line.clone(), name), GFP_KERNEL)?;
-        sources.push(source, GFP_KERNEL)?;
-    }
+        Ok(sources.push(source, GFP_KERNEL)?)
+    })?;
 
     let mailboxes = Mailboxes::new(dev, tree.units, &sentinel, statistics)?;
     let doorbell_sender = tree.doorbell.as_ref().map(|unit| unit.outbound.clone());

@@ -153,26 +153,26 @@ impl Supervisor {
             (File::Request, "request", Mode::WriteOnly),
             (File::Record, "partner_record", Mode::ReadWrite),
         ];
-        let state = Iterator::chain(state, writable);
+        let mut state = Iterator::chain(state, writable);
 
         let kinds = health::all_kinds(self.link.port.vendor_errors()).enumerate();
         let tally = TALLY
             .iter()
             .map(|&(name, count)| (File::Tally(count), name));
         let tally = Iterator::chain(tally, [(File::Storms, "interrupt_storms")]);
-        let counters = Iterator::chain(
+        let mut counters = Iterator::chain(
             tally,
             kinds.map(|(index, kind)| (File::Errors(index), kind.name)),
         )
         .map(|(file, name)| (file, name, Mode::ReadOnly));
 
         let settings = Setting::ALL.iter();
-        let settings =
+        let mut settings =
             settings.map(|&setting| (File::Setting(setting), setting.name(), Mode::ReadWrite));
 
-        directory.add(LINK, self, state)?;
-        directory.add(c"link_counters", self, counters)?;
-        directory.add(c"link_settings", self, settings)?;
+        directory.add(LINK, self, &mut state)?;
+        directory.add(c"link_counters", self, &mut counters)?;
+        directory.add(c"link_settings", self, &mut settings)?;
         if let Some(machine) = Option::as_mut(&mut self.machine.lock()) {
             machine.published = Some(directory.clone());
         }

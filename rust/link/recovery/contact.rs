@@ -51,13 +51,13 @@ impl Recovery {
     }
 
     /// Chooses the id for the requests of this attempt.
-    pub(super) fn aim<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+    pub(super) fn aim(&mut self, cx: &Context<'_>) {
         self.aimed_at = self.address.after(self.attempts);
         cx.remote.aim(self.aimed_at);
     }
 
     /// Adopts an id that has answered a client. Returns whether the partner is worth asking again.
-    pub(super) fn adopt_answered_id<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> bool {
+    pub(super) fn adopt_answered_id(&mut self, cx: &Context<'_>) -> bool {
         let Some(id) = cx.remote.take_answered_id() else {
             return false;
         };
@@ -73,7 +73,7 @@ impl Recovery {
     /// A partner that has run through our reboot sends an ackID that nothing reveals beforehand. One
     /// wrong guess stops its output until its registers are written, and where those are is just
     /// what has to be asked. So the port checks nothing for these few reads, and takes no data.
-    pub(super) fn meet<P: Port + ?Sized>(cx: &Context<'_, P>) -> Result<Option<Partner>, Silent> {
+    pub(super) fn meet(cx: &Context<'_>) -> Result<Option<Partner>, Silent> {
         cx.port.change_control(ENABLED, control::CHECKING_OFF);
         let learnt = Partner::learn(cx.port, cx.remote);
         cx.port.change_control(control::CHECKING_OFF, ENABLED);
@@ -92,9 +92,9 @@ impl Recovery {
     }
 
     /// Whether a read that failed, `before` which we had these ackIDs, may only have had the wrong id.
-    pub(super) fn may_have_other_id<P: Port + ?Sized>(
+    pub(super) fn may_have_other_id(
         &self,
-        cx: &Context<'_, P>,
+        cx: &Context<'_>,
         before: AckIds,
         realigned: bool,
     ) -> bool {
@@ -107,11 +107,7 @@ impl Recovery {
     /// Goes up with a partner that takes packets and does not answer, unless its output is in doubt.
     ///
     /// On the link, one that drops our requests looks the same as one whose output has stopped.
-    pub(super) fn do_without_answer<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        inbound: u32,
-    ) -> u32 {
+    pub(super) fn do_without_answer(&mut self, cx: &Context<'_>, inbound: u32) -> u32 {
         if self.doubts_output && cx.port.ack_ids().inbound == inbound {
             return self.fail_in_silence(cx);
         }
@@ -122,7 +118,7 @@ impl Recovery {
 }
 
 /// Whether the partner has acknowledged a packet since we had the ackIDs `before`, with no error.
-pub(super) fn was_taken(port: &(impl Port + ?Sized), before: AckIds) -> bool {
+pub(super) fn was_taken(port: &dyn Port, before: AckIds) -> bool {
     const TROUBLE: u32 = status::OUTPUT_HELD
         | status::INPUT_STOPPED
         | status::PORT_ERROR

@@ -13,7 +13,7 @@ const NO_PATIENCE: u32 = 1;
 
 impl Recovery {
     /// Raises the fence if the present phase only waits, or keeps it up.
-    pub(super) fn raise_fence<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+    pub(super) fn raise_fence(&mut self, cx: &Context<'_>) {
         let waits = matches!(
             self.phase,
             Phase::Down | Phase::Backoff { .. } | Phase::Train { .. }
@@ -33,7 +33,7 @@ impl Recovery {
         self.fenced = true;
     }
 
-    pub(super) fn lower_fence(&mut self, port: &(impl Port + ?Sized), settings: &Settings) {
+    pub(super) fn lower_fence(&mut self, port: &dyn Port, settings: &Settings) {
         if core::mem::take(&mut self.fenced) {
             port.set(regs::RESPONSE_TIMEOUT, settings.response_register(port));
             port.set_draining(false);

@@ -19,7 +19,7 @@ impl Recovery {
     /// Winds the link's ackIDs to zero and turns the port off. Returns whether that was done.
     ///
     /// Comes after [`Recovery::stop`], with no traffic of ours left.
-    pub fn park(&self, port: &(impl Port + ?Sized), remote: &dyn Maintenance) -> bool {
+    pub fn park(&self, port: &dyn Port, remote: &dyn Maintenance) -> bool {
         let (State::Up, Some(partner)) = (self.report.state, self.report.partner) else {
             return false;
         };
@@ -36,11 +36,7 @@ impl Recovery {
 }
 
 /// Each read moves both directions on by one, so a write is needed only to make them equal.
-fn wind(
-    port: &(impl Port + ?Sized),
-    remote: &dyn Maintenance,
-    partner: Partner,
-) -> Result<bool, Silent> {
+fn wind(port: &dyn Port, remote: &dyn Maintenance, partner: Partner) -> Result<bool, Silent> {
     let numbering = port.numbering();
     let last = numbering.last();
     for _ in 0..ROUNDS * (last + 1) {

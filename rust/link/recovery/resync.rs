@@ -9,11 +9,11 @@ use super::{bump, Context, Phase, Recovery, DOWN_POLL, SHORT_POLL};
 use crate::{
     partner::{self, Silent},
     regs::{self, control, link, status},
-    AckIds, Failure, Micros, Partner, Port, Registers, Setting,
+    AckIds, Failure, Micros, Partner, Registers, Setting,
 };
 
 impl Recovery {
-    pub(super) fn attempt<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn attempt(&mut self, cx: &Context<'_>) -> u32 {
         if cx.until(self.strays_until).is_some() {
             return self.enter(Phase::Backoff {
                 until: self.strays_until,
@@ -35,7 +35,7 @@ impl Recovery {
         })
     }
 
-    pub(super) fn ask<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn ask(&mut self, cx: &Context<'_>) -> u32 {
         self.phase = Phase::Align {
             deadline: cx.symbol_deadline(),
             asked: cx.port.ack_ids(),
@@ -44,12 +44,7 @@ impl Recovery {
         SHORT_POLL
     }
 
-    pub(super) fn align<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        deadline: Micros,
-        asked: AckIds,
-    ) -> u32 {
+    pub(super) fn align(&mut self, cx: &Context<'_>, deadline: Micros, asked: AckIds) -> u32 {
         let Some(expected) = cx.port.take_link_response() else {
             return self.await_symbol(cx, deadline);
         };
@@ -94,11 +89,7 @@ impl Recovery {
         }
     }
 
-    pub(super) fn restart<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        deadline: Micros,
-    ) -> u32 {
+    pub(super) fn restart(&mut self, cx: &Context<'_>, deadline: Micros) -> u32 {
         match cx.port.take_link_response() {
             // Each read that is lost ties a unit up.
             Some(_) if core::mem::take(&mut self.found_silent) && self.report.partner.is_some() => {
@@ -109,18 +100,14 @@ impl Recovery {
         }
     }
 
-    pub(super) fn await_symbol<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        deadline: Micros,
-    ) -> u32 {
+    pub(super) fn await_symbol(&mut self, cx: &Context<'_>, deadline: Micros) -> u32 {
         match cx.until(deadline) {
             Some(_) => SHORT_POLL,
             None => self.fail(cx, Failure::NoLinkResponse),
         }
     }
 
-    pub(super) fn verify<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, realigned: bool) -> u32 {
+    pub(super) fn verify(&mut self, cx: &Context<'_>, realigned: bool) -> u32 {
         let before = cx.port.ack_ids();
         let is_first = self.may_repair(cx.settings) && core::mem::take(&mut self.is_stranger);
         let learnt = if is_first {
@@ -157,11 +144,7 @@ impl Recovery {
     }
 
     /// Notes that the partner has answered, with its port if that could be told.
-    pub(super) fn adopt_partner<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        learnt: Option<Partner>,
-    ) {
+    pub(super) fn adopt_partner(&mut self, cx: &Context<'_>, learnt: Option<Partner>) {
         let micros = cx.settings.get(Setting::SwitchTimeToLive);
         if micros != 0 {
             // If the link has just failed again, the next step finds out.
@@ -178,7 +161,7 @@ impl Recovery {
         cx.port.stash(learnt.map_or(0, Partner::into_bits));
     }
 
-    pub(super) fn fail_in_silence<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn fail_in_silence(&mut self, cx: &Context<'_>) -> u32 {
         let failure = match self.report.partner {
             _ if !self.may_repair(cx.settings) => Failure::RecoveryOff,
             None => Failure::PartnerUnknown,
@@ -187,7 +170,7 @@ impl Recovery {
         self.fail(cx, failure)
     }
 
-    fn begin_realign<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, inbound: u32) -> u32 {
+    fn begin_realign(&mut self, cx: &Context<'_>, inbound: u32) -> u32 {
         let deadline = cx.after(2 * cx.settings.answer_life());
         self.enter(Phase::Realign {
             deadline,
@@ -196,9 +179,9 @@ impl Recovery {
         })
     }
 
-    pub(super) fn realign<P: Port + ?Sized>(
+    pub(super) fn realign(
         &mut self,
-        cx: &Context<'_, P>,
+        cx: &Context<'_>,
         deadline: Micros,
         inbound: u32,
         outstanding: Option<u32>,

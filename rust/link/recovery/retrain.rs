@@ -5,7 +5,7 @@
 use super::{bump, release, Context, Phase, Recovery, SHORT_POLL};
 use crate::{
     regs::{self, control, link},
-    AckIds, Micros, Port, Registers, Setting, Width,
+    AckIds, Micros, Registers, Setting, Width,
 };
 
 /// How long the lanes stay off.
@@ -24,7 +24,7 @@ fn is_narrow(control: u32) -> bool {
 }
 
 impl Recovery {
-    pub(super) fn note_width<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) {
+    pub(super) fn note_width(&mut self, cx: &Context<'_>) {
         let control = cx.port.get(regs::CONTROL);
         self.report.width = control::trained_width(control);
         self.report.narrow = is_narrow(control);
@@ -34,13 +34,13 @@ impl Recovery {
     }
 
     /// The limit holds until the link is wide again, so a partner with one lane is left in peace.
-    pub(super) fn should_retrain<P: Port + ?Sized>(&self, cx: &Context<'_, P>) -> bool {
+    pub(super) fn should_retrain(&self, cx: &Context<'_>) -> bool {
         self.may_repair(cx.settings)
             && self.retrains < cx.settings.get(Setting::RetrainLimit)
             && is_narrow(cx.port.get(regs::CONTROL))
     }
 
-    pub(super) fn disable<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn disable(&mut self, cx: &Context<'_>) -> u32 {
         self.retrains = self.retrains.saturating_add(1);
         bump(&mut self.tally.retrains);
         cx.port.change_control(0, control::PORT_DISABLE);
@@ -50,12 +50,12 @@ impl Recovery {
         })
     }
 
-    pub(super) fn enable<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn enable(&mut self, cx: &Context<'_>) -> u32 {
         cx.port.reset_lanes();
         self.await_training(cx)
     }
 
-    pub(super) fn await_training<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn await_training(&mut self, cx: &Context<'_>) -> u32 {
         release(cx.port);
         self.phase = Phase::Train {
             deadline: cx.after(TRAINING),
@@ -63,12 +63,7 @@ impl Recovery {
         TRAINING_POLL
     }
 
-    pub(super) fn train<P: Port + ?Sized>(
-        &mut self,
-        cx: &Context<'_, P>,
-        trained: bool,
-        deadline: Micros,
-    ) -> u32 {
+    pub(super) fn train(&mut self, cx: &Context<'_>, trained: bool, deadline: Micros) -> u32 {
         if trained {
             self.enter(Phase::Attempt)
         } else if cx.until(deadline).is_some() {
@@ -78,21 +73,21 @@ impl Recovery {
         }
     }
 
-    pub(super) fn lock<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn lock(&mut self, cx: &Context<'_>) -> u32 {
         cx.port.change_control(0, control::LOCKOUT);
         self.enter(Phase::Locked {
             until: cx.after(cx.link_timeout() + SHORT_POLL),
         })
     }
 
-    pub(super) fn begin_reset<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn begin_reset(&mut self, cx: &Context<'_>) -> u32 {
         bump(&mut self.tally.partner_resets);
         cx.port.set_draining(true);
         cx.port.change_control(control::INPUT_ENABLE, 0);
         self.send_reset(cx, 1)
     }
 
-    fn send_reset<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>, sent: u32) -> u32 {
+    fn send_reset(&mut self, cx: &Context<'_>, sent: u32) -> u32 {
         cx.port.send_link_request(link::RESET_DEVICE);
         self.phase = Phase::Reset {
             sent,
@@ -101,9 +96,9 @@ impl Recovery {
         SHORT_POLL
     }
 
-    pub(super) fn reset<P: Port + ?Sized>(
+    pub(super) fn reset(
         &mut self,
-        cx: &Context<'_, P>,
+        cx: &Context<'_>,
         trained: bool,
         sent: u32,
         deadline: Micros,

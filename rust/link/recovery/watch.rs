@@ -7,13 +7,13 @@ use crate::{
     partner::{self, Silent},
     regs::{self, control, link, status},
     survey::Trouble,
-    AckIds, Alarms, Cause, Partner, Port, Registers, Setting,
+    AckIds, Alarms, Cause, Partner, Registers, Setting,
 };
 
 impl Recovery {
-    pub(super) fn watch<P: Port + ?Sized>(
+    pub(super) fn watch(
         &mut self,
-        cx: &Context<'_, P>,
+        cx: &Context<'_>,
         status: u32,
         mut alarms: Alarms,
         seen: Option<AckIds>,
@@ -95,14 +95,14 @@ impl Recovery {
         self.watch_interval(cx)
     }
 
-    pub(super) fn survey<P: Port + ?Sized>(&mut self, cx: &Context<'_, P>) -> Result<(), Silent> {
+    pub(super) fn survey(&mut self, cx: &Context<'_>) -> Result<(), Silent> {
         match self.report.partner.filter(|_| self.may_repair(cx.settings)) {
             Some(switch) => self.survey.step(cx.remote, switch, cx.now),
             None => Ok(()),
         }
     }
 
-    pub(super) fn watch_interval<P: Port + ?Sized>(&self, cx: &Context<'_, P>) -> u32 {
+    pub(super) fn watch_interval(&self, cx: &Context<'_>) -> u32 {
         let wanted = self
             .survey
             .pause(cx.now)
@@ -112,8 +112,8 @@ impl Recovery {
 }
 
 /// Why the link needs recovery, if it does. `is_sound` tries a read.
-fn diagnose<P: Port + ?Sized>(
-    cx: &Context<'_, P>,
+fn diagnose(
+    cx: &Context<'_>,
     status: u32,
     alarms: Alarms,
     mismatch: bool,
