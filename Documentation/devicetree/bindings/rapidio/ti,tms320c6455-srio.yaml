@@ -36,7 +36,7 @@ properties:
 
   dma-coherent:
     description:
-      Needed for transfers on a host whose devices are not coherent by default.
+      Saves flushing the cache on a host whose devices are not coherent by default.
       It is true of any board, since only the CPU touches the host's memory.
 
   interrupts:
