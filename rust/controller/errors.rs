@@ -88,6 +88,7 @@ impl Errors {
     }
 
     /// Serves the error interrupt for `link`. Returns whether it had any error.
+    #[inline(never)]
     pub(crate) fn interrupt(&self, link: &Link) -> bool {
         let now = link.now();
         let taken = self.collect(link, |health| health.interrupt(&*link.port, now));

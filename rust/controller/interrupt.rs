@@ -28,6 +28,7 @@ pub(crate) struct Interrupts {
 }
 
 /// Serves `line`, and returns whether it had a cause and whether there was anything to do.
+#[inline]
 fn serve(hub: &Hub, line: usize) -> (bool, bool) {
     let causes = hub.chip.begin_interrupt(line);
     let mut found = causes.progress;

@@ -73,6 +73,7 @@ pub(crate) struct Controller {
 }
 
 impl Controller {
+    #[inline(never)]
     fn summarise(&self, causes: &mut Causes) {
         let summary = self.regs.read(regs::EPWISR);
         // A dead controller seems to have every cause, and none would ever clear.

@@ -58,6 +58,7 @@ impl Mailboxes {
 
     /// Clears the errors that no open mailbox has, and returns whether all are gone. One that will
     /// not clear is no progress, so that its line gets masked.
+    #[cold]
     pub(crate) fn have_recovered(&self) -> bool {
         for (n, unit) in self.units.iter().enumerate() {
             if unit.outbound.read(regs::OMSR).has_error() {

@@ -228,7 +228,7 @@ impl Sender {
     }
 
     /// Looks at `unit`, if it serves mailbox `number`.
-    #[inline]
+    #[inline(always)]
     fn reap_unit(
         &self,
         state: &mut State,

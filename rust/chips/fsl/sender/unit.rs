@@ -256,6 +256,7 @@ impl Unit {
         None
     }
 
+    #[inline]
     fn deliver(&mut self, count: usize, finished: Finished<'_>) {
         for message in (0..count).map_while(|_| self.queue.pop()) {
             finished(message.frame, Ok(()));
