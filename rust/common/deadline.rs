@@ -32,12 +32,6 @@ impl Deadline {
     }
 }
 
-/// Adds two spans.
-#[inline]
-pub fn sum(a: Delta, b: Delta) -> Delta {
-    Delta::from_nanos(a.as_nanos().saturating_add(b.as_nanos()))
-}
-
 /// Returns how soon to look again at something that has taken `waited` so far.
 #[inline]
 pub fn next_look(waited: Delta) -> Delta {

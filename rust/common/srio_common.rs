@@ -13,30 +13,11 @@ mod slots;
 mod statistics;
 mod turn;
 
-pub use deadline::{
-    next_look,
-    sum,
-    wait_for_stop,
-    Deadline,
-    PATIENCE, //
-};
-pub use doubt::Doubt;
-pub use fifo::Fifo;
-pub use link::{
-    LinkState,
-    Timing, //
-};
-pub use peers::{
-    Form,
-    Peer,
-    Peers, //
-};
-pub use slots::Inquiry;
-pub use statistics::{
-    Counter,
-    Statistics, //
-};
-pub use turn::{
-    Turn,
-    RESERVATION, //
-};
+pub use deadline::*;
+pub use doubt::*;
+pub use fifo::*;
+pub use link::*;
+pub use peers::*;
+pub use slots::*;
+pub use statistics::*;
+pub use turn::*;

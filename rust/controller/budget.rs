@@ -2,7 +2,7 @@
 
 //! The share of a CPU that a peer can make an interrupt handler use.
 
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 /// The most time that a handler can save up.
 const CREDIT_MAX_NS: i64 = 300_000_000;

@@ -18,16 +18,14 @@ use kernel::{
     ModuleMetadata, //
 };
 use srio_hal::{
+    prelude::*,
     AtomicOp,
     AtomicRequest, //
 };
-use srio_support::{
-    chardev::{
-        OpenFile,
-        Readiness,
-        Registration, //
-    },
-    prelude::*, //
+use srio_support::chardev::{
+    OpenFile,
+    Readiness,
+    Registration, //
 };
 use srio_uapi as abi;
 

@@ -10,14 +10,12 @@ use rapidio::{
     doorbell::Doorbell,
     Mport, //
 };
-use srio_common::{
-    Counter,
-    Statistics, //
+use srio_hal::{
+    prelude::*,
+    DoorbellReceiver, //
 };
-use srio_hal::DoorbellReceiver;
 use srio_support::{
     new_work,
-    prelude::*,
     work::Work, //
 };
 

@@ -4,7 +4,10 @@
 //!
 //! The logical errors belong to no port. They are counted and logged with those of the first.
 
-use srio_hal::LogicalErrors;
+use srio_hal::{
+    prelude::*,
+    LogicalErrors, //
+};
 use srio_link::{
     errors::{
         Severity,
@@ -21,10 +24,7 @@ use srio_link::{
     Registers,
     Settings, //
 };
-use srio_support::{
-    prelude::*,
-    trace, //
-};
+use srio_support::trace;
 
 use crate::link::Link;
 

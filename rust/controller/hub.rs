@@ -2,22 +2,18 @@
 
 //! What a controller's ports share: its units, identity, errors and settings, and its reset.
 
-use srio_common::{
-    Statistics,
-    Timing, //
-};
+use srio_common::Timing;
 use srio_hal::{
+    prelude::*,
     Chip,
     Hardware, //
 };
 use srio_link::{
     settings::Invalid,
-    Audit,
     Recovery,
     Setting,
     Settings, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     doorbell::Doorbells,

@@ -5,17 +5,14 @@
 use rapidio::Mport;
 use srio_hal::{
     base_id,
+    prelude::*,
     unassigned_id,
     Chip, //
 };
-use srio_link::{
-    regs::{
-        GENERAL_CONTROL,
-        MASTER_ENABLE, //
-    },
-    Audit, //
+use srio_link::regs::{
+    GENERAL_CONTROL,
+    MASTER_ENABLE, //
 };
-use srio_support::prelude::*;
 
 pub(crate) const DEVICE_ID: u32 = 0x60;
 const HOST_LOCK: u32 = 0x68;

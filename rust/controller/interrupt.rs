@@ -4,14 +4,13 @@
 
 mod storm;
 
-use srio_common::Counter;
-use srio_hal::Causes;
-use srio_support::{
-    irq::{
-        Handler,
-        Line, //
-    },
-    prelude::*, //
+use srio_hal::{
+    prelude::*,
+    Causes, //
+};
+use srio_support::irq::{
+    Handler,
+    Line, //
 };
 
 use self::storm::{

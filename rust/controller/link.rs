@@ -5,28 +5,25 @@
 use core::ops::Deref;
 
 use srio_common::{
-    Deadline,
     LinkState,
-    Statistics,
     Timing, //
 };
-use srio_hal::unassigned_id;
+use srio_hal::{
+    prelude::*,
+    unassigned_id, //
+};
 use srio_link::{
     errors::PACKET_ACKID,
     regs::{
         self,
         status, //
     },
-    Audit,
     Micros,
     Reason,
     Registers,
     Settings, //
 };
-use srio_support::{
-    lock::read_once,
-    prelude::*, //
-};
+use srio_support::lock::read_once;
 use srio_uapi::{
     UNDELIVERED_DOORBELL,
     UNDELIVERED_MESSAGE, //

@@ -6,13 +6,12 @@ mod inbox;
 mod outbox;
 
 use rapidio::mailbox::Upcall;
-use srio_common::Statistics;
 use srio_hal::{
+    prelude::*,
     Mailboxes,
     OpenRequest,
     ENTRIES, //
 };
-use srio_support::prelude::*;
 
 use self::{
     inbox::Inbox,

@@ -18,13 +18,9 @@ use rapidio::{
     Operations,
     Remote, //
 };
-use srio_common::{
-    Counter,
-    Deadline,
-    PATIENCE, //
-};
 use srio_hal::{
     base_id,
+    prelude::*,
     AtomicOp,
     AtomicRequest,
     Operation, //
@@ -34,7 +30,6 @@ use srio_link::{
     Registers,
     Width, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hub::Hub,

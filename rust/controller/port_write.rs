@@ -14,17 +14,13 @@ use rapidio::{
     port_write::PortWrite,
     Mport, //
 };
-use srio_common::{
-    wait_for_stop,
-    Counter,
-    Fifo,
-    Statistics, //
+use srio_common::Fifo;
+use srio_hal::{
+    prelude::*,
+    PortWriteReceiver, //
 };
-use srio_hal::PortWriteReceiver;
-use srio_link::Audit;
 use srio_support::{
     new_work,
-    prelude::*,
     timer::Timer,
     work::Work, //
 };

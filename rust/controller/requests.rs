@@ -18,29 +18,23 @@ use kernel::{
 };
 use srio_common::{
     next_look,
-    sum,
-    wait_for_stop,
-    Deadline,
     Inquiry,
-    Statistics,
-    PATIENCE,
     RESERVATION, //
 };
 use srio_hal::{
+    prelude::*,
     LogicalErrors,
     Operation,
     Requesters, //
 };
 use srio_support::{
     context,
-    prelude::*,
     timer::Timer, //
 };
 
 use self::{
     doorbells::Doorbells,
     units::{
-        Owner,
         Ticket,
         Units,
         QUEUE_LIMIT, //
@@ -91,7 +85,7 @@ impl State {
         if caller == Caller::Client && self.recovery_first.is_some() {
             return Ok(false);
         }
-        let started = self.units.start(link, operation, Owner::Caller(ticket))?;
+        let started = self.units.start(link, operation, ticket)?;
         if caller != Caller::Client && (!started || self.recovery_first.is_some()) {
             self.recovery_first = Some(Deadline::after(RESERVATION));
         }
@@ -262,7 +256,7 @@ impl Requests {
             // These come first, so that a CPU that was held up still takes one more look.
             let link_failed = match caller {
                 Caller::Client => link.epoch() != epoch,
-                _ => waited > NUDGE && (link.is_broken() || waited > sum(last_busy, SWITCH_ANSWER)),
+                _ => waited > NUDGE && (link.is_broken() || waited > last_busy + SWITCH_ANSWER),
             };
             let expired = match operation {
                 Operation::Post(..) => waited > POSTING,
@@ -288,7 +282,7 @@ impl Requests {
                 return result;
             }
             if waited > nudge && caller == Caller::Client {
-                nudge = sum(waited, waited);
+                nudge = waited + waited;
                 link.work.kick();
             }
             waited = waiter.pause();
@@ -326,7 +320,7 @@ impl Requests {
             }
             drop(guard);
             if waited > nudge {
-                nudge = sum(waited, waited);
+                nudge = waited + waited;
                 link.work.kick();
             }
             waited = waiter.pause();

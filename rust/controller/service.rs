@@ -7,10 +7,11 @@ use rapidio::{
     Mport,
     Registration, //
 };
-use srio_common::Statistics;
-use srio_hal::Hardware;
+use srio_hal::{
+    prelude::*,
+    Hardware, //
+};
 use srio_link::Settings;
-use srio_support::prelude::*;
 
 use crate::{
     device::EventDevice,

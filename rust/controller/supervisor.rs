@@ -11,7 +11,7 @@ mod partner;
 
 use kernel::time::delay::fsleep;
 use rapidio::Mport;
-use srio_common::Deadline;
+use srio_hal::prelude::*;
 use srio_link::{
     Change,
     Record,
@@ -22,7 +22,6 @@ use srio_link::{
     State, //
 };
 use srio_support::{
-    prelude::*,
     sysfs::Directory,
     trace, //
 };
@@ -314,24 +313,21 @@ impl Supervisor {
         // One throttle each, so that a flapping link cannot hide a failure. A recovery is logged
         // when it is over, since the console would hold it up.
         let (dev, port, change) = (self.link.dev(), self.link.index, format_args!("{change}"));
-        match report.state {
-            State::Recovering => {}
+        let id = self.partner.id.load(Relaxed);
+        match report.state { State::Recovering => {}
             State::Down if self.link.is_dead() => dev_warn_ratelimited!(
                 dev,
                 "port {port}: the controller does not answer (reads all ones)\n"
             ),
             State::Failed => dev_warn_ratelimited!(dev, "port {port}: link {}\n", change),
             State::Up if report.unanswered => dev_warn_ratelimited!(
-                self.link.dev(),
-                "port {}: link {}: the partner takes packets, but does not answer to id {:#x}\n",
-                port,
-                change,
-                self.partner.id.load(Relaxed)
+                dev,
+                "port {port}: link {}: the partner takes packets, but does not answer to id {id:#x}\n",
+                change
             ),
             _ if report.narrow => dev_warn_ratelimited!(
-                self.link.dev(),
-                "port {}: link {}: narrower than the port; check the lanes\n",
-                port,
+                dev,
+                "port {port}: link {}: narrower than the port; check the lanes\n",
                 change
             ),
             _ => dev_warn_ratelimited!(dev, "port {port}: link {}\n", change),

@@ -20,9 +20,9 @@ use rapidio::{
     },
     Mport, //
 };
+use srio_hal::prelude::*;
 use srio_support::{
     new_work,
-    prelude::*,
     work::Work, //
 };
 

@@ -13,42 +13,23 @@ mod requests;
 mod signals;
 mod transfers;
 
-pub use chip::{
-    Causes,
-    Chip,
-    Hardware,
-    Options, //
-};
-pub use mailboxes::{
-    Finished,
-    Mailboxes,
-    OpenRequest,
-    Received,
-    Receiver,
-    Transmitter,
-    ENTRIES, //
-};
-pub use port::{
-    base_id,
-    unassigned_id,
-    Port, //
-};
-pub use requests::{
-    maintenance_priority,
-    AtomicOp,
-    AtomicRequest,
-    LogicalErrors,
-    Operation,
-    Requesters, //
-};
-pub use signals::{
-    Arrival,
-    DoorbellReceiver,
-    PortWriteReceiver, //
-};
-pub use transfers::{
-    Engine,
-    Position,
-    Progress,
-    QUEUE_DEPTH, //
-};
+pub use chip::*;
+pub use mailboxes::*;
+pub use port::*;
+pub use requests::*;
+pub use signals::*;
+pub use transfers::*;
+
+/// What nearly every file of a back end or of the controller needs.
+pub mod prelude {
+    pub use kernel::io::Io;
+    pub use srio_common::{
+        wait_for_stop,
+        Counter,
+        Deadline,
+        Statistics,
+        PATIENCE, //
+    };
+    pub use srio_link::Audit;
+    pub use srio_support::prelude::*;
+}

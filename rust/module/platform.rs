@@ -10,22 +10,19 @@ use kernel::{
     platform,
     ModuleMetadata, //
 };
-use srio_common::Statistics;
 use srio_controller::{
     Config,
     Controller, //
 };
 use srio_hal::{
+    prelude::*,
     Hardware,
     Options, //
 };
-use srio_support::{
-    platform::{
-        BusMaster,
-        Next,
-        Shutdown, //
-    },
-    prelude::*, //
+use srio_support::platform::{
+    BusMaster,
+    Next,
+    Shutdown, //
 };
 
 /// A module, with its parameters as plain values.

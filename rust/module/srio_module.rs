@@ -7,12 +7,14 @@
 mod platform;
 
 use srio_controller::Config;
-use srio_hal::Options;
+use srio_hal::{
+    prelude::*,
+    Options, //
+};
 use srio_link::{
     Setting,
     Settings, //
 };
-use srio_support::prelude::*;
 
 use self::module_parameters as parameters;
 

@@ -3,15 +3,13 @@
 //! The causes of the one interrupt, and what is programmed again after a reset.
 
 use srio_hal::{
+    prelude::*,
     Causes,
     Chip,
     Mailboxes,
     OpenRequest, //
 };
-use srio_support::{
-    prelude::*,
-    sysfs::Directory, //
-};
+use srio_support::sysfs::Directory;
 
 use crate::{
     doorbell::Doorbells,

@@ -8,10 +8,10 @@
 use rapidio::doorbell::Doorbell;
 use srio_hal::{
     base_id,
+    prelude::*,
     unassigned_id,
     DoorbellReceiver, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

@@ -8,8 +8,10 @@ use rapidio::dma::{
     Part, //
 };
 use srio_common::Turn;
-use srio_hal::Progress;
-use srio_support::prelude::*;
+use srio_hal::{
+    prelude::*,
+    Progress, //
+};
 
 use crate::{
     lsu::{

@@ -3,13 +3,11 @@
 //! The folder `c645x` in sysfs: interrupt pacing and the flow table.
 
 use kernel::fmt;
-use srio_support::{
-    prelude::*,
-    sysfs::{
-        self,
-        Directory,
-        Mode, //
-    }, //
+use srio_hal::prelude::*;
+use srio_support::sysfs::{
+    self,
+    Directory,
+    Mode, //
 };
 
 use crate::{

@@ -8,8 +8,10 @@
 
 use core::ops::RangeInclusive;
 
-use srio_hal::unassigned_id;
-use srio_support::prelude::*;
+use srio_hal::{
+    prelude::*,
+    unassigned_id, //
+};
 
 use crate::{
     hardware::Hardware,

@@ -6,16 +6,13 @@
 
 use kernel::{
     interrupt::local_interrupt_disable,
-    io::{
-        register::{
-            FixedRegister,
-            FixedRegisterLoc,
-            RegisterArray, //
-        },
-        Io, //
+    io::register::{
+        FixedRegister,
+        FixedRegisterLoc,
+        RegisterArray, //
     }, //
 };
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 use crate::regs::{
     self,

@@ -4,13 +4,12 @@
 
 use core::ops::Range;
 
-use srio_common::Statistics;
 use srio_hal::{
+    prelude::*,
     OpenRequest,
     Options, //
 };
 use srio_link::regs::MASTER_ENABLE;
-use srio_support::prelude::*;
 
 use crate::{
     guarded::Guarded,

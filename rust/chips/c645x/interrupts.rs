@@ -8,10 +8,8 @@
 
 use core::ops::RangeInclusive;
 
-use srio_support::{
-    prelude::*,
-    timer::Timer, //
-};
+use srio_hal::prelude::*;
+use srio_support::timer::Timer;
 
 use crate::{
     hardware::Hardware,

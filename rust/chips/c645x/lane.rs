@@ -10,14 +10,12 @@
 
 use srio_common::{
     next_look,
-    Deadline,
     Doubt,
     LinkState,
-    Timing,
-    PATIENCE, //
+    Timing, //
 };
+use srio_hal::prelude::*;
 use srio_link::Reason;
-use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,
@@ -86,7 +84,7 @@ impl Lane {
     pub(crate) fn new(hardware: &Arc<Hardware>, number: usize) -> Result<Self> {
         let capacity = hardware.memory.frames();
         Ok(Self {
-            queue: Queue::new(hardware.clone(), Direction::Transmit, number, capacity)?,
+            queue: Queue::new(hardware.clone(), Direction::TRANSMIT, number, capacity)?,
             one_at_a_time: false,
             held: false,
             rest: None,

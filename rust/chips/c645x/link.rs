@@ -9,6 +9,7 @@ use kernel::{
     interrupt::local_interrupt_disable,
     io::poll::read_poll_timeout_atomic, //
 };
+use srio_hal::prelude::*;
 use srio_link::{
     errors::{
         self,
@@ -20,13 +21,11 @@ use srio_link::{
         status, //
     },
     AckIds,
-    Audit,
     Layout,
     Map,
     Registers,
     Settings, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     lsu::MAINTENANCE_LSU,

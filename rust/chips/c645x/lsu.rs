@@ -7,7 +7,7 @@
 
 use core::ops::Range;
 
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 use crate::{
     hardware::Hardware,

@@ -7,14 +7,9 @@
 
 use core::ops::Range;
 
-use kernel::io::{
-    Io,
-    Mmio, //
-};
-use srio_support::{
-    io::Block,
-    prelude::*, //
-};
+use kernel::io::Mmio;
+use srio_hal::prelude::*;
+use srio_support::io::Block;
 
 use crate::regs::{
     self,

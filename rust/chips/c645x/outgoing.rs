@@ -9,8 +9,8 @@ use srio_common::{
     Peer,
     Peers, //
 };
+use srio_hal::prelude::*;
 use srio_link::Reason;
-use srio_support::prelude::*;
 
 use crate::{
     hardware::MAILBOXES,

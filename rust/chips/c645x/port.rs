@@ -4,8 +4,7 @@
 
 use kernel::io::register::Register;
 use srio_common::Turn;
-use srio_link::Audit;
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 use crate::{
     engine::Engine,

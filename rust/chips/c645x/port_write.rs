@@ -4,10 +4,10 @@
 
 use rapidio::port_write::PortWrite;
 use srio_hal::{
+    prelude::*,
     Arrival,
     PortWriteReceiver, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

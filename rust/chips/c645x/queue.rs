@@ -6,8 +6,9 @@
 //! descriptor as the end of the queue and stops. So each completion is examined once, in order, and
 //! no frame is used again before that.
 
+use kernel::io::register::Register;
 use srio_common::Fifo;
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 use crate::{
     hardware::Hardware,
@@ -18,10 +19,27 @@ use crate::{
     }, //
 };
 
-#[derive(Clone, Copy)]
-pub(crate) enum Direction {
-    Transmit,
-    Receive,
+/// Where the registers of a queue are, which is all that the two directions differ in.
+pub(crate) struct Direction {
+    head: usize,
+    completion: usize,
+    teardown: usize,
+    clear: usize,
+}
+
+impl Direction {
+    pub(crate) const TRANSMIT: Self = Self {
+        head: regs::TXDMA_HDP::OFFSET,
+        completion: regs::TXDMA_CP::OFFSET,
+        teardown: regs::TX_QUEUE_TEARDOWN::OFFSET,
+        clear: regs::TX_CPPI_ICCR::OFFSET,
+    };
+    pub(crate) const RECEIVE: Self = Self {
+        head: regs::RXDMA_HDP::OFFSET,
+        completion: regs::RXDMA_CP::OFFSET,
+        teardown: regs::RX_QUEUE_TEARDOWN::OFFSET,
+        clear: regs::RX_CPPI_ICCR::OFFSET,
+    };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,8 +53,9 @@ enum State {
 /// Frames in their order: first the completed, then the hardware's, then those that wait for it.
 pub(crate) struct Queue {
     hardware: Arc<Hardware>,
-    direction: Direction,
-    number: usize,
+    registers: Direction,
+    /// Its own among the queues of its direction.
+    bit: u32,
     frames: Fifo<Frame>,
     completed: usize,
     /// The completed frames and the hardware's.
@@ -55,8 +74,12 @@ impl Queue {
     ) -> Result<Self> {
         Ok(Self {
             hardware,
-            direction,
-            number,
+            registers: Direction {
+                head: direction.head + 4 * number,
+                completion: direction.completion + 4 * number,
+                ..direction
+            },
+            bit: 1 << number,
             frames: Fifo::new(capacity)?,
             completed: 0,
             handed_over: 0,
@@ -144,8 +167,8 @@ impl Queue {
 
         if let (State::Stopped, Some(head)) = (self.state, self.head()) {
             // The hardware may not have cleared its pointer yet, and forbids a write until then.
-            if self.head_pointer() == 0 {
-                self.set_head_pointer(memory.descriptor_address(head));
+            if self.read(self.registers.head) == 0 {
+                self.write(self.registers.head, memory.descriptor_address(head));
                 self.state = State::Running;
             }
         }
@@ -183,18 +206,15 @@ impl Queue {
         let Some(frame) = self.unacknowledged.take() else {
             return false;
         };
-        self.set_completion_pointer(self.hardware.memory.descriptor_address(frame));
+        let address = self.hardware.memory.descriptor_address(frame);
+        self.write(self.registers.completion, address);
         true
     }
 
     /// Asks the hardware to stop, which it does once the messages that it has begun are over.
     pub(crate) fn tear_down(&mut self) {
         self.state = State::TearingDown;
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.write_reg(regs::TX_QUEUE_TEARDOWN::from_raw(self.bit())),
-            Direction::Receive => regs.write_reg(regs::RX_QUEUE_TEARDOWN::from_raw(self.bit())),
-        }
+        self.write(self.registers.teardown, self.bit);
     }
 
     #[inline]
@@ -204,11 +224,7 @@ impl Queue {
 
     /// Returns whether a teardown is over. That of an idle queue raises no interrupt.
     pub(crate) fn is_torn_down(&self) -> bool {
-        let commands = match self.direction {
-            Direction::Transmit => self.hardware.regs.read(regs::TX_QUEUE_TEARDOWN).into_raw(),
-            Direction::Receive => self.hardware.regs.read(regs::RX_QUEUE_TEARDOWN).into_raw(),
-        };
-        commands & self.bit() == 0 && self.head_pointer() == 0
+        self.read(self.registers.teardown) & self.bit == 0 && self.read(self.registers.head) == 0
     }
 
     /// Takes the hardware's frames back after a teardown or a reset. They wait for it again.
@@ -217,12 +233,11 @@ impl Queue {
         self.unacknowledged = None;
 
         // A teardown leaves a mark of its own here, unless the queue was idle.
-        self.set_completion_pointer(self.completion_pointer());
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.write_reg(regs::TX_CPPI_ICCR::from_raw(self.bit())),
-            Direction::Receive => regs.write_reg(regs::RX_CPPI_ICCR::from_raw(self.bit())),
-        }
+        self.write(
+            self.registers.completion,
+            self.read(self.registers.completion),
+        );
+        self.write(self.registers.clear, self.bit);
     }
 
     /// As [`Queue::reclaim`], but the completed frames wait again too, and only those to `keep`.
@@ -232,39 +247,11 @@ impl Queue {
         self.frames.retain(|&frame| keep(frame));
     }
 
-    fn bit(&self) -> u32 {
-        1 << self.number
+    fn read(&self, offset: usize) -> u32 {
+        self.hardware.regs.try_read32(offset).unwrap_or(u32::MAX)
     }
 
-    fn head_pointer(&self) -> u32 {
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.get::<regs::TXDMA_HDP>(self.number).into_raw(),
-            Direction::Receive => regs.get::<regs::RXDMA_HDP>(self.number).into_raw(),
-        }
-    }
-
-    fn set_head_pointer(&self, address: u32) {
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.set(self.number, regs::TXDMA_HDP::from_raw(address)),
-            Direction::Receive => regs.set(self.number, regs::RXDMA_HDP::from_raw(address)),
-        }
-    }
-
-    fn completion_pointer(&self) -> u32 {
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.get::<regs::TXDMA_CP>(self.number).into_raw(),
-            Direction::Receive => regs.get::<regs::RXDMA_CP>(self.number).into_raw(),
-        }
-    }
-
-    fn set_completion_pointer(&self, address: u32) {
-        let regs = &self.hardware.regs;
-        match self.direction {
-            Direction::Transmit => regs.set(self.number, regs::TXDMA_CP::from_raw(address)),
-            Direction::Receive => regs.set(self.number, regs::RXDMA_CP::from_raw(address)),
-        }
+    fn write(&self, offset: usize, value: u32) {
+        let _ = self.hardware.regs.try_write32(value, offset);
     }
 }

@@ -12,12 +12,11 @@ use rapidio::mailbox::{
     ReceiveBuffer,
     MESSAGE_MAX, //
 };
-use srio_common::wait_for_stop;
 use srio_hal::{
+    prelude::*,
     OpenRequest,
     Received, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hardware::{
@@ -80,7 +79,7 @@ impl Receiver {
         let (lease, mailbox) = (Lease::new(hardware, request)?, request.mailbox);
         let mut queue = Queue::new(
             hardware.clone(),
-            Direction::Receive,
+            Direction::RECEIVE,
             mailbox,
             request.entries,
         )?;

@@ -9,9 +9,9 @@ use kernel::io::{
     register::{
         Array,
         RegisterArray, //
-    },
-    Io, //
+    }, //
 };
+use srio_hal::prelude::*;
 use srio_support::io::Block;
 
 pub(crate) type Registers = Block<0x21000>;

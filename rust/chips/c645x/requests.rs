@@ -10,11 +10,11 @@ use srio_common::{
 };
 use srio_hal::{
     maintenance_priority,
+    prelude::*,
     AtomicOp,
     LogicalErrors,
     Operation, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hardware::Hardware,

@@ -2,15 +2,12 @@
 
 //! The transmit unit, whose queues all mailboxes share: one for each active destination.
 
-use srio_common::{
-    Counter,
-    LinkState, //
-};
+use srio_common::LinkState;
 use srio_hal::{
+    prelude::*,
     unassigned_id,
     Finished, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     flows::{

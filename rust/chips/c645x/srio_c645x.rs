@@ -35,9 +35,10 @@ mod scheduler;
 mod transmitter;
 mod tree;
 
-use srio_common::Statistics;
-use srio_hal::Options;
-use srio_support::prelude::*;
+use srio_hal::{
+    prelude::*,
+    Options, //
+};
 
 use crate::{
     chip::Controller,

@@ -2,15 +2,12 @@
 
 //! The sending side of a mailbox: a frame for each of the client's slots.
 
-use srio_common::{
-    wait_for_stop,
-    LinkState, //
-};
+use srio_common::LinkState;
 use srio_hal::{
+    prelude::*,
     Finished,
     OpenRequest, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     hardware::{

@@ -2,14 +2,14 @@
 
 //! What the device tree says of the controller.
 
+use srio_hal::prelude::*;
 use srio_support::{
     io::Block,
     irq::{
         Line,
         Sharing, //
     },
-    of::Node,
-    prelude::*, //
+    of::Node, //
 };
 
 use crate::{

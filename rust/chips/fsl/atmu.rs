@@ -7,21 +7,15 @@
 use core::ops::Range;
 
 use kernel::{
-    io::{
-        register::Register,
-        Io, //
-    },
+    io::register::Register,
     sizes::{
         SZ_1M,
         SZ_4K, //
     }, //
 };
 use rapidio::window::Windows;
-use srio_link::Audit;
-use srio_support::{
-    io::Span,
-    prelude::*, //
-};
+use srio_hal::prelude::*;
+use srio_support::io::Span;
 
 use crate::regs::{
     self,

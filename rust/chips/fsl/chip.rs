@@ -2,17 +2,12 @@
 
 //! What each interrupt line reports, and what is programmed again after a reset.
 
-use kernel::io::Io;
-use srio_common::wait_for_stop;
 use srio_hal::{
+    prelude::*,
     Causes,
     Chip, //
 };
-use srio_link::Audit;
-use srio_support::{
-    irq::Line,
-    prelude::*, //
-};
+use srio_support::irq::Line;
 
 use crate::{
     dma::Channel,

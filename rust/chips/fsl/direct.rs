@@ -7,8 +7,10 @@ use rapidio::dma::{
     Method,
     Part, //
 };
-use srio_hal::Options;
-use srio_support::prelude::*;
+use srio_hal::{
+    prelude::*,
+    Options, //
+};
 
 use crate::{
     atmu::Target,

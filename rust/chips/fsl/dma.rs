@@ -33,17 +33,12 @@ use rapidio::dma::{
     Method,
     Part, //
 };
-use srio_common::{
-    wait_for_stop,
-    Counter,
-    Statistics,
-    Turn, //
-};
+use srio_common::Turn;
 use srio_hal::{
+    prelude::*,
     Progress,
     QUEUE_DEPTH, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     atmu::{

@@ -2,14 +2,8 @@
 
 //! The doorbell unit.
 
-use kernel::io::Io;
 use rapidio::doorbell::Doorbell;
-use srio_common::{
-    wait_for_stop,
-    Statistics, //
-};
-use srio_link::Audit;
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 
 use crate::{
     inbound::{

@@ -2,19 +2,10 @@
 
 //! A ring that the controller fills, with messages or with doorbells.
 
-use kernel::io::Io;
-use srio_common::{
-    wait_for_stop,
-    Counter,
-    Statistics, //
-};
-use srio_link::Audit;
-use srio_support::{
-    irq::{
-        Line,
-        Reason, //
-    },
-    prelude::*, //
+use srio_hal::prelude::*;
+use srio_support::irq::{
+    Line,
+    Reason, //
 };
 
 use crate::regs::{

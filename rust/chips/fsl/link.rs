@@ -4,7 +4,7 @@
 //!
 //! The outbound ackID can be written only while nothing is unacknowledged, which draining sees to.
 
-use kernel::io::Io;
+use srio_hal::prelude::*;
 use srio_link::{
     errors::{
         self,
@@ -12,14 +12,12 @@ use srio_link::{
     },
     regs,
     AckIds,
-    Audit,
     Layout,
     Map,
     Registers,
     Setting,
     Settings, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     regs::{

@@ -2,10 +2,10 @@
 
 //! The message units, as mailboxes.
 
-use kernel::io::Io;
-use srio_common::Statistics;
-use srio_hal::OpenRequest;
-use srio_support::prelude::*;
+use srio_hal::{
+    prelude::*,
+    OpenRequest, //
+};
 
 use crate::{
     receiver::Receiver,

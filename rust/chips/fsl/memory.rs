@@ -6,18 +6,13 @@ use kernel::sizes::{
     SZ_16M,
     SZ_4M, //
 };
-use srio_common::{
-    Statistics,
-    Turn, //
-};
+use srio_common::Turn;
 use srio_hal::{
+    prelude::*,
     Engine,
     Options, //
 };
-use srio_support::{
-    fault::Aperture,
-    prelude::*, //
-};
+use srio_support::fault::Aperture;
 
 use crate::{
     atmu::Atmu,

@@ -2,27 +2,18 @@
 
 //! One port: its configuration space, and the ids that it answers to.
 
-use kernel::io::{
-    register::{
-        Register,
-        RegisterArray, //
-    },
-    Io, //
+use kernel::io::register::{
+    Register,
+    RegisterArray, //
 };
 use rapidio::window::Windows;
-use srio_common::{
-    Statistics,
-    Turn, //
-};
+use srio_common::Turn;
 use srio_hal::{
+    prelude::*,
     Engine,
     Options, //
 };
-use srio_link::{
-    Audit,
-    Port as _, //
-};
-use srio_support::prelude::*;
+use srio_link::Port as _;
 
 use crate::{
     memory::Memory,

@@ -2,22 +2,13 @@
 
 //! The port-write unit: one buffer, and one flag for whatever arrived while that was full.
 
-use kernel::io::{
-    poll::read_poll_timeout_atomic,
-    Io, //
-};
+use kernel::io::poll::read_poll_timeout_atomic;
 use rapidio::port_write::PortWrite;
-use srio_common::{
-    wait_for_stop,
-    Counter,
-    Statistics, //
-};
 use srio_hal::{
+    prelude::*,
     Arrival,
     PortWriteReceiver, //
 };
-use srio_link::Audit;
-use srio_support::prelude::*;
 
 use crate::regs::{
     self,

@@ -8,13 +8,11 @@ use rapidio::mailbox::{
     ReceiveBuffer,
     MESSAGE_MAX, //
 };
-use srio_common::Statistics;
 use srio_hal::{
+    prelude::*,
     OpenRequest,
     Received, //
 };
-use srio_link::Audit;
-use srio_support::prelude::*;
 
 use crate::{
     inbound::{

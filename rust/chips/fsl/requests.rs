@@ -15,11 +15,11 @@ mod check;
 use core::ops::Range;
 
 use srio_common::{
-    Deadline,
     LinkState,
     Turn, //
 };
 use srio_hal::{
+    prelude::*,
     LogicalErrors,
     Operation, //
 };
@@ -27,7 +27,6 @@ use srio_link::{
     Port as _,
     Registers, //
 };
-use srio_support::prelude::*;
 
 use self::access::{
     Access,

@@ -11,23 +11,17 @@ pub(crate) use self::{
 };
 
 use srio_common::{
-    Counter,
     Fifo,
     Peer,
-    Peers,
-    Statistics,
-    PATIENCE, //
+    Peers, //
 };
 use srio_hal::{
+    prelude::*,
     Finished,
     OpenRequest,
     ENTRIES, //
 };
-use srio_link::{
-    Audit,
-    Reason, //
-};
-use srio_support::prelude::*;
+use srio_link::Reason;
 
 use self::{
     schedule::{

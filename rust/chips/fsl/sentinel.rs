@@ -2,9 +2,8 @@
 
 //! Tells, before and after a request, whether the controller is still as the driver has set it.
 
-use kernel::io::Io;
+use srio_hal::prelude::*;
 use srio_link::regs::MASTER_ENABLE;
-use srio_support::prelude::*;
 
 use crate::regs;
 

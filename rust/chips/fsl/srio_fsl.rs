@@ -32,18 +32,13 @@ mod transmitter;
 mod tree;
 mod window;
 
-use kernel::io::Io;
-use srio_common::{
-    wait_for_stop,
-    Statistics,
-    Turn, //
-};
+use srio_common::Turn;
 use srio_hal::{
+    prelude::*,
     Hardware,
     Options,
     PortWriteReceiver, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     chip::Controller,

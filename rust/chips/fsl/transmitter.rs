@@ -3,13 +3,12 @@
 //! The sending side of a mailbox: the copies of its messages, which the [`Sender`] sends.
 
 use rapidio::mailbox::MESSAGE_MAX;
-use srio_common::wait_for_stop;
 use srio_hal::{
+    prelude::*,
     Finished,
     OpenRequest, //
 };
 use srio_link::Reason;
-use srio_support::prelude::*;
 
 use crate::{
     regs::Buffer,

@@ -6,6 +6,7 @@ use kernel::{
     device::property::FwNode,
     sync::aref::ARef, //
 };
+use srio_hal::prelude::*;
 use srio_support::{
     io::{
         BigEndian,
@@ -15,8 +16,7 @@ use srio_support::{
         Line,
         Sharing, //
     },
-    of::Node,
-    prelude::*, //
+    of::Node, //
 };
 
 use crate::{

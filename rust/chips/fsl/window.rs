@@ -5,14 +5,11 @@
 //! Each access is one packet. A load stalls the CPU, for the port's time-to-live and response
 //! time-out at the most.
 
-use kernel::{
-    io::Io,
-    sync::SpinLockIrqGuard, //
-};
+use kernel::sync::SpinLockIrqGuard;
+use srio_hal::prelude::*;
 use srio_support::{
     fault::Aperture,
-    io::BigEndian,
-    prelude::*, //
+    io::BigEndian, //
 };
 
 use crate::{

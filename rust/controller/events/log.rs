@@ -14,6 +14,7 @@ use kernel::{
     },
     time::ClockSource, //
 };
+use srio_hal::prelude::*;
 use srio_link::{
     Capture,
     Change,
@@ -21,12 +22,9 @@ use srio_link::{
     StuckPort,
     Tampering, //
 };
-use srio_support::{
-    chardev::{
-        Readiness,
-        SignalList, //
-    },
-    prelude::*, //
+use srio_support::chardev::{
+    Readiness,
+    SignalList, //
 };
 use srio_uapi::{
     self as abi,

@@ -2,7 +2,7 @@
 
 //! The newest records, addressed by sequence number.
 
-use srio_support::prelude::*;
+use srio_hal::prelude::*;
 use srio_uapi::Event;
 
 pub(super) struct Ring {

@@ -5,13 +5,12 @@
 //! Most show by having nothing to do. But a handler takes the hardware's word for that, so a line
 //! also counts as stuck if it keeps a timer from running: a device's interrupt outranks the timer's.
 
-use srio_common::Deadline;
+use srio_hal::prelude::*;
 use srio_support::{
     irq::{
         Line,
         Reason, //
     },
-    prelude::*,
     timer::Timer, //
 };
 

@@ -13,19 +13,14 @@ use rapidio::mailbox::{
     ReceiveBuffer,
     Upcall, //
 };
-use srio_common::{
-    Counter,
-    Fifo,
-    Statistics, //
-};
+use srio_common::Fifo;
 use srio_hal::{
+    prelude::*,
     Mailboxes,
     OpenRequest,
     Receiver, //
 };
-use srio_link::Audit;
 use srio_support::{
-    prelude::*,
     timer::Timer,
     trace, //
 };

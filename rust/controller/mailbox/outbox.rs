@@ -10,22 +10,17 @@
 
 use rapidio::mailbox::Upcall;
 use srio_common::{
-    wait_for_stop,
-    Counter,
     Fifo,
-    Inquiry,
-    Statistics, //
+    Inquiry, //
 };
 use srio_hal::{
+    prelude::*,
     Mailboxes,
     OpenRequest,
     Transmitter, //
 };
 use srio_link::Reason;
-use srio_support::{
-    prelude::*,
-    timer::Timer, //
-};
+use srio_support::timer::Timer;
 
 use crate::link::Link;
 

@@ -7,21 +7,18 @@
 
 use srio_common::{
     next_look,
-    Counter,
-    Deadline,
     Fifo,
     Inquiry,
     Peer,
-    Peers,
-    Statistics,
-    PATIENCE, //
+    Peers, //
 };
-use srio_hal::Operation;
+use srio_hal::{
+    prelude::*,
+    Operation, //
+};
 use srio_link::Reason;
-use srio_support::prelude::*;
 
 use super::units::{
-    Owner,
     Ticket,
     Units,
     QUEUE_LIMIT, //
@@ -179,7 +176,7 @@ impl Doorbells {
         let Some(flight) = &mut self.flight else {
             return;
         };
-        let (doorbell, ticket) = (&flight.attempt.doorbell, Owner::Doorbells.ticket());
+        let (doorbell, ticket) = (&flight.attempt.doorbell, Ticket::DOORBELLS);
         let link_failed = doorbell.link.epoch() != flight.epoch;
         let waited = flight.sent.elapsed();
         let mut result = match flight.answer.or_else(|| units.take_result(ticket)) {
@@ -297,7 +294,7 @@ impl Doorbells {
             id: doorbell.peer.id,
             info: doorbell.info,
         };
-        if units.start(&doorbell.link, operation, Owner::Doorbells) != Ok(true) {
+        if units.start(&doorbell.link, operation, Ticket::DOORBELLS) != Ok(true) {
             return;
         }
         let attempt = match first {
@@ -357,7 +354,7 @@ impl Doorbells {
     pub(super) fn close(&mut self, link: &Link, units: &mut Units) {
         let is_closed = |doorbell: &Doorbell| doorbell.peer.port == link.index;
         if let Some(flight) = self.flight.take_if(|it| is_closed(&it.attempt.doorbell)) {
-            let ticket = Owner::Doorbells.ticket();
+            let ticket = Ticket::DOORBELLS;
             units.abandon(ticket, false);
             units.take_result(ticket);
             finish(

@@ -2,17 +2,13 @@
 
 //! Which request each of a controller's units has, and who gets its result.
 
-use srio_common::{
-    Deadline,
-    Statistics,
-    Turn, //
-};
+use srio_common::Turn;
 use srio_hal::{
+    prelude::*,
     LogicalErrors,
     Operation,
     Requesters, //
 };
-use srio_support::prelude::*;
 
 use crate::link::Link;
 
@@ -30,22 +26,7 @@ pub(super) struct Ticket(usize);
 
 impl Ticket {
     /// That of the queue of doorbells.
-    const DOORBELLS: Self = Self(0);
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Owner {
-    Caller(Ticket),
-    Doorbells,
-}
-
-impl Owner {
-    pub(super) fn ticket(self) -> Ticket {
-        match self {
-            Self::Caller(ticket) => ticket,
-            Self::Doorbells => Ticket::DOORBELLS,
-        }
-    }
+    pub(super) const DOORBELLS: Self = Self(0);
 }
 
 /// The port, the id and the hop count of a maintenance request.
@@ -160,9 +141,8 @@ impl Units {
         &mut self,
         link: &Link,
         operation: Operation,
-        owner: Owner,
+        ticket: Ticket,
     ) -> Result<bool> {
-        let ticket = owner.ticket();
         let Some(number) = self.take_unit(operation, ticket)? else {
             return Ok(false);
         };

@@ -7,6 +7,7 @@ use core::fmt::{
     Write, //
 };
 
+use srio_hal::prelude::*;
 use srio_link::{
     health,
     regs,
@@ -19,13 +20,10 @@ use srio_link::{
     Tally,
     Width, //
 };
-use srio_support::{
-    prelude::*,
-    sysfs::{
-        self,
-        Directory,
-        Mode, //
-    }, //
+use srio_support::sysfs::{
+    self,
+    Directory,
+    Mode, //
 };
 
 use super::{

@@ -4,7 +4,10 @@
 
 use kernel::io::poll::read_poll_timeout;
 use rapidio::Remote;
-use srio_hal::Operation;
+use srio_hal::{
+    prelude::*,
+    Operation, //
+};
 use srio_link::{
     regs::{
         self,
@@ -13,7 +16,6 @@ use srio_link::{
     Maintenance,
     Registers, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     link::Link,

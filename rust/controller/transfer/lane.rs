@@ -8,22 +8,17 @@ use rapidio::dma::{
     Part, //
 };
 use srio_common::{
-    sum,
-    wait_for_stop,
-    Counter,
-    Deadline,
     Inquiry,
-    Statistics,
     Turn, //
 };
 use srio_hal::{
+    prelude::*,
     Engine,
     Position,
     Progress,
     QUEUE_DEPTH, //
 };
 use srio_link::Registers;
-use srio_support::prelude::*;
 
 use crate::link::Link;
 
@@ -172,7 +167,7 @@ impl Lane {
                 self.since = Instant::now();
                 return Outlook::Wait(WATCHDOG);
             }
-            _ if waited > STALL && waited > sum(STALL, self.link.timing().longest) => ETIMEDOUT,
+            _ if waited > STALL && waited > STALL + self.link.timing().longest => ETIMEDOUT,
             Progress::PollAfter(delay) => return Outlook::Wait(delay),
             Progress::Running(_) => return Outlook::Wait(WATCHDOG),
         };

@@ -7,11 +7,11 @@ use rapidio::dma::{
     Part,
     CHANNELS, //
 };
-use srio_hal::Engine;
-use srio_support::{
+use srio_hal::{
     prelude::*,
-    work::Work, //
+    Engine, //
 };
+use srio_support::work::Work;
 
 use super::lane::{
     self,

@@ -2,15 +2,12 @@
 
 //! The registers and the interrupt of one channel of the SoC's DMA controller.
 
-use kernel::io::{
-    register,
-    Io, //
-};
+use kernel::io::register;
 use srio_common::Turn;
+use srio_hal::prelude::*;
 use srio_support::{
     io::BigEndian,
-    irq::Line,
-    prelude::*, //
+    irq::Line, //
 };
 
 use crate::regs::{

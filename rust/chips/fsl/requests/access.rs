@@ -3,9 +3,9 @@
 //! A request as an access to an outbound window, by the CPU or by a DMA channel.
 
 use rapidio::Remote;
-use srio_common::wait_for_stop;
 use srio_hal::{
     maintenance_priority,
+    prelude::*,
     AtomicOp,
     AtomicRequest,
     LogicalErrors, //
@@ -14,7 +14,6 @@ use srio_link::{
     errors::RESPONSE_TIMEOUT,
     Capture, //
 };
-use srio_support::prelude::*;
 
 use crate::{
     atmu::Target,

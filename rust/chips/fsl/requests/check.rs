@@ -8,6 +8,7 @@
 use kernel::io::poll::read_poll_timeout_atomic;
 use rapidio::Remote;
 use srio_hal::{
+    prelude::*,
     AtomicOp,
     AtomicRequest, //
 };
@@ -20,7 +21,6 @@ use srio_link::{
     Port as _,
     Registers, //
 };
-use srio_support::prelude::*;
 
 use super::access::{
     Access,

@@ -7,16 +7,17 @@
 //! other is left for everybody else.
 
 use srio_common::{
-    Deadline,
     Doubt,
     Fifo,
     LinkState,
     Peer,
     Peers, //
 };
-use srio_hal::Finished;
+use srio_hal::{
+    prelude::*,
+    Finished, //
+};
 use srio_link::Reason;
-use srio_support::prelude::*;
 
 use super::unit::{
     Message,

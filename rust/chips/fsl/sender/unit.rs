@@ -7,23 +7,17 @@
 //! A message that has been refused in part can be neither sent again nor taken back. So the unit
 //! resends without limit, and is given a limit only when patience has run out.
 
-use kernel::io::Io;
 use rapidio::mailbox::MESSAGE_MAX;
 use srio_common::{
-    sum,
-    wait_for_stop,
     Fifo,
     Form,
-    Peer,
-    Statistics,
-    PATIENCE, //
+    Peer, //
 };
-use srio_hal::Finished;
-use srio_link::{
-    Audit,
-    Reason, //
+use srio_hal::{
+    prelude::*,
+    Finished, //
 };
-use srio_support::prelude::*;
+use srio_link::Reason;
 
 use crate::regs::{
     self,
@@ -361,7 +355,7 @@ impl Unit {
             if seen.has_error() || waited > patience {
                 self.give_up();
             }
-            if waited <= sum(patience, longest) {
+            if waited <= patience + longest {
                 return Outcome::Slow;
             }
             self.statistics
