@@ -31,7 +31,7 @@ macro_rules! new_spinlock_irqsave {
     };
 }
 
-/// C's `spin_lock_irqsave`, at half the cost of [`kernel::sync::SpinLockIrq`].
+/// C's `spin_lock_irqsave`, since [`kernel::sync::SpinLockIrq`] adds a tenth to a short message.
 ///
 /// That one counts how often interrupts are disabled. This one keeps their state in its guard, and
 /// so is no proof that they are off: a guard that is dropped out of turn lets them in early, which

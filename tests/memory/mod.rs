@@ -126,6 +126,15 @@ fn all_else_works_without_dma_channels() {
         .pass();
 }
 
+/// The unmapping of a read copies the bounce buffer over what the CPU has written.
+#[test]
+fn a_c645x_transfers_memory_that_is_bounced() {
+    bulk("transfers::short")
+        .fabric("c6455")
+        .append("swiotlb=force")
+        .pass();
+}
+
 #[test]
 fn a_c645x_has_transfers_and_atomics_but_no_windows() {
     bulk(

@@ -264,7 +264,7 @@ impl Hardware {
     /// Converts microseconds to ticks of the time-outs.
     pub(crate) fn ticks(&self, micros: u32) -> u32 {
         self.dma_clocks(micros)
-            .div_ceil(CYCLES_PER_TICK * self.timeout_divisor())
+            .div_ceil(CYCLES_PER_TICK * self.timeout_divisor().max(1))
     }
 }
 
