@@ -2,11 +2,8 @@
 
 //! Delivery of doorbells, for which the core keeps a list but has no function.
 
-use kernel::{
-    container_of,
-    prelude::*,
-    sync::Mutex, //
-};
+use kernel::container_of;
+use srio_support::prelude::*;
 
 use crate::{
     bindings,

@@ -6,17 +6,16 @@ use core::ptr;
 
 use kernel::{
     new_srcu,
-    prelude::*,
     sync::{
-        atomic::{
-            Atomic,
-            Release, //
-        },
+        atomic::Release,
         rcu,
         Srcu, //
     }, //
 };
-use srio_support::lock::read_once;
+use srio_support::{
+    lock::read_once,
+    prelude::*, //
+};
 
 use crate::bindings;
 

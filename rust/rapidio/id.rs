@@ -9,14 +9,8 @@
 //! An id that another driver has been issued and has not yet registered looks free too. If both
 //! take it, the later registration fails. Only a core that takes ids back can close that gap.
 
-use kernel::{
-    prelude::*,
-    str::CString,
-    sync::atomic::{
-        Atomic,
-        Relaxed, //
-    }, //
-};
+use kernel::str::CString;
+use srio_support::prelude::*;
 
 use crate::{
     bindings,

@@ -7,24 +7,13 @@ use core::{
     ptr::NonNull, //
 };
 
-use kernel::{
-    io::{
-        Io,
-        IoCopyable,
-        IoSysMap,
-        IoSysMapBackend, //
-    },
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        SpinLockIrq, //
-    }, //
+use kernel::io::{
+    Io,
+    IoCopyable,
+    IoSysMap,
+    IoSysMapBackend, //
 };
+use srio_support::prelude::*;
 
 use crate::bindings;
 

@@ -4,22 +4,16 @@
 
 use kernel::{
     container_of,
-    device::Device,
-    new_mutex,
-    prelude::*,
     sync::{
         aref::ARef,
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        Completion,
-        Mutex, //
+        Completion, //
     },
     types::Opaque, //
 };
-use srio_support::raw_device;
+use srio_support::{
+    prelude::*,
+    raw_device, //
+};
 
 use crate::{
     bindings,

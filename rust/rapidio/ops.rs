@@ -2,14 +2,7 @@
 
 //! What a master-port driver implements.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc, //
-};
+use srio_support::prelude::*;
 
 use crate::{
     bindings,

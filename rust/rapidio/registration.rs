@@ -6,23 +6,15 @@ use core::marker::PhantomData;
 
 use kernel::{
     container_of,
-    device::{
-        Bound,
-        Device, //
-    },
     devres,
     error::to_result,
-    prelude::*,
-    sync::{
-        atomic::Full,
-        Arc, //
-    },
-    time::{
-        delay::fsleep,
-        Delta, //
-    }, //
+    sync::atomic::Full,
+    time::delay::fsleep, //
 };
-use srio_support::sysfs::Directory;
+use srio_support::{
+    prelude::*,
+    sysfs::Directory, //
+};
 
 use crate::{
     bindings,

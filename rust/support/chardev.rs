@@ -9,21 +9,17 @@ use core::{
     marker::PhantomData,
     ptr, //
 };
+
 use kernel::{
     bindings,
-    device::Device,
     error::{
         from_result,
         to_result, //
     },
     fs::File,
     module::this_module,
-    prelude::*,
     str::CString,
-    sync::{
-        poll::PollTable,
-        Arc, //
-    },
+    sync::poll::PollTable,
     types::{
         ForeignOwnable,
         Opaque, //
@@ -33,6 +29,8 @@ use kernel::{
         UserSliceWriter, //
     }, //
 };
+
+use crate::prelude::*;
 
 /// What `poll` reports.
 pub enum Readiness {
@@ -165,6 +163,8 @@ impl<T: OpenFile> PinnedDrop for Registration<T> {
 
 struct Vtable<T>(PhantomData<T>);
 
+/// Only the VFS may call the C functions, and only for the files of a `Registration<T>`.
+#[expect(clippy::missing_safety_doc)]
 impl<T: OpenFile> Vtable<T> {
     const OPERATIONS: bindings::file_operations = bindings::file_operations {
         owner: this_module::<T::OwnerModule>().as_ptr(),
@@ -191,9 +191,6 @@ impl<T: OpenFile> Vtable<T> {
         }
     }
 
-    /// # Safety
-    ///
-    /// Only `misc_open` may call this, for the device of a `Registration<T>`.
     unsafe extern "C" fn open(inode: *mut bindings::inode, file: *mut bindings::file) -> c_int {
         // SAFETY: `misc_open` points the private data at the `miscdevice`, and holds the lock that
         // `misc_deregister` takes. Both fields are initialised before it is registered.
@@ -217,39 +214,30 @@ impl<T: OpenFile> Vtable<T> {
         })
     }
 
-    /// # Safety
-    ///
-    /// `file` must have been opened by [`Self::open`], and have no users left.
     unsafe extern "C" fn release(_: *mut bindings::inode, file: *mut bindings::file) -> c_int {
         // SAFETY: `open` stored this box, and nothing borrows it any more.
         drop(unsafe { Pin::<KBox<Private<T>>>::from_foreign((*file).private_data) });
         0
     }
 
-    /// # Safety
-    ///
-    /// As for [`Self::borrow`], for the duration of the call.
     unsafe extern "C" fn read(
         file: *mut bindings::file,
         buffer: *mut c_char,
         length: usize,
         _: *mut bindings::loff_t,
     ) -> isize {
-        // SAFETY: The caller's promise.
+        // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let (Private { state, .. }, file) = unsafe { Self::borrow(file) };
         let buffer = UserSlice::new(UserPtr::from_ptr(buffer.cast()), length);
         // CAST: The VFS limits a read to less than `isize::MAX` bytes.
         from_result(|| Ok(state.read(file, buffer.writer())? as isize))
     }
 
-    /// # Safety
-    ///
-    /// As for [`Self::borrow`], for the duration of the call. `table` must be null or valid.
     unsafe extern "C" fn poll(
         file: *mut bindings::file,
         table: *mut bindings::poll_table,
     ) -> bindings::__poll_t {
-        // SAFETY: The caller's promise.
+        // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let ((private, file), table) = unsafe { (Self::borrow(file), PollTable::from_raw(table)) };
         match private.state.poll(file, table) {
             Readiness::Empty => 0,
@@ -258,25 +246,19 @@ impl<T: OpenFile> Vtable<T> {
         }
     }
 
-    /// # Safety
-    ///
-    /// As for [`Self::borrow`], for the duration of the call.
     unsafe extern "C" fn ioctl(
         file: *mut bindings::file,
         command: c_uint,
         argument: c_ulong,
     ) -> c_long {
-        // SAFETY: The caller's promise.
+        // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let (Private { state, .. }, file) = unsafe { Self::borrow(file) };
         let argument = UserPtr::from_addr(argument);
         from_result(|| state.ioctl(file, command, argument).map(|()| 0))
     }
 
-    /// # Safety
-    ///
-    /// As for [`Self::borrow`], for the duration of the call.
     unsafe extern "C" fn fasync(fd: c_int, file: *mut bindings::file, on: c_int) -> c_int {
-        // SAFETY: The caller's promise.
+        // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let (private, _) = unsafe { Self::borrow(file) };
         // SAFETY: The list head is valid by its invariant. The file keeps the list alive, and the
         // VFS calls this again to take it off the list before releasing it.

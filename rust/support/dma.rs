@@ -8,10 +8,6 @@ use core::{
 };
 
 use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
     dma::Coherent,
     io::{
         io_project,
@@ -19,7 +15,6 @@ use kernel::{
         IoBase,
         SysMem, //
     },
-    prelude::*,
     sizes::SZ_4K, //
 };
 use zerocopy::{
@@ -27,7 +22,10 @@ use zerocopy::{
     U32, //
 };
 
-use crate::bindings;
+use crate::{
+    bindings,
+    prelude::*, //
+};
 
 pub use zerocopy::{
     BE,

@@ -16,12 +16,13 @@ use kernel::{
         Region,
         ResourceSize, //
     },
-    prelude::*,
-    ptr::KnownSize,
-    sync::Arc, //
+    ptr::KnownSize, //
 };
 
-use crate::bindings;
+use crate::{
+    bindings,
+    prelude::*, //
+};
 
 /// A range of physical addresses.
 ///

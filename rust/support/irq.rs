@@ -2,17 +2,12 @@
 
 //! Interrupt lines that can be masked, and whose number may come from any device-tree node.
 
-use kernel::{
-    error::to_result,
-    new_spinlock_irq,
-    prelude::*,
-    sync::{
-        Arc,
-        SpinLockIrq, //
-    }, //
-};
+use kernel::error::to_result;
 
-use crate::bindings;
+use crate::{
+    bindings,
+    prelude::*, //
+};
 
 /// Whether other devices may interrupt on a line.
 #[derive(Clone, Copy, PartialEq)]

@@ -11,21 +11,13 @@ use core::{
 };
 
 use kernel::{
-    device::{
-        property::FwNode,
-        Bound,
-        Device, //
-    },
+    device::property::FwNode,
     error::{
         from_err_ptr,
         to_result, //
     },
     fmt,
-    prelude::*,
-    sync::{
-        aref::ARef,
-        Arc, //
-    }, //
+    sync::aref::ARef, //
 };
 
 use crate::{
@@ -34,7 +26,8 @@ use crate::{
     irq::{
         Line,
         Sharing, //
-    }, //
+    },
+    prelude::*, //
 };
 
 /// A node whose resources are a bound device's to use.

@@ -113,20 +113,17 @@ unsafe impl<T: Shutdown<IdInfo: BusMaster>> RegistrationOps for Adapter<T> {
 ///
 /// `pdev` must be locked, and bound to `T`.
 unsafe extern "C" fn shutdown_callback<T: Shutdown>(pdev: *mut bindings::platform_device) {
-    // SAFETY: A Rust device wraps the C one, and this is a callback of its bus, under its lock.
-    let dev = unsafe { &*(&raw const (*pdev).dev).cast::<device::Device<CoreInternal<'_>>>() };
-    // SAFETY: The probe of `T` has stored this, and the lock keeps the device bound.
-    let data = unsafe { dev.drvdata_borrow::<T::Data<'_>>() };
-    // SAFETY: It only reads the state of the system.
-    let will_reset = unsafe { bindings::srio_shutdown_resets() };
-    T::shutdown(
-        data,
-        if will_reset {
-            Next::Reset
-        } else {
-            Next::NoReset
-        },
-    );
+    // SAFETY: This is a callback of the device's bus. The probe of `T` has stored the data, and the
+    // lock keeps the device bound.
+    let (data, will_reset) = unsafe {
+        let dev = device::Device::<CoreInternal<'_>>::from_raw(&raw mut (*pdev).dev);
+        let data = dev.drvdata_borrow::<T::Data<'_>>();
+        (data, bindings::srio_shutdown_resets())
+    };
+    match will_reset {
+        true => T::shutdown(data, Next::Reset),
+        false => T::shutdown(data, Next::NoReset),
+    }
 }
 
 /// As the kernel crate's macro of this name, for a driver that [`Adapter`] takes.

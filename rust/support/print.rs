@@ -4,18 +4,13 @@
 
 use kernel::{
     fmt,
-    prelude::*,
-    sync::atomic::{
-        Atomic,
-        Relaxed, //
-    },
-    time::{
-        ClockSource,
-        Monotonic, //
-    }, //
+    time::ClockSource, //
 };
 
-use crate::bindings;
+use crate::{
+    bindings,
+    prelude::*, //
+};
 
 /// Like `dev_warn!`, but each call site prints at most five lines in about four seconds.
 #[macro_export]

@@ -3,19 +3,22 @@
 //! Folders of sysfs files whose names are known only at run time, and change notifications.
 
 use core::ptr;
+
 use kernel::{
     bindings,
     container_of,
-    device::Device,
     error::to_result,
     fmt,
-    new_mutex,
     page::PAGE_SIZE,
-    prelude::*,
-    str::{CString, Formatter},
-    sync::{aref::ARef, Arc, Mutex},
+    str::{
+        CString,
+        Formatter, //
+    },
+    sync::aref::ARef,
     types::Opaque, //
 };
+
+use crate::prelude::*;
 
 /// Who may do what with a file.
 #[derive(Clone, Copy)]

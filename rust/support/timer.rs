@@ -4,9 +4,6 @@
 
 use kernel::{
     container_of,
-    prelude::*,
-    sync::Arc,
-    time::Delta,
     types::Opaque, //
 };
 
@@ -16,7 +13,8 @@ use crate::{
         Attached,
         Slot,
         Source, //
-    }, //
+    },
+    prelude::*, //
 };
 
 /// Calls a closure in hard interrupt context.

@@ -4,12 +4,7 @@
 
 use kernel::{
     container_of,
-    prelude::*,
-    sync::{
-        Arc,
-        LockClassKey, //
-    },
-    time::Delta,
+    sync::LockClassKey,
     types::Opaque,
     workqueue::Queue, //
 };
@@ -21,6 +16,7 @@ use crate::{
         Slot,
         Source, //
     },
+    prelude::*,
     timer::Timer, //
 };
 

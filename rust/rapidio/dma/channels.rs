@@ -3,26 +3,18 @@
 //! The queues and the cookies of the virtual channels.
 
 use kernel::{
-    device::Device,
     list::{
         List,
         ListArc, //
     },
     new_condvar,
-    new_spinlock_irq,
-    prelude::*,
     sync::{
         aref::ARef,
-        atomic::{
-            Acquire,
-            Atomic,
-            Relaxed, //
-        },
-        Arc,
-        CondVar,
-        SpinLockIrq, //
+        atomic::Acquire,
+        CondVar, //
     }, //
 };
+use srio_support::prelude::*;
 
 use super::descriptor::Descriptor;
 use crate::bindings;

@@ -9,13 +9,9 @@ use kernel::{
         ListArc,
         ListLinks, //
     },
-    prelude::*,
-    sync::atomic::{
-        Atomic,
-        Relaxed, //
-    },
     types::Opaque, //
 };
+use srio_support::prelude::*;
 
 use crate::bindings::{
     self,

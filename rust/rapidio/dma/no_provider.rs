@@ -2,14 +2,7 @@
 
 //! What stands for the provider without `CONFIG_RAPIDIO_DMA_ENGINE`.
 
-use kernel::{
-    device::{
-        Bound,
-        Device, //
-    },
-    prelude::*,
-    sync::Arc, //
-};
+use srio_support::prelude::*;
 
 use super::channels::Channels;
 use crate::mport::Mport;

@@ -2,17 +2,11 @@
 
 //! A driver's hold on some of the bytes of a transfer.
 
-use kernel::{
+use kernel::sync::atomic::Release;
+use srio_support::{
     prelude::*,
-    sync::{
-        atomic::{
-            Relaxed,
-            Release, //
-        },
-        Arc, //
-    }, //
+    raw_device, //
 };
-use srio_support::raw_device;
 
 use super::{
     channels::{

@@ -13,22 +13,14 @@ use core::marker::PhantomData;
 
 use kernel::{
     container_of,
-    device::{
-        Bound,
-        Device, //
-    },
     error::{
         from_result,
         to_result, //
     },
     list::ListArc,
-    prelude::*,
-    sync::{
-        atomic::Relaxed,
-        Arc, //
-    },
     types::Opaque, //
 };
+use srio_support::prelude::*;
 
 use super::{
     channels::{

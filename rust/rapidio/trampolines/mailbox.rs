@@ -10,11 +10,10 @@ use core::{
     slice, //
 };
 
-use kernel::{
-    prelude::*,
-    sync::atomic::Relaxed, //
+use srio_support::{
+    lock::read_once,
+    prelude::*, //
 };
-use srio_support::lock::read_once;
 
 use super::entry::{
     status,

@@ -4,10 +4,7 @@
 
 use core::mem::MaybeUninit;
 
-use kernel::{
-    prelude::*,
-    sync::atomic::Relaxed, //
-};
+use srio_support::prelude::*;
 
 use super::entry::{
     status,
