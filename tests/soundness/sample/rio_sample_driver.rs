@@ -177,7 +177,7 @@ fn each_handler_has_its_own_hold_on_a_line(node: &Node) -> Result {
 fn a_directory_outlives_its_port(dev: &Device<Bound>, port: &Arc<Port>) -> Result {
     let registration = Registration::new(dev, new_mport(dev)?, port.clone())?;
     let directory = registration.directory().clone();
-    let add = |name| directory.add(name, port, [((), "file", Mode::ReadOnly)].into_iter());
+    let add = |name| directory.add(name, port, &mut [((), "file", Mode::ReadOnly)].into_iter());
     check!(add(c"early") == Ok(()));
     drop(registration);
     check!(add(c"late") == Err(ENODEV));
