@@ -110,6 +110,11 @@ impl Test {
         self.change_guest(|guest| guest.kernel = kernel)
     }
 
+    /// For a test that is slow under the kernel's checkers, and not about them.
+    pub fn checkers_only_in_full(self) -> Self {
+        self.kernel(amount(Kernel::Bench, Kernel::Test))
+    }
+
     /// Mainline's driver brings the bench kernel with it.
     pub fn driver(self, driver: Driver) -> Self {
         self.change_guest(|guest| {

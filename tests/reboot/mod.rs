@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use srio_tests::{Driver, Kernel, Test, checkout, guest};
+use srio_tests::{Driver, Kernel, Test, amount, checkout, guest};
 
 fn rack(script: &str) -> Test {
     guest(&[include_str!("common.sh"), script].concat())
@@ -34,7 +34,7 @@ const ORDERLY: &str = r#"
 
 #[test]
 fn a_reboot_leaves_the_link_ready_for_cards_that_go_on_sending() {
-    let output = rack(ORDERLY).kernel(Kernel::Test).pass();
+    let output = rack(ORDERLY).checkers_only_in_full().pass();
     assert!(output.contains("boot 2: up"));
 }
 
@@ -92,13 +92,14 @@ const BUSY_CRASH: &str = r#"
 
 #[test]
 fn after_a_crash_in_a_busy_rack_the_service_has_remembered_the_port() {
-    for options in ["", "mainline_tree = true"] {
+    for options in amount(&[""][..], &["", "mainline_tree = true"]) {
         let output = rack(BUSY_CRASH).options("mpc8548e", options).pass();
         assert!(output.contains("boot 2: up"));
     }
 }
 
 #[test]
+#[ignore = "make test-all"]
 fn after_kexec_the_controller_writes_to_no_memory() {
     let script = r#"
         if [ ! -e /run/second ]; then

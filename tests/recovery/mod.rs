@@ -2,7 +2,7 @@
 
 //! Error recovery, through the module. The checks are in `guest`.
 
-use srio_tests::{Kernel, Test, guest};
+use srio_tests::{Kernel, Test, amount, guest};
 
 /// Every behaviour of the controller that its documents leave open.
 const OPEN_POINTS: [&str; 14] = [
@@ -98,10 +98,10 @@ fn every_fault_heals_within_10_ms() {
 
 #[test]
 fn the_controllers_open_points_may_go_either_way() {
-    // Each alone, and then all together.
+    // Each alone, in a full run, and then all together.
     let script = format!(
         r#"switch() {{ state=$1; shift; for point; do simctl set host "$point" "$state"; done; }}
-        for points in {points} '{points}'; do
+        for points in {alone} '{points}'; do
             echo "$points"
             rmmod srio
             switch on $points
@@ -111,6 +111,7 @@ fn the_controllers_open_points_may_go_either_way() {
             healing halted_units time_to_live partner_reset
             switch off $points
         done"#,
+        alone = amount(&[][..], &OPEN_POINTS).join(" "),
         points = OPEN_POINTS.join(" ")
     );
     timed(&script).kernel(Kernel::Bench).pass();

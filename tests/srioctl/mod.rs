@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use srio_tests::{Kernel, Test, guest};
 
 fn script(body: &str) -> Test {
-    guest(&[include_str!("common.sh"), body].concat())
+    guest(&[include_str!("common.sh"), body].concat()).checkers_only_in_full()
 }
 
 fn objects(output: &str) -> Vec<Value> {
@@ -23,6 +23,7 @@ fn every_injected_event_is_stored_counted_and_decoded() {
         simctl stats switch | sed -n 's/^port_writes_sent=//p'
         srioctl --json events --kind port-write,gap",
     )
+    .kernel(Kernel::Test)
     .icount()
     .pass();
     let objects = objects(&output);

@@ -22,7 +22,7 @@ fn script(body: &str) -> Test {
         include_str!("../srioctl/common.sh"),
         include_str!("common.sh"),
     ];
-    guest(&(common.concat() + body))
+    guest(&(common.concat() + body)).checkers_only_in_full()
 }
 
 /// For scripts that assert times.
