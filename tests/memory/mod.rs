@@ -2,7 +2,7 @@
 
 //! Transfers, windows and atomics. The checks are in `guest`.
 
-use srio_tests::{Kernel, Test, guest};
+use srio_tests::{Kernel, Test, amount, guest};
 
 fn memory(checks: &str) -> Test {
     guest(&format!("rio scan; memory {checks}; rio check 1 0"))
@@ -15,9 +15,12 @@ fn bulk(checks: &str) -> Test {
 
 #[test]
 fn data_is_exact_at_every_alignment() {
-    bulk("transfers::short transfers::long transfers::longest")
-        .options("endpoint", "memory = 0x1100000")
-        .pass();
+    bulk(&format!(
+        "transfers::short transfers::long {}",
+        amount("", "transfers::longest")
+    ))
+    .options("endpoint", "memory = 0x1100000")
+    .pass();
 }
 
 #[test]

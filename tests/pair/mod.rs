@@ -30,7 +30,9 @@ fn an_agent_discovers_only_after_the_host_has_finished() {
             r#""peer", model = "mpc8548e""#,
         )
         .replace(r#""far""#, r#""peer""#);
-    let report = pair(script).fabric_text(&levels).checked();
+    let script = with_common(script);
+    let host = guest(&script).fabric_text(&levels).checkers_only_in_full();
+    let report = host.peer("peer", &script).checkers_only_in_full().checked();
     let [host, agent] = [0, 1].map(|index| {
         let lines = report.guests[index].output.lines();
         // Each guest lists the other, and not itself.

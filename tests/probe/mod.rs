@@ -85,6 +85,7 @@ fn a_port_works_without_the_units_that_its_tree_lacks() {
             include_str!("units.sh")
         ))
         .options("mpc8548e", &format!("omit = [{omitted}]"))
+        .checkers_only_in_full()
         .pass();
     }
 }
