@@ -45,8 +45,9 @@ pub fn under_load() {
         simctl(&format!(
             "after 0 message node1 host 0 256 count={MESSAGES} gap=40000"
         ));
+        // A reader that also checked the padding would fall behind, which thins interrupts too.
         for seed in 0..MESSAGES {
-            assert_holds(&client.receive(PATIENCE).unwrap(), &pattern(seed, 256));
+            assert_eq!(client.receive(PATIENCE).unwrap()[..256], pattern(seed, 256));
         }
     });
     without_echoes(|| {
