@@ -42,11 +42,12 @@ demo-pair: ## Show two Linux nodes finding and pinging each other
 shell: ## Open a shell in the guest
 	@scripts/vm --shell
 
-test: ## Lint, and run every test
+test: ## Lint, and run the tests, with the long ones cut short
 	@scripts/test
 
-test-all: ## That, the tests that need another kernel, and the long campaigns
+test-all: ## All at full length, other kernels and configurations, and the long campaigns
 	@scripts/test --all
+	@scripts/check-configs
 	@scripts/soak
 
 lint: ## Run rustfmt, clippy, shellcheck and checkpatch
