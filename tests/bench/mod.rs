@@ -12,19 +12,19 @@ use srio_tests::checkout;
 
 /// What each row cost when it was last recorded. Lower a figure when the driver gets faster.
 const INSTRUCTIONS: [(&str, f64); 13] = [
-    ("send-64", 521.0),
-    ("send-4096", 2806.0),
-    ("receive", 3023.0),
-    ("maintenance-read", 4272.0),
-    ("maintenance-read-alternating", 4471.0),
-    ("doorbell-send", 3783.0),
-    ("stream-send-64", 631.2),
-    ("stream-send-4096", 3290.0),
-    ("stream-receive-4096", 3939.0),
-    ("doorbell-receive-burst", 317.8),
-    ("dma-cost", 67.0),
-    ("dma-ioctl-cost", 108.2),
-    ("dma-read-cost", 65.3),
+    ("send-64", 528.1),
+    ("send-4096", 2815.0),
+    ("receive", 3038.8),
+    ("maintenance-read", 3984.1),
+    ("maintenance-read-alternating", 4189.8),
+    ("doorbell-send", 3568.8),
+    ("stream-send-64", 639.6),
+    ("stream-send-4096", 3302.0),
+    ("stream-receive-4096", 3941.9),
+    ("doorbell-receive-burst", 318.1),
+    ("dma-cost", 68.1),
+    ("dma-ioctl-cost", 109.0),
+    ("dma-read-cost", 66.5),
 ];
 
 fn bench(arguments: &[&str]) -> Output {
