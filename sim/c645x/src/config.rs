@@ -4,8 +4,7 @@
 
 use sim_fabric::{Context, Packet};
 
-use crate::C645x;
-use crate::interrupts::{Group, event};
+use crate::interrupts::{Group, Interrupts, event};
 
 pub const ERROR_BLOCK: u32 = 0x1000;
 
@@ -59,6 +58,65 @@ impl Config {
         };
         self.ip_mode & bit != 0
     }
+
+    pub fn read(&mut self, cx: &mut Context, offset: u32) -> u32 {
+        match offset {
+            0x00..0x20 => self.capabilities[offset as usize / 4],
+            SERIAL_HEADER => self.serial_header.unwrap_or(ERROR_BLOCK << 16 | 0x2),
+            ERROR_BLOCK => 0x7,
+            IP_MODE => self.ip_mode & !ANY_MAINTENANCE_DESTINATION,
+            CAPTURE..0x1_1020 => self.capture[(offset - CAPTURE) as usize / 4],
+            PORT_CONTROL => self.port_control,
+            _ => self
+                .setting(offset)
+                .map(|value| *value)
+                .or_else(|| cx.read_standard(offset))
+                .unwrap_or(0),
+        }
+    }
+
+    pub fn write(&mut self, cx: &mut Context, booting: bool, offset: u32, value: u32) {
+        match offset {
+            0x00..0x20 if booting => self.capabilities[offset as usize / 4] = value,
+            SERIAL_HEADER if booting => self.serial_header = Some(value),
+            LOGICAL_DETECT => cx.standard().logical.detect = value & LOGICAL_ERRORS,
+            IP_MODE => write_latched(&mut self.ip_mode, value, IP_MODE_LATCHES),
+            PORT_CONTROL => {
+                write_latched(&mut self.port_control, value, PORT_ERROR_LATCH);
+                cx.port(0).set_retry_limit(value >> 8 & 0xff);
+            }
+            _ => match self.setting(offset) {
+                Some(setting) => *setting = value,
+                None => _ = cx.write_standard(offset, value),
+            },
+        }
+    }
+
+    pub fn note_port_error(&mut self, interrupts: &mut Interrupts) {
+        if latch(&mut self.port_control, PORT_ERROR_LATCH) {
+            interrupts.raise(Group::Events, event::PORT_ERROR);
+        }
+    }
+
+    pub fn note_reset_request(&mut self, interrupts: &mut Interrupts) {
+        if latch(&mut self.ip_mode, RESET_LATCH) {
+            interrupts.raise(Group::Events, event::RESET_REQUEST);
+        }
+    }
+
+    pub fn holds_port_write(&self) -> bool {
+        self.ip_mode & PORT_WRITE_LATCH != 0
+    }
+
+    /// There is room for 16 bytes of one port-write, and nothing tells that another was lost.
+    pub fn capture_port_write(&mut self, interrupts: &mut Interrupts, data: &[u8]) {
+        for (word, bytes) in self.capture.iter_mut().zip(data.as_chunks().0) {
+            *word = u32::from_be_bytes(*bytes);
+        }
+        if latch(&mut self.ip_mode, PORT_WRITE_LATCH) {
+            interrupts.raise(Group::Events, event::PORT_WRITE);
+        }
+    }
 }
 
 /// Writes a register in which a one clears each of the `latches`.
@@ -71,74 +129,4 @@ fn latch(register: &mut u32, latch: u32) -> bool {
     let raises = *register & latch == 0 && *register & latch << 1 != 0;
     *register |= latch;
     raises
-}
-
-impl C645x {
-    pub(crate) fn read_config(&mut self, cx: &mut Context, offset: u32) -> u32 {
-        let config = &mut self.config;
-        match offset {
-            0x00..0x20 => config.capabilities[offset as usize / 4],
-            SERIAL_HEADER => config.serial_header.unwrap_or(ERROR_BLOCK << 16 | 0x2),
-            ERROR_BLOCK => 0x7,
-            IP_MODE => config.ip_mode & !ANY_MAINTENANCE_DESTINATION,
-            CAPTURE..0x1_1020 => config.capture[(offset - CAPTURE) as usize / 4],
-            PORT_CONTROL => config.port_control,
-            _ => config
-                .setting(offset)
-                .map(|value| *value)
-                .or_else(|| cx.read_standard(offset))
-                .unwrap_or(0),
-        }
-    }
-
-    pub(crate) fn write_config(&mut self, cx: &mut Context, offset: u32, value: u32) {
-        let (config, booting) = (&mut self.config, !self.control.boot_complete());
-        match offset {
-            0x00..0x20 if booting => config.capabilities[offset as usize / 4] = value,
-            SERIAL_HEADER if booting => config.serial_header = Some(value),
-            LOGICAL_DETECT => cx.standard().logical.detect = value & LOGICAL_ERRORS,
-            IP_MODE => write_latched(&mut config.ip_mode, value, IP_MODE_LATCHES),
-            PORT_CONTROL => {
-                write_latched(&mut config.port_control, value, PORT_ERROR_LATCH);
-                cx.port(0).set_retry_limit(value >> 8 & 0xff);
-            }
-            _ => match config.setting(offset) {
-                Some(setting) => *setting = value,
-                None => _ = cx.write_standard(offset, value),
-            },
-        }
-    }
-
-    pub(crate) fn note_logical_error(&mut self, cx: &mut Context, bit: u32, packet: &Packet) {
-        if cx.standard().logical.record(bit, packet) {
-            self.interrupts.raise(Group::Events, event::LOGICAL_ERROR);
-        }
-    }
-
-    pub(crate) fn note_port_error(&mut self) {
-        if latch(&mut self.config.port_control, PORT_ERROR_LATCH) {
-            self.interrupts.raise(Group::Events, event::PORT_ERROR);
-        }
-    }
-
-    pub(crate) fn note_reset_request(&mut self) {
-        if latch(&mut self.config.ip_mode, RESET_LATCH) {
-            self.interrupts.raise(Group::Events, event::RESET_REQUEST);
-        }
-    }
-
-    /// There is room for 16 bytes of one port-write, and nothing tells that another was lost.
-    pub(crate) fn take_port_write(&mut self, data: &[u8]) {
-        let occupied = self.config.ip_mode & PORT_WRITE_LATCH != 0;
-        self.counters.port_writes_received += u64::from(!occupied);
-        self.counters.port_writes_discarded += u64::from(occupied);
-        if !occupied || self.options.port_write_overwrites {
-            for (word, bytes) in self.config.capture.iter_mut().zip(data.as_chunks().0) {
-                *word = u32::from_be_bytes(*bytes);
-            }
-        }
-        if latch(&mut self.config.ip_mode, PORT_WRITE_LATCH) {
-            self.interrupts.raise(Group::Events, event::PORT_WRITE);
-        }
-    }
 }

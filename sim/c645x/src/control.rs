@@ -3,10 +3,10 @@
 //! Block enables, the SERDES, the device ids, and what they allow the units to do.
 
 use sim_fabric::port::Serdes;
-use sim_fabric::{Body, Context, Packet, Time};
+use sim_fabric::{Context, Packet, Time};
 
-use crate::C645x;
 use crate::map::DMA_CLOCK_NS;
+use crate::options::Options;
 
 const PERIPHERAL_ENABLE: u32 = 1 << 2;
 const BOOT_COMPLETE: u32 = 1 << 24;
@@ -125,6 +125,45 @@ impl Control {
         let running = pll & 1 != 0 && self.is_on(Block::Port) && self.boot_complete();
         running.then_some(Serdes::On { lanes, megabaud })
     }
+
+    /// Has the port follow the registers.
+    pub fn apply(&self, cx: &mut Context, options: &Options) {
+        let port = cx.port(0);
+        port.set_serdes(
+            self.serdes(options.reference_clock_hz)
+                .unwrap_or(Serdes::Off),
+        );
+        port.refuse_below(if self.pcr & PERIPHERAL_ENABLE != 0 {
+            0
+        } else {
+            4
+        });
+    }
+
+    /// While this is false a request neither leaves nor times out.
+    pub fn may_request(&self, cx: &mut Context) -> bool {
+        self.pcr & PERIPHERAL_ENABLE != 0 && cx.standard().master_enabled()
+    }
+
+    /// Whether the buffers that the watermark keeps for higher priorities would stay free.
+    pub fn has_credit(&self, cx: &mut Context, priority: u8) -> bool {
+        let watermark = self.settings >> (12 + 3 * priority) & 7;
+        cx.port(0).backlog() + (watermark as usize) < OUTBOUND_BUFFERS
+    }
+
+    /// The response time-out that the registers give, before the chip's own factor.
+    pub fn nominal_timeout(&self, cx: &mut Context) -> Time {
+        let ticks = u64::from(cx.read_standard(0x124).unwrap_or(0) >> 8);
+        let prescaler = u64::from(self.settings >> 4 & 0xf) + 1;
+        ticks * prescaler * DMA_CLOCK_NS
+    }
+
+    pub fn source_id(&self, cx: &mut Context, options: &Options, large: bool) -> u16 {
+        match options.source_id_from_base_id {
+            true => id_in(cx.standard().base_id, large),
+            false => id_in(self.device_ids[0], large),
+        }
+    }
 }
 
 /// The id of one size in a register laid out as the base id is.
@@ -133,80 +172,6 @@ fn id_in(ids: u32, large: bool) -> u16 {
         ids as u16
     } else {
         (ids >> 16) as u16 & 0xff
-    }
-}
-
-impl C645x {
-    /// Returns whether `offset` is a control register.
-    pub(crate) fn write_control(&mut self, cx: &mut Context, offset: u32, value: u32) -> bool {
-        let blocks = [Block::Lsu, Block::Txu, Block::Rxu, Block::Port];
-        let were_on = blocks.map(|block| self.control.is_on(block));
-        let Some(register) = self.control.register(offset) else {
-            return false;
-        };
-        *register = value;
-        for (block, was_on) in blocks.into_iter().zip(were_on) {
-            match block {
-                _ if !was_on || self.control.is_on(block) => {}
-                Block::Lsu => self.lsus.reset(),
-                Block::Txu => self.txu = Default::default(),
-                Block::Rxu => self.rxu = Default::default(),
-                _ => cx.port(0).reset(),
-            }
-        }
-        self.apply_control(cx);
-        true
-    }
-
-    pub(crate) fn apply_control(&mut self, cx: &mut Context) {
-        let port = cx.port(0);
-        port.set_serdes(
-            self.control
-                .serdes(self.options.reference_clock_hz)
-                .unwrap_or(Serdes::Off),
-        );
-        port.refuse_below(if self.control.pcr & PERIPHERAL_ENABLE != 0 {
-            0
-        } else {
-            4
-        });
-    }
-
-    /// While this is false a request neither leaves nor times out.
-    pub(crate) fn may_request(&self, cx: &mut Context) -> bool {
-        self.control.pcr & PERIPHERAL_ENABLE != 0 && cx.standard().master_enabled()
-    }
-
-    /// Whether the buffers that the watermark keeps for higher priorities would stay free.
-    pub(crate) fn has_credit(&self, cx: &mut Context, priority: u8) -> bool {
-        let watermark = self.control.settings >> (12 + 3 * priority) & 7;
-        cx.port(0).backlog() + (watermark as usize) < OUTBOUND_BUFFERS
-    }
-
-    /// The time from now until `count` response time-outs have passed; never if that is none.
-    pub(crate) fn after_timeouts(&self, cx: &mut Context, count: u8) -> Time {
-        let ticks = u64::from(cx.read_standard(0x124).unwrap_or(0) >> 8);
-        let prescaler = u64::from(self.control.settings >> 4 & 0xf) + 1;
-        match u64::from(count) * ticks * self.options.timeout_factor * prescaler * DMA_CLOCK_NS {
-            0 => Time::MAX,
-            time => cx.now() + time,
-        }
-    }
-
-    pub(crate) fn packet(&self, cx: &mut Context, route: Route, body: Body) -> Packet {
-        let from_base_id = self.options.source_id_from_base_id;
-        let ids = if from_base_id {
-            cx.standard().base_id
-        } else {
-            self.control.device_ids[0]
-        };
-        Packet::new(
-            route.large_ids,
-            id_in(ids, route.large_ids),
-            route.dest,
-            route.priority,
-            body,
-        )
     }
 }
 

@@ -4,8 +4,10 @@
 
 use sim_fabric::Context;
 
+use crate::common::Common;
 use crate::interrupts::Group;
-use crate::{C645x, map, memory};
+use crate::map;
+use crate::memory::{self, Memory};
 
 const START_AND_END: u32 = 0xc000_0000;
 const OWNERSHIP: u32 = 1 << 29;
@@ -57,87 +59,11 @@ impl Descriptor {
     pub fn guards(&self, address: u32) -> bool {
         (4..16).contains(&address.wrapping_sub(self.address))
     }
-}
 
-#[derive(Default)]
-pub struct Queue {
-    pub head: u32,
-    pub completed: u32,
-    /// When the race is forced: the end of the list as it was handed over. Its link reads as 0.
-    forced_tail: Option<u32>,
-}
-
-impl C645x {
-    pub(crate) fn queue(&mut self, direction: Direction, number: usize) -> &mut Queue {
-        match direction {
-            Direction::Transmit => &mut self.txu.queues[number],
-            Direction::Receive => &mut self.rxu.queues[number],
-        }
-    }
-
-    pub(crate) fn write_head(
-        &mut self,
-        cx: &mut Context,
-        direction: Direction,
-        number: usize,
-        head: u32,
-    ) {
-        if self.queue(direction, number).head != 0 {
-            return cx.violation(format!(
-                "the head pointer of queue {number} was written while it was not 0"
-            ));
-        }
-        let forced = match direction {
-            Direction::Transmit => self.options.force_eoq_race,
-            Direction::Receive => self.options.force_rx_eoq_race,
-        };
-        let next = |&address: &u32| self.memory.read_word(cx, address).filter(|&next| next != 0);
-        // The limit is for a list that loops.
-        let list = std::iter::successors(forced.then_some(head), next).take(map::DESCRIPTORS.len());
-        let forced_tail = list.last();
-        let queue = self.queue(direction, number);
-        (queue.head, queue.forced_tail) = (head, forced_tail);
-    }
-
-    pub(crate) fn write_completed(&mut self, direction: Direction, number: usize, pointer: u32) {
-        if self.queue(direction, number).completed == pointer
-            || self.options.stale_cp_drops_interrupt
-        {
-            self.interrupts.clear(direction.interrupt(), number as u32);
-        }
-    }
-
-    /// The descriptor at the head of a queue. One that cannot be used stops the queue.
-    pub(crate) fn fetch(
-        &mut self,
-        cx: &mut Context,
-        direction: Direction,
-        number: usize,
-    ) -> Option<Descriptor> {
-        let Queue {
-            head, forced_tail, ..
-        } = *self.queue(direction, number);
-        if head == 0 {
-            return None;
-        }
-        let Some(descriptor) = self.read_descriptor(cx, head) else {
-            self.queue(direction, number).head = 0;
-            return None;
-        };
-        Some(Descriptor {
-            next: if forced_tail == Some(head) {
-                0
-            } else {
-                descriptor.next
-            },
-            ..descriptor
-        })
-    }
-
-    fn read_descriptor(&self, cx: &mut Context, address: u32) -> Option<Descriptor> {
+    fn read(cx: &mut Context, memory: &Memory, address: u32) -> Option<Self> {
         memory::check(cx, "a descriptor", address, 16).then_some(())?;
-        let mut word = |index: u32| self.memory.read_word(cx, address + 4 * index);
-        let descriptor = Descriptor {
+        let mut word = |index: u32| memory.read_word(cx, address + 4 * index);
+        let descriptor = Self {
             address,
             next: word(0)?,
             buffer: word(1)?,
@@ -154,58 +80,119 @@ impl C645x {
     }
 
     /// Whether software has linked another descriptor behind one whose link was read as 0.
-    pub(crate) fn missed_append(&self, cx: &mut Context, descriptor: &Descriptor) -> bool {
-        descriptor.next == 0 && self.memory.read_word(cx, descriptor.address) != Some(0)
+    pub fn missed_append(&self, cx: &mut Context, memory: &Memory) -> bool {
+        self.next == 0 && memory.read_word(cx, self.address) != Some(0)
+    }
+
+    fn hand_back(self, cx: &mut Context, memory: &mut Memory, marks: u32, code: u32) {
+        let kept = self.flags & !(OWNERSHIP | 7 << CODE_SHIFT);
+        memory.write_word(cx, self.address + 8, self.routing);
+        memory.write_word(cx, self.address + 12, kept | marks | code << CODE_SHIFT);
+    }
+}
+
+pub struct Queue {
+    direction: Direction,
+    number: u32,
+    pub head: u32,
+    pub completed: u32,
+    /// When the race is forced: the end of the list as it was handed over. Its link reads as 0.
+    forced_tail: Option<u32>,
+}
+
+impl Queue {
+    /// The queues of one unit, all empty.
+    pub fn all(direction: Direction) -> [Self; 16] {
+        std::array::from_fn(|number| Self {
+            direction,
+            number: number as u32,
+            head: 0,
+            completed: 0,
+            forced_tail: None,
+        })
+    }
+
+    pub fn write_head(&mut self, cx: &mut Context, common: &mut Common, head: u32) {
+        if self.head != 0 {
+            return cx.violation(format!(
+                "the head pointer of queue {} was written while it was not 0",
+                self.number
+            ));
+        }
+        let forced = match self.direction {
+            Direction::Transmit => common.options.force_eoq_race,
+            Direction::Receive => common.options.force_rx_eoq_race,
+        };
+        let next = |&address: &u32| {
+            common
+                .memory
+                .read_word(cx, address)
+                .filter(|&next| next != 0)
+        };
+        // The limit is for a list that loops.
+        let list = std::iter::successors(forced.then_some(head), next).take(map::DESCRIPTORS.len());
+        let forced_tail = list.last();
+        (self.head, self.forced_tail) = (head, forced_tail);
+    }
+
+    pub fn write_completed(&mut self, common: &mut Common, pointer: u32) {
+        if self.completed == pointer || common.options.stale_cp_drops_interrupt {
+            common
+                .interrupts
+                .clear(self.direction.interrupt(), self.number);
+        }
+    }
+
+    /// The descriptor at the head of a queue. One that cannot be used stops the queue.
+    pub fn fetch(&mut self, cx: &mut Context, common: &mut Common) -> Option<Descriptor> {
+        if self.head == 0 {
+            return None;
+        }
+        let Some(descriptor) = Descriptor::read(cx, &common.memory, self.head) else {
+            self.head = 0;
+            return None;
+        };
+        Some(Descriptor {
+            next: if self.forced_tail == Some(self.head) {
+                0
+            } else {
+                descriptor.next
+            },
+            ..descriptor
+        })
     }
 
     /// Hands a descriptor back to software and moves the queue past it.
-    pub(crate) fn complete(
+    pub fn complete(
         &mut self,
         cx: &mut Context,
-        direction: Direction,
-        number: usize,
+        common: &mut Common,
         descriptor: Descriptor,
         code: u32,
     ) {
-        self.counters.eoq_races += u64::from(self.missed_append(cx, &descriptor));
+        common.counters.eoq_races += u64::from(descriptor.missed_append(cx, &common.memory));
         let end = if descriptor.next == 0 {
             END_OF_QUEUE
         } else {
             0
         };
-        self.hand_back(cx, descriptor, end, code);
-        self.advance(direction, number, descriptor.next, descriptor.address);
+        descriptor.hand_back(cx, &mut common.memory, end, code);
+        self.advance(common, descriptor.next, descriptor.address);
     }
 
     /// Ends a queue at its head. One that is empty stays as it is, and gives no interrupt.
-    pub(crate) fn tear_down(
-        &mut self,
-        cx: &mut Context,
-        direction: Direction,
-        number: usize,
-        code: u32,
-    ) {
-        if let Some(descriptor) = self.fetch(cx, direction, number) {
-            self.counters.teardowns += 1;
-            self.hand_back(cx, descriptor, TORN_DOWN, code);
-            self.advance(direction, number, 0, TEARDOWN_POINTER);
+    pub fn tear_down(&mut self, cx: &mut Context, common: &mut Common, code: u32) {
+        if let Some(descriptor) = self.fetch(cx, common) {
+            common.counters.teardowns += 1;
+            descriptor.hand_back(cx, &mut common.memory, TORN_DOWN, code);
+            self.advance(common, 0, TEARDOWN_POINTER);
         }
     }
 
-    fn hand_back(&mut self, cx: &mut Context, descriptor: Descriptor, marks: u32, code: u32) {
-        let kept = descriptor.flags & !(OWNERSHIP | 7 << CODE_SHIFT);
-        self.memory
-            .write_word(cx, descriptor.address + 8, descriptor.routing);
-        self.memory.write_word(
-            cx,
-            descriptor.address + 12,
-            kept | marks | code << CODE_SHIFT,
-        );
-    }
-
-    fn advance(&mut self, direction: Direction, number: usize, head: u32, completed: u32) {
-        let queue = self.queue(direction, number);
-        (queue.head, queue.completed) = (head, completed);
-        self.interrupts.raise(direction.interrupt(), number as u32);
+    fn advance(&mut self, common: &mut Common, head: u32, completed: u32) {
+        (self.head, self.completed) = (head, completed);
+        common
+            .interrupts
+            .raise(self.direction.interrupt(), self.number);
     }
 }

@@ -2,10 +2,10 @@
 
 //! The flow table, which counts Xoffs and Xons. No register shows the counts.
 
-use sim_fabric::{Context, Packet, Time};
+use sim_fabric::{Packet, Time};
 
-use crate::C645x;
 use crate::control::Route;
+use crate::options::Options;
 
 /// The entry for every id that no other entry names.
 const OTHERS: usize = 15;
@@ -54,28 +54,23 @@ impl Flows {
     pub fn deadlines(&self) -> Vec<Time> {
         self.stopped().map(|entry| self.reopens_at[entry]).collect()
     }
-}
 
-impl C645x {
-    pub(crate) fn take_flow_control(&mut self, cx: &mut Context, packet: &Packet, xon: bool) {
-        let entry = self.flows.entry(packet.large_ids, packet.source);
-        if xon {
-            self.counters.xons_received += 1;
-            self.flows.xoffs[entry] = self.flows.xoffs[entry].saturating_sub(1);
-        } else {
-            self.counters.xoffs_received += 1;
-            self.flows.xoffs[entry] =
-                (self.flows.xoffs[entry] + 1).min(if entry == OTHERS { 31 } else { 7 });
-            self.flows.reopens_at[entry] = self.after_timeouts(cx, self.options.xoff_timeouts);
-        }
+    pub fn take_xon(&mut self, packet: &Packet) {
+        let entry = self.entry(packet.large_ids, packet.source);
+        self.xoffs[entry] = self.xoffs[entry].saturating_sub(1);
     }
 
-    /// Whether a source that obeys the flows in `mask` must not start a request.
-    pub(crate) fn is_stopped(&self, mask: u32, route: Route) -> bool {
-        let own = self.flows.entry(route.large_ids, route.dest);
-        let matters = |entry| !self.options.xoff_per_destination || entry == own;
-        self.flows
-            .stopped()
+    pub fn take_xoff(&mut self, packet: &Packet, reopens_at: Time) {
+        let entry = self.entry(packet.large_ids, packet.source);
+        self.xoffs[entry] = (self.xoffs[entry] + 1).min(if entry == OTHERS { 31 } else { 7 });
+        self.reopens_at[entry] = reopens_at;
+    }
+
+    /// Whether one of the flows in `mask` holds back a request on `route`.
+    pub fn stops(&self, options: &Options, mask: u32, route: Route) -> bool {
+        let own = self.entry(route.large_ids, route.dest);
+        let matters = |entry| !options.xoff_per_destination || entry == own;
+        self.stopped()
             .any(|entry| mask >> entry & 1 != 0 && matters(entry))
     }
 }

@@ -12,27 +12,33 @@ const INBOUND_DMA_ERROR: u32 = 1 << 6;
 
 impl C645x {
     pub(crate) fn take_packet(&mut self, cx: &mut Context, packet: &Packet) {
-        if !self.control.owns_id(packet) && !self.config.takes_any_destination(packet) {
+        if !self.common.control.owns_id(packet) && !self.common.config.takes_any_destination(packet)
+        {
             return;
         }
         if packet.priority == 3 && packet.expects_response() {
-            return self.note_logical_error(cx, logical::ILLEGAL_DECODE, packet);
+            return self
+                .common
+                .note_logical_error(cx, logical::ILLEGAL_DECODE, packet);
         }
         let answer = match packet.body {
             Body::Malformed { ftype: 11, .. } => self.reject(cx, logical::MESSAGE_FORMAT, packet),
             Body::Malformed { .. } => self.reject(cx, logical::ILLEGAL_DECODE, packet),
             Body::Response { .. } | Body::MaintResponse { .. } | Body::MessageResponse { .. } => {
-                if !self.take_lsu_response(cx, packet) && !self.take_message_response(cx, packet) {
-                    self.note_logical_error(cx, logical::UNSOLICITED_RESPONSE, packet);
+                if !self.lsus.take_response(cx, &mut self.common, packet)
+                    && !self.txu.take_response(cx, &mut self.common, packet)
+                {
+                    self.common
+                        .note_logical_error(cx, logical::UNSOLICITED_RESPONSE, packet);
                 }
                 None
             }
-            Body::FlowControl { xon, .. } => return self.take_flow_control(cx, packet, xon),
-            Body::Message { .. } if self.control.is_on(Block::Rxu) => {
-                packet.answer(self.take_segment(cx, packet), &[])
+            Body::FlowControl { xon, .. } => return self.common.take_flow_control(cx, packet, xon),
+            Body::Message { .. } if self.common.control.is_on(Block::Rxu) => {
+                packet.answer(self.rxu.take_segment(cx, &mut self.common, packet), &[])
             }
             Body::Message { .. } => None,
-            _ if self.control.is_on(Block::Mau) => self.serve(cx, packet),
+            _ if self.common.control.is_on(Block::Mau) => self.serve(cx, packet),
             _ => None,
         };
         if let Some(answer) = answer {
@@ -44,7 +50,7 @@ impl C645x {
     fn serve(&mut self, cx: &mut Context, packet: &Packet) -> Option<Packet> {
         let read = match packet.body {
             Body::PortWrite { ref data, .. } => {
-                self.take_port_write(data);
+                self.common.take_port_write(data);
                 return None;
             }
             Body::Doorbell { info, .. } => return packet.answer(self.take_doorbell(info), &[]),
@@ -60,7 +66,7 @@ impl C645x {
             } => address
                 .try_into()
                 .ok()
-                .and_then(|address| self.memory.read(cx, address, len)),
+                .and_then(|address| self.common.memory.read(cx, address, len)),
             Body::Write {
                 kind,
                 address,
@@ -68,7 +74,7 @@ impl C645x {
                 ..
             } if !kind.is_atomic() => address
                 .try_into()
-                .is_ok_and(|address| self.memory.write(cx, address, data))
+                .is_ok_and(|address| self.common.memory.write(cx, address, data))
                 .then(Vec::new),
             _ => return self.reject(cx, logical::UNSUPPORTED, packet),
         };
@@ -79,12 +85,12 @@ impl C645x {
     }
 
     fn reject(&mut self, cx: &mut Context, error: u32, packet: &Packet) -> Option<Packet> {
-        self.note_logical_error(cx, error, packet);
+        self.common.note_logical_error(cx, error, packet);
         packet.answer(Status::Error, &[])
     }
 
     fn take_doorbell(&mut self, info: u16) -> Status {
-        let allowed = if self.options.doorbell_ignores_bit_4 {
+        let allowed = if self.common.options.doorbell_ignores_bit_4 {
             0x7f
         } else {
             0x6f
@@ -95,11 +101,11 @@ impl C645x {
         );
         if info & !allowed != 0 {
             Status::Error
-        } else if self.interrupts.is_raised(register, bit) {
+        } else if self.common.interrupts.is_raised(register, bit) {
             Status::Retry
         } else {
-            self.interrupts.raise(register, bit);
-            self.counters.doorbells_received += 1;
+            self.common.interrupts.raise(register, bit);
+            self.common.counters.doorbells_received += 1;
             Status::Done
         }
     }

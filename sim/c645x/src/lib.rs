@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod common;
 mod config;
 mod control;
 mod cppi;
@@ -24,41 +25,15 @@ mod txu;
 
 use sim_fabric::{Access, Alarm, Context, Device, Load, Notice, Packet, Profile, Time};
 
-use config::Config;
-use control::Control;
-use flow::Flows;
-use interrupts::Interrupts;
+use common::Common;
 use lsu::Lsus;
-use memory::Memory;
 pub use options::Options;
 use rxu::Rxu;
 use txu::Txu;
 
 #[derive(Default)]
-struct Counters {
-    doorbells_received: u64,
-    doorbells_sent: u64,
-    messages_received: u64,
-    messages_sent: u64,
-    messages_starved: u64,
-    port_writes_received: u64,
-    port_writes_discarded: u64,
-    eoq_races: u64,
-    teardowns: u64,
-    xoffs_received: u64,
-    xons_received: u64,
-    xoff_expiries: u64,
-}
-
-#[derive(Default)]
 pub struct C645x {
-    options: Options,
-    counters: Counters,
-    control: Control,
-    config: Config,
-    memory: Memory,
-    interrupts: Interrupts,
-    flows: Flows,
+    common: Common,
     lsus: Lsus,
     txu: Txu,
     rxu: Rxu,
@@ -69,13 +44,13 @@ impl C645x {
     /// Lets every unit do what it now can. Each call into the model ends with this.
     fn run(&mut self, cx: &mut Context) {
         let now = cx.now();
-        self.counters.xoff_expiries += self.flows.expire(now);
-        self.run_lsus(cx);
-        self.run_txu(cx);
-        self.run_rxu(cx);
-        self.interrupts.run(cx);
+        self.common.counters.xoff_expiries += self.common.flows.expire(now);
+        self.lsus.run(cx, &mut self.common);
+        self.txu.run(cx, &mut self.common);
+        self.rxu.run(cx, &mut self.common);
+        self.common.interrupts.run(cx);
         let deadlines = [
-            self.flows.deadlines(),
+            self.common.flows.deadlines(),
             self.lsus.deadlines(),
             self.txu.deadlines(),
             self.rxu.deadlines(),
@@ -83,7 +58,7 @@ impl C645x {
         let next = deadlines
             .into_iter()
             .flatten()
-            .chain(self.interrupts.deadline())
+            .chain(self.common.interrupts.deadline())
             .filter(|&time| time > now)
             .min();
         if let Some(time) =
@@ -111,31 +86,34 @@ impl Device for C645x {
         Profile {
             error_block: config::ERROR_BLOCK,
             ports_enabled: false,
-            checking_off: self.options.checking_off,
+            checking_off: self.common.options.checking_off,
             ..Profile::default()
         }
     }
 
     fn set_option(&mut self, name: &str, value: &str) -> Result<(), String> {
-        self.options.set(name, value)
+        self.common.options.set(name, value)
     }
 
     fn reset(&mut self, cx: &mut Context) {
-        let Self {
+        let Common {
             options, counters, ..
-        } = std::mem::take(self);
+        } = std::mem::take(&mut self.common);
         *self = Self {
-            options,
-            counters,
+            common: Common {
+                options,
+                counters,
+                ..Common::default()
+            },
             ..Self::default()
         };
-        if self.options.other_reset_values {
-            self.control.leave_booted();
-            self.config.leave_booted();
+        if self.common.options.other_reset_values {
+            self.common.control.leave_booted();
+            self.common.config.leave_booted();
             self.rxu.leave_booted();
         }
         cx.machine().set_irq(map::IRQ, false);
-        self.apply_control(cx);
+        self.common.control.apply(cx, &self.common.options);
     }
 
     fn receive(&mut self, cx: &mut Context, _port: usize, packet: Packet) {
@@ -144,11 +122,14 @@ impl Device for C645x {
     }
 
     fn notice(&mut self, cx: &mut Context, _port: usize, notice: Notice) {
+        let Common {
+            config, interrupts, ..
+        } = &mut self.common;
         match notice {
             Notice::PortError | Notice::Degraded | Notice::Failed | Notice::RetryLimit => {
-                self.note_port_error()
+                config.note_port_error(interrupts)
             }
-            Notice::ResetRequested => self.note_reset_request(),
+            Notice::ResetRequested => config.note_reset_request(interrupts),
             _ => {}
         }
         self.run(cx);
@@ -159,16 +140,17 @@ impl Device for C645x {
     }
 
     fn read_register(&mut self, cx: &mut Context, offset: u32) -> u32 {
-        self.read_config(cx, offset)
+        self.common.config.read(cx, offset)
     }
 
     fn write_register(&mut self, cx: &mut Context, offset: u32, value: u32) {
-        self.write_config(cx, offset, value);
+        let booting = !self.common.control.boot_complete();
+        self.common.config.write(cx, booting, offset, value);
         self.run(cx);
     }
 
     fn stats(&self) -> Vec<(&'static str, u64)> {
-        let counters = &self.counters;
+        let counters = &self.common.counters;
         vec![
             ("doorbells_received", counters.doorbells_received),
             ("doorbells_sent", counters.doorbells_sent),
@@ -192,6 +174,7 @@ impl Device for C645x {
             _ if !Self::check(cx, access) => 0,
             map::REGISTER_REGION => self.read(cx, offset),
             _ => self
+                .common
                 .memory
                 .read_word(cx, map::DESCRIPTORS.start + offset)
                 .unwrap_or(0),
@@ -211,7 +194,7 @@ impl Device for C645x {
                         "{address:#x} was written while its descriptor was in use"
                     ));
                 }
-                self.memory.write_word(cx, address, word);
+                self.common.memory.write_word(cx, address, word);
             }
         }
         self.run(cx);

@@ -4,9 +4,10 @@
 
 use sim_fabric::{Body, Context, Packet, ReadKind, Status, Time, WriteKind, logical, span};
 
+use crate::common::Common;
 use crate::control::Route;
 use crate::interrupts::Group;
-use crate::{C645x, memory};
+use crate::memory;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Code {
@@ -135,11 +136,16 @@ impl Lsus {
             _ => lsu.registers[register],
         }
     }
-}
 
-impl C645x {
-    pub(crate) fn write_lsu(&mut self, cx: &mut Context, unit: usize, register: usize, value: u32) {
-        let lsu = &mut self.lsus.units[unit];
+    pub fn write(
+        &mut self,
+        cx: &mut Context,
+        common: &mut Common,
+        unit: usize,
+        register: usize,
+        value: u32,
+    ) {
+        let lsu = &mut self.units[unit];
         match register {
             6 => {}
             7 => lsu.flow_mask = value & 0xffff,
@@ -152,16 +158,16 @@ impl C645x {
             0..=4 => lsu.registers[register] = value,
             _ => {
                 lsu.registers[register] = value;
-                match self.new_request(cx, unit) {
-                    Ok(request) => self.lsus.units[unit].request = Some(request),
-                    Err(code) => self.finish(unit, code),
+                match self.new_request(cx, common, unit) {
+                    Ok(request) => self.units[unit].request = Some(request),
+                    Err(code) => self.finish(common, unit, code),
                 }
             }
         }
     }
 
-    fn new_request(&self, cx: &mut Context, unit: usize) -> Result<Request, Code> {
-        let lsu = &self.lsus.units[unit];
+    fn new_request(&self, cx: &mut Context, common: &Common, unit: usize) -> Result<Request, Code> {
+        let lsu = &self.units[unit];
         let [_, address, local, count, target, command] = lsu.registers;
         let address = u64::from(target >> 26 & 3) << 32 | u64::from(address);
         let len = (count.wrapping_sub(1) & 0xfff) as usize + 1;
@@ -176,7 +182,7 @@ impl C645x {
         if kind != Kind::Doorbell && !memory::check(cx, "an LSU's buffer", local, len) {
             return Err(Code::DmaError);
         }
-        if self.is_stopped(lsu.flow_mask, route) {
+        if common.is_stopped(lsu.flow_mask, route) {
             return Err(Code::Xoff);
         }
         Ok(Request {
@@ -192,30 +198,30 @@ impl C645x {
         })
     }
 
-    fn finish(&mut self, unit: usize, code: Code) {
-        let lsu = &mut self.lsus.units[unit];
+    fn finish(&mut self, common: &mut Common, unit: usize, code: Code) {
+        let lsu = &mut self.units[unit];
         lsu.code = code;
         let bit = match code {
             Code::Done if lsu.registers[4] & 1 == 0 => return,
-            _ if self.options.lsu_bits_follow_codes => code as u32,
+            _ if common.options.lsu_bits_follow_codes => code as u32,
             Code::ErrorResponse => 1,
             Code::Invalid => 3,
             Code::Timeout => 4,
             _ => code as u32,
         };
-        self.interrupts.raise(Group::Lsu, 8 * unit as u32 + bit);
+        common.interrupts.raise(Group::Lsu, 8 * unit as u32 + bit);
     }
 
-    pub(crate) fn run_lsus(&mut self, cx: &mut Context) {
+    pub fn run(&mut self, cx: &mut Context, common: &mut Common) {
         // Units take turns at being first, so that a long transfer does not keep all the credit.
-        let first = usize::from(self.lsus.sent);
+        let first = usize::from(self.sent);
         for unit in (0..4).map(|turn| (first + turn) % 4) {
-            let Some(mut request) = self.lsus.units[unit].request.take() else {
+            let Some(mut request) = self.units[unit].request.take() else {
                 continue;
             };
-            match self.run_request(cx, unit, &mut request) {
-                Some(code) => self.finish(unit, code),
-                None => self.lsus.units[unit].request = Some(request),
+            match self.run_request(cx, common, unit, &mut request) {
+                Some(code) => self.finish(common, unit, code),
+                None => self.units[unit].request = Some(request),
             }
         }
     }
@@ -224,17 +230,18 @@ impl C645x {
     fn run_request(
         &mut self,
         cx: &mut Context,
+        common: &mut Common,
         unit: usize,
         request: &mut Request,
     ) -> Option<Code> {
         let unsent = |request: &Request| request.sent < request.len && request.code == Code::Done;
-        if self.may_request(cx) {
-            request.deadline.get_or_insert(self.after_timeouts(cx, 1));
-            while unsent(request) && self.has_credit(cx, request.route.priority) {
-                if self.send_next(cx, unit, request).is_none() {
+        if common.control.may_request(cx) {
+            request.deadline.get_or_insert(common.after_timeouts(cx, 1));
+            while unsent(request) && common.control.has_credit(cx, request.route.priority) {
+                if self.send_next(cx, common, unit, request).is_none() {
                     request.code = Code::DmaError;
                 }
-                request.deadline = Some(self.after_timeouts(cx, 1));
+                request.deadline = Some(common.after_timeouts(cx, 1));
             }
         }
         if !unsent(request) && request.awaited.is_empty() {
@@ -244,12 +251,18 @@ impl C645x {
         let Some(awaited) = request.awaited.first() else {
             return Some(Code::NoCredit);
         };
-        self.note_logical_error(cx, logical::RESPONSE_TIMEOUT, &awaited.packet);
+        common.note_logical_error(cx, logical::RESPONSE_TIMEOUT, &awaited.packet);
         Some(Code::Timeout)
     }
 
     /// `None` if local memory failed.
-    fn send_next(&mut self, cx: &mut Context, unit: usize, request: &mut Request) -> Option<()> {
+    fn send_next(
+        &mut self,
+        cx: &mut Context,
+        common: &mut Common,
+        unit: usize,
+        request: &mut Request,
+    ) -> Option<()> {
         let (offset, remaining) = (request.sent, request.len - request.sent);
         let address = request.address + offset as u64;
         let len = match request.kind {
@@ -257,16 +270,16 @@ impl C645x {
             Kind::Write(_) => span::write_len(address, remaining),
             _ => remaining,
         };
-        self.lsus.sent = self.lsus.sent.wrapping_add(1);
-        let tid = if self.options.transaction_ids_reused {
-            self.lsus.free_tid(0, request)
+        self.sent = self.sent.wrapping_add(1);
+        let tid = if common.options.transaction_ids_reused {
+            self.free_tid(0, request)
         } else {
-            self.lsus.sent = self.lsus.free_tid(self.lsus.sent, request);
-            self.lsus.sent
+            self.sent = self.free_tid(self.sent, request);
+            self.sent
         };
-        let command = self.lsus.units[unit].registers[5];
+        let command = self.units[unit].registers[5];
         let (hop, register) = ((command >> 8) as u8, address as u32 & 0x00ff_ffff);
-        let mut data = || self.memory.read(cx, request.local + offset as u32, len);
+        let mut data = || common.memory.read(cx, request.local + offset as u32, len);
         let body = match request.kind {
             Kind::Read(kind) => Body::Read {
                 kind,
@@ -298,7 +311,7 @@ impl C645x {
                 info: (command >> 16) as u16,
             },
         };
-        let packet = self.packet(cx, request.route, body);
+        let packet = common.packet(cx, request.route, body);
         if packet.expects_response() {
             request.awaited.push(Awaited {
                 tid,
@@ -313,7 +326,12 @@ impl C645x {
     }
 
     /// Returns whether a unit was waiting for it.
-    pub(crate) fn take_lsu_response(&mut self, cx: &mut Context, response: &Packet) -> bool {
+    pub fn take_response(
+        &mut self,
+        cx: &mut Context,
+        common: &mut Common,
+        response: &Packet,
+    ) -> bool {
         let (Body::Response {
             status,
             tid,
@@ -328,14 +346,13 @@ impl C645x {
         else {
             return false;
         };
-        let any_source = self.options.answers_ignore_source;
+        let any_source = common.options.answers_ignore_source;
         let answered = |awaited: &Awaited| {
             awaited.tid == tid
                 && (any_source || awaited.packet.dest == response.source)
                 && awaited.packet.is_maintenance() == response.is_maintenance()
         };
         let mut requests = self
-            .lsus
             .units
             .iter_mut()
             .filter_map(|unit| unit.request.as_mut());
@@ -351,12 +368,16 @@ impl C645x {
             ..
         } = request.awaited.remove(index);
         let value = span::extract(data, request.address + offset as u64, len);
-        let mut store = |value| self.memory.write(cx, request.local + offset as u32, value);
+        let mut store = |value| {
+            common
+                .memory
+                .write(cx, request.local + offset as u32, value)
+        };
         let code = match (request.kind, status, value) {
             (Kind::Doorbell, Status::Retry, _) => Code::Retry,
             (_, Status::Retry | Status::Error, _) => Code::ErrorResponse,
             (Kind::Write(WriteKind::TestAndSwap), _, Some(old)) => {
-                if self.options.swap_stores_old_value {
+                if common.options.swap_stores_old_value {
                     store(old);
                 }
                 if old.iter().all(|&byte| byte == 0) {
@@ -377,13 +398,13 @@ impl C645x {
             }
             _ => Code::Done,
         };
-        self.counters.doorbells_sent +=
+        common.counters.doorbells_sent +=
             u64::from(request.kind == Kind::Doorbell && code == Code::Done);
         if request.code == Code::Done {
             request.code = code;
         }
         if status == Status::Error {
-            self.note_logical_error(cx, logical::IO_ERROR_RESPONSE, &packet);
+            common.note_logical_error(cx, logical::IO_ERROR_RESPONSE, &packet);
         }
         true
     }

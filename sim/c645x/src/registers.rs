@@ -5,8 +5,10 @@
 use sim_fabric::Context;
 
 use crate::C645x;
+use crate::common::Common;
 use crate::control::Block;
 use crate::cppi::Direction::{self, Receive, Transmit};
+use crate::cppi::Queue;
 
 /// Where configuration space starts.
 const CONFIG: u32 = 0x1000;
@@ -54,13 +56,42 @@ impl C645x {
             0x744 => &mut self.rxu.in_order,
             0x7e0..0x7f0 => &mut self.txu.slots[index(0x7e0)],
             0x800..0x900 => &mut self.rxu.map[index(0x800)],
-            0x900..0x940 => &mut self.flows.ids[index(0x900)],
+            0x900..0x940 => &mut self.common.flows.ids[index(0x900)],
             _ => return None,
         })
     }
 
+    fn queue(&mut self, direction: Direction, number: usize) -> (&mut Queue, &mut Common) {
+        let queues = match direction {
+            Transmit => &mut self.txu.queues,
+            Receive => &mut self.rxu.queues,
+        };
+        (&mut queues[number], &mut self.common)
+    }
+
+    /// Returns whether `offset` is a control register.
+    fn write_control(&mut self, cx: &mut Context, offset: u32, value: u32) -> bool {
+        let blocks = [Block::Lsu, Block::Txu, Block::Rxu, Block::Port];
+        let were_on = blocks.map(|block| self.common.control.is_on(block));
+        let Some(register) = self.common.control.register(offset) else {
+            return false;
+        };
+        *register = value;
+        for (block, was_on) in blocks.into_iter().zip(were_on) {
+            match block {
+                _ if !was_on || self.common.control.is_on(block) => {}
+                Block::Lsu => self.lsus.reset(),
+                Block::Txu => self.txu = Default::default(),
+                Block::Rxu => self.rxu = Default::default(),
+                _ => cx.port(0).reset(),
+            }
+        }
+        self.common.control.apply(cx, &self.common.options);
+        true
+    }
+
     fn is_reachable(&self, cx: &mut Context, offset: u32) -> bool {
-        let reachable = block_of(offset).is_none_or(|block| self.control.is_on(block));
+        let reachable = block_of(offset).is_none_or(|block| self.common.control.is_on(block));
         if !reachable {
             cx.violation(format!(
                 "register {offset:#x} was accessed while its block was off"
@@ -74,22 +105,25 @@ impl C645x {
             return 0;
         }
         let value = match (offset, queue_pointer(offset)) {
-            (_, Some((direction, Pointer::Head, queue))) => Some(self.queue(direction, queue).head),
+            (_, Some((direction, Pointer::Head, queue))) => {
+                Some(self.queue(direction, queue).0.head)
+            }
             (_, Some((direction, Pointer::Completed, queue))) => {
-                Some(self.queue(direction, queue).completed)
+                Some(self.queue(direction, queue).0.completed)
             }
             (..0x200, _) => self
+                .common
                 .control
                 .status(offset)
-                .or_else(|| self.control.register(offset).copied()),
-            (0x200..0x400, _) => self.interrupts.read(offset),
+                .or_else(|| self.common.control.register(offset).copied()),
+            (0x200..0x400, _) => self.common.interrupts.read(offset),
             (0x400..0x480, _) => {
                 let (unit, register) = lsu_register(offset);
                 Some(self.lsus.read(unit, register))
             }
             (TRANSMIT_TEARDOWN, _) => Some(self.txu.teardowns),
             (RECEIVE_TEARDOWN, _) => Some(0),
-            (CONFIG.., _) => Some(self.read_config(cx, offset - CONFIG)),
+            (CONFIG.., _) => Some(self.common.config.read(cx, offset - CONFIG)),
             _ => self.table(offset).copied(),
         };
         value.unwrap_or_else(|| {
@@ -108,24 +142,34 @@ impl C645x {
     fn write_reachable(&mut self, cx: &mut Context, offset: u32, value: u32) -> bool {
         match (offset, queue_pointer(offset)) {
             (_, Some((direction, Pointer::Head, queue))) => {
-                self.write_head(cx, direction, queue, value)
+                let (queue, common) = self.queue(direction, queue);
+                queue.write_head(cx, common, value);
             }
             (_, Some((direction, Pointer::Completed, queue))) => {
-                self.write_completed(direction, queue, value)
+                let (queue, common) = self.queue(direction, queue);
+                queue.write_completed(common, value);
             }
             (..0x200, _) => return self.write_control(cx, offset, value),
             (0x200..0x400, _) => {
-                return self
-                    .interrupts
-                    .write(cx, offset, value, !self.options.no_pulse_on_rearm);
+                return self.common.interrupts.write(
+                    cx,
+                    offset,
+                    value,
+                    !self.common.options.no_pulse_on_rearm,
+                );
             }
             (0x400..0x480, _) => {
                 let (unit, register) = lsu_register(offset);
-                self.write_lsu(cx, unit, register, value);
+                self.lsus.write(cx, &mut self.common, unit, register, value);
             }
             (TRANSMIT_TEARDOWN, _) => self.txu.teardowns |= value & 0xffff,
-            (RECEIVE_TEARDOWN, _) => self.tear_down_receive(cx, value),
-            (CONFIG.., _) => self.write_config(cx, offset - CONFIG, value),
+            (RECEIVE_TEARDOWN, _) => self.rxu.tear_down(cx, &mut self.common, value),
+            (CONFIG.., _) => {
+                let booting = !self.common.control.boot_complete();
+                self.common
+                    .config
+                    .write(cx, booting, offset - CONFIG, value);
+            }
             _ => {
                 return self
                     .table(offset)

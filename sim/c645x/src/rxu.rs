@@ -4,9 +4,10 @@
 
 use sim_fabric::{Body, Context, Packet, Status, Time, logical};
 
+use crate::common::Common;
 use crate::cppi::Direction::Receive;
 use crate::cppi::{Descriptor, Queue};
-use crate::{C645x, memory};
+use crate::memory;
 
 const MAPPING_ERROR: u32 = 1 << 7;
 
@@ -54,7 +55,7 @@ pub struct Rxu {
 impl Default for Rxu {
     fn default() -> Self {
         Self {
-            queues: Default::default(),
+            queues: Queue::all(Receive),
             map: std::array::from_fn(|index| [0xff00_0000, 0x100][index % 2]),
             in_order: 0,
             turns: [None; 16],
@@ -105,10 +106,13 @@ impl Rxu {
             .find(matches)
             .map(|[_, high]| (high >> 2 & 0xf) as usize)
     }
-}
 
-impl C645x {
-    pub(crate) fn take_segment(&mut self, cx: &mut Context, packet: &Packet) -> Status {
+    pub fn take_segment(
+        &mut self,
+        cx: &mut Context,
+        common: &mut Common,
+        packet: &Packet,
+    ) -> Status {
         let Body::Message {
             segments,
             letter,
@@ -123,20 +127,20 @@ impl C645x {
             mailbox,
             letter,
         };
-        let Some(queue) = self.rxu.look_up(sender, segments > 1) else {
-            self.note_logical_error(cx, MAPPING_ERROR, packet);
+        let Some(queue) = self.look_up(sender, segments > 1) else {
+            common.note_logical_error(cx, MAPPING_ERROR, packet);
             return Status::Error;
         };
-        let in_order = self.rxu.in_order >> queue & 1 != 0;
-        let open = self.rxu.assemblies[queue]
+        let in_order = self.in_order >> queue & 1 != 0;
+        let open = self.assemblies[queue]
             .as_ref()
             .filter(|open| open.descriptor.is_some());
-        let turn = self.rxu.turns[queue].filter(|_| in_order);
+        let turn = self.turns[queue].filter(|_| in_order);
         let status = match open.map(|open| open.sender).or(turn) {
             Some(other) if other != sender => Status::Retry,
-            _ => self.place_segment(cx, queue, sender, packet),
+            _ => self.place_segment(cx, common, queue, sender, packet),
         };
-        self.rxu.turns[queue] = match status {
+        self.turns[queue] = match status {
             Status::Retry => turn.or(Some(sender)).filter(|_| in_order),
             _ => turn.filter(|&waiting| waiting != sender),
         };
@@ -146,6 +150,7 @@ impl C645x {
     fn place_segment(
         &mut self,
         cx: &mut Context,
+        common: &mut Common,
         queue: usize,
         sender: Sender,
         packet: &Packet,
@@ -164,16 +169,16 @@ impl C645x {
         let expects = |open: &Assembly| {
             open.sender == sender && open.shape == shape && open.missing >> segment & 1 != 0
         };
-        let mut assembly = match self.rxu.assemblies[queue].take() {
+        let mut assembly = match self.assemblies[queue].take() {
             Some(open) if expects(&open) => open,
             Some(open) if open.descriptor.is_some() => {
-                self.rxu.assemblies[queue] = Some(open);
+                self.assemblies[queue] = Some(open);
                 return Status::Error;
             }
             _ => {
-                let Some(descriptor) = self.fetch(cx, Receive, queue) else {
-                    self.counters.messages_starved += 1;
-                    return if self.options.empty_queue_retries {
+                let Some(descriptor) = self.queues[queue].fetch(cx, common) else {
+                    common.counters.messages_starved += 1;
+                    return if common.options.empty_queue_retries {
                         Status::Retry
                     } else {
                         Status::Error
@@ -198,21 +203,23 @@ impl C645x {
         };
         assembly.missing &= !(1 << segment);
         assembly.bytes += data.len();
-        assembly.deadline = self.after_timeouts(cx, 1);
+        assembly.deadline = common.after_timeouts(cx, 1);
         let status = self.store_segment(
             cx,
+            common,
             queue,
             &mut assembly,
             usize::from(segment) * segment_size,
             data,
         );
-        self.rxu.assemblies[queue] = Some(assembly).filter(|assembly| assembly.missing != 0);
+        self.assemblies[queue] = Some(assembly).filter(|assembly| assembly.missing != 0);
         status
     }
 
     fn store_segment(
         &mut self,
         cx: &mut Context,
+        common: &mut Common,
         queue: usize,
         assembly: &mut Assembly,
         offset: usize,
@@ -228,7 +235,7 @@ impl C645x {
             "a receive buffer",
             descriptor.buffer,
             descriptor.bytes(),
-        ) || !self
+        ) || !common
             .memory
             .write(cx, descriptor.buffer + offset as u32, data)
         {
@@ -237,34 +244,34 @@ impl C645x {
             return Status::Done;
         } else {
             descriptor.set_bytes(assembly.bytes);
-            self.counters.messages_received += 1;
+            common.counters.messages_received += 1;
             (Code::Received, Status::Done)
         };
         assembly.descriptor = None;
-        self.complete(cx, Receive, queue, descriptor, code as u32);
+        self.queues[queue].complete(cx, common, descriptor, code as u32);
         status
     }
 
-    pub(crate) fn run_rxu(&mut self, cx: &mut Context) {
+    pub fn run(&mut self, cx: &mut Context, common: &mut Common) {
         for queue in 0..16 {
-            let late = self.rxu.assemblies[queue].take_if(|assembly| assembly.deadline <= cx.now());
+            let late = self.assemblies[queue].take_if(|assembly| assembly.deadline <= cx.now());
             if let Some(Assembly {
                 descriptor: Some(descriptor),
                 first,
                 ..
             }) = late
             {
-                self.note_logical_error(cx, logical::SEGMENT_TIMEOUT, &first);
-                self.complete(cx, Receive, queue, descriptor, Code::Timeout as u32);
+                common.note_logical_error(cx, logical::SEGMENT_TIMEOUT, &first);
+                self.queues[queue].complete(cx, common, descriptor, Code::Timeout as u32);
             }
         }
     }
 
     /// Unlike sending, receiving gives up a message that is half done.
-    pub(crate) fn tear_down_receive(&mut self, cx: &mut Context, queues: u32) {
+    pub fn tear_down(&mut self, cx: &mut Context, common: &mut Common, queues: u32) {
         for queue in (0..16).filter(|queue| queues >> queue & 1 != 0) {
-            self.rxu.assemblies[queue] = None;
-            self.tear_down(cx, Receive, queue, Code::Teardown as u32);
+            self.assemblies[queue] = None;
+            self.queues[queue].tear_down(cx, common, Code::Teardown as u32);
         }
     }
 }

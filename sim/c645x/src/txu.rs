@@ -9,10 +9,11 @@ use std::collections::VecDeque;
 
 use sim_fabric::{Body, Context, Packet, Status, Time, back_off, logical};
 
+use crate::common::Common;
 use crate::control::Route;
 use crate::cppi::Direction::Transmit;
 use crate::cppi::{Descriptor, Queue};
-use crate::{C645x, memory};
+use crate::memory;
 
 const BUDGET_SHIFT: u32 = 12;
 const BUDGET: u32 = 0x3f << BUDGET_SHIFT;
@@ -65,7 +66,7 @@ pub struct Txu {
 impl Default for Txu {
     fn default() -> Self {
         Self {
-            queues: Default::default(),
+            queues: Queue::all(Transmit),
             flow_masks: [u32::MAX; 8],
             slots: std::array::from_fn(|index| 0x0302_0100 + index as u32 * 0x0404_0404),
             teardowns: 0,
@@ -93,28 +94,25 @@ impl Txu {
             .chain([self.turn_ends])
             .collect()
     }
-}
 
-impl C645x {
-    pub(crate) fn run_txu(&mut self, cx: &mut Context) {
-        (0..16).for_each(|queue| self.run_queue(cx, queue));
+    pub fn run(&mut self, cx: &mut Context, common: &mut Common) {
+        (0..16).for_each(|queue| self.run_queue(cx, common, queue));
         let mut idle_slots = 0;
-        while idle_slots <= 16 && self.may_request(cx) && !self.is_sending(cx) {
-            let slot = self.txu.slots[self.txu.slot / 4].to_le_bytes()[self.txu.slot % 4];
-            let (queue, has_turn) = (usize::from(slot & 0xf), self.txu.served <= slot >> 4);
-            let has_more = self.txu.messages[queue]
+        while idle_slots <= 16 && common.control.may_request(cx) && !self.is_sending(cx) {
+            let slot = self.slots[self.slot / 4].to_le_bytes()[self.slot % 4];
+            let (queue, has_turn) = (usize::from(slot & 0xf), self.served <= slot >> 4);
+            let has_more = self.messages[queue]
                 .as_ref()
                 .is_some_and(|message| message.descriptor.next != 0);
-            if has_turn && self.start_message(cx, queue) {
-                self.txu.served += 1;
-                self.txu.turn_ends = cx.now() + PATIENCE;
+            if has_turn && self.start_message(cx, common, queue) {
+                self.served += 1;
+                self.turn_ends = cx.now() + PATIENCE;
                 idle_slots = 0;
-                self.run_queue(cx, queue);
-            } else if has_turn && has_more && self.txu.served != 0 && cx.now() < self.txu.turn_ends
-            {
+                self.run_queue(cx, common, queue);
+            } else if has_turn && has_more && self.served != 0 && cx.now() < self.turn_ends {
                 break;
             } else {
-                (self.txu.slot, self.txu.served) = ((self.txu.slot + 1) % 16, 0);
+                (self.slot, self.served) = ((self.slot + 1) % 16, 0);
                 idle_slots += 1;
             }
         }
@@ -122,68 +120,45 @@ impl C645x {
 
     /// Whether a message is waiting for credit, which it then gets before a new one.
     fn is_sending(&self, cx: &Context) -> bool {
-        self.txu
-            .in_flight()
+        self.in_flight()
             .any(|message| !message.unsent.is_empty() && message.not_before <= cx.now())
     }
 
-    fn run_queue(&mut self, cx: &mut Context, queue: usize) {
-        if let Some(mut message) = self.txu.messages[queue].take() {
-            self.run_message(cx, &mut message);
-            let racing =
-                cx.now() < message.race_ends && !self.missed_append(cx, &message.descriptor);
+    fn run_queue(&mut self, cx: &mut Context, common: &mut Common, queue: usize) {
+        if let Some(mut message) = self.messages[queue].take() {
+            message.run(cx, common);
+            let racing = cx.now() < message.race_ends
+                && !message.descriptor.missed_append(cx, &common.memory);
             if racing || !message.unsent.is_empty() || !message.awaited.is_empty() {
-                self.txu.messages[queue] = Some(message);
+                self.messages[queue] = Some(message);
                 return;
             }
-            self.counters.messages_sent += u64::from(message.code == Code::Done);
-            self.complete(
+            common.counters.messages_sent += u64::from(message.code == Code::Done);
+            self.queues[queue].complete(
                 cx,
-                Transmit,
-                queue,
+                common,
                 message.spent_descriptor(),
                 message.code as u32,
             );
         }
-        if self.txu.teardowns >> queue & 1 != 0 {
-            self.txu.teardowns &= !(1 << queue);
-            self.tear_down(cx, Transmit, queue, Code::Teardown as u32);
-        }
-    }
-
-    fn run_message(&mut self, cx: &mut Context, message: &mut Message) {
-        while message.not_before <= cx.now()
-            && let Some(packet) = message
-                .unsent
-                .pop_front_if(|packet| self.has_credit(cx, packet.priority))
-        {
-            message.awaited.push(packet.clone());
-            message.deadline = self.after_timeouts(cx, 1);
-            cx.port(0).send(packet);
-        }
-        if message.deadline > cx.now() {
-            return;
-        }
-        if let Some(packet) = std::mem::take(&mut message.awaited).first() {
-            self.note_logical_error(cx, logical::RESPONSE_TIMEOUT, packet);
-            message.fail(Code::Timeout);
-        } else if !message.unsent.is_empty() && message.not_before <= cx.now() {
-            message.fail(Code::NoCredit);
+        if self.teardowns >> queue & 1 != 0 {
+            self.teardowns &= !(1 << queue);
+            self.queues[queue].tear_down(cx, common, Code::Teardown as u32);
         }
     }
 
     /// Returns whether the queue's head was taken, to be sent or to be refused.
-    fn start_message(&mut self, cx: &mut Context, queue: usize) -> bool {
-        if self.txu.messages[queue].is_some() {
+    fn start_message(&mut self, cx: &mut Context, common: &mut Common, queue: usize) -> bool {
+        if self.messages[queue].is_some() {
             return false;
         }
-        let Some(descriptor) = self.fetch(cx, Transmit, queue) else {
+        let Some(descriptor) = self.queues[queue].fetch(cx, common) else {
             return false;
         };
-        match self.prepare(cx, queue, descriptor) {
+        match self.prepare(cx, common, queue, descriptor) {
             Ok(None) => return false,
-            Ok(message) => self.txu.messages[queue] = message,
-            Err(code) => self.complete(cx, Transmit, queue, descriptor, code as u32),
+            Ok(message) => self.messages[queue] = message,
+            Err(code) => self.queues[queue].complete(cx, common, descriptor, code as u32),
         }
         true
     }
@@ -192,6 +167,7 @@ impl C645x {
     fn prepare(
         &self,
         cx: &mut Context,
+        common: &Common,
         queue: usize,
         descriptor: Descriptor,
     ) -> Result<Option<Message>, Code> {
@@ -215,16 +191,16 @@ impl C645x {
         // With one letter for all, two messages to one mailbox would get the same responses.
         let rival =
             |other: &Message| other.route.dest == route.dest && other.mailbox % 4 == mailbox % 4;
-        let mask = self.txu.flow_masks[queue / 2] >> (queue % 2 * 16);
-        if self.is_stopped(mask, route) || self.txu.in_flight().any(rival) {
+        let mask = self.flow_masks[queue / 2] >> (queue % 2 * 16);
+        if common.is_stopped(mask, route) || self.in_flight().any(rival) {
             return Ok(None);
         }
         memory::check(cx, "a message", descriptor.buffer, len);
-        let bytes = self
+        let bytes = common
             .memory
             .read(cx, descriptor.buffer, len)
             .ok_or(Code::DmaError)?;
-        let letter = self.options.letter;
+        let letter = common.options.letter;
         let unsent = (0..)
             .zip(bytes.chunks(segment_size))
             .map(|(segment, data)| {
@@ -236,9 +212,9 @@ impl C645x {
                     mailbox,
                     data: data.into(),
                 };
-                self.packet(cx, route, body)
+                common.packet(cx, route, body)
             });
-        let races = self.options.force_eoq_race && descriptor.next == 0;
+        let races = common.options.force_eoq_race && descriptor.next == 0;
         Ok(Some(Message {
             descriptor,
             route,
@@ -249,13 +225,18 @@ impl C645x {
             segments: segments.into(),
             resends: 0,
             not_before: 0,
-            deadline: self.after_timeouts(cx, 1),
+            deadline: common.after_timeouts(cx, 1),
             race_ends: if races { cx.now() + RACE_WINDOW } else { 0 },
         }))
     }
 
     /// Returns whether a message was waiting for it.
-    pub(crate) fn take_message_response(&mut self, cx: &mut Context, response: &Packet) -> bool {
+    pub fn take_response(
+        &mut self,
+        cx: &mut Context,
+        common: &mut Common,
+        response: &Packet,
+    ) -> bool {
         let Body::MessageResponse { status, .. } = response.body else {
             return false;
         };
@@ -265,7 +246,7 @@ impl C645x {
                     .answer(status, &[])
                     .is_some_and(|answer| answer.body == response.body)
         };
-        let mut messages = self.txu.messages.iter_mut().flatten();
+        let mut messages = self.messages.iter_mut().flatten();
         let Some((index, message)) = messages
             .find_map(|message| Some((message.awaited.iter().position(answered)?, message)))
         else {
@@ -277,7 +258,7 @@ impl C645x {
             Status::Retry => message.resend(cx.now(), segment),
             Status::Error => {
                 message.fail(Code::ErrorResponse);
-                self.note_logical_error(cx, logical::MESSAGE_ERROR_RESPONSE, &segment);
+                common.note_logical_error(cx, logical::MESSAGE_ERROR_RESPONSE, &segment);
             }
         }
         true
@@ -285,6 +266,27 @@ impl C645x {
 }
 
 impl Message {
+    fn run(&mut self, cx: &mut Context, common: &mut Common) {
+        while self.not_before <= cx.now()
+            && let Some(packet) = self
+                .unsent
+                .pop_front_if(|packet| common.control.has_credit(cx, packet.priority))
+        {
+            self.awaited.push(packet.clone());
+            self.deadline = common.after_timeouts(cx, 1);
+            cx.port(0).send(packet);
+        }
+        if self.deadline > cx.now() {
+            return;
+        }
+        if let Some(packet) = std::mem::take(&mut self.awaited).first() {
+            common.note_logical_error(cx, logical::RESPONSE_TIMEOUT, packet);
+            self.fail(Code::Timeout);
+        } else if !self.unsent.is_empty() && self.not_before <= cx.now() {
+            self.fail(Code::NoCredit);
+        }
+    }
+
     fn fail(&mut self, code: Code) {
         self.unsent.clear();
         if self.code == Code::Done {

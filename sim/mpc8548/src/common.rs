@@ -4,7 +4,7 @@
 use sim_fabric::{Body, BusError, Context, Packet};
 
 use crate::options::Options;
-use crate::requests::Requests;
+use crate::requests::{Owner, Requests};
 
 /// Bits of LTLEDCSR.
 pub mod ltl {
@@ -77,6 +77,31 @@ pub struct Common {
 }
 
 impl Common {
+    /// Sends `body`, whose transaction id is filled in here.
+    pub fn send(
+        &mut self,
+        cx: &mut Context,
+        owner: Owner,
+        port: usize,
+        priority: u8,
+        dest: u16,
+        body: Body,
+    ) {
+        if priority > 2 {
+            cx.violation(format!("{owner:?} request with the reserved priority 3"));
+        }
+        if port >= cx.port_count() {
+            cx.violation(format!("{owner:?} request for a port that does not exist"));
+        }
+        let large_ids = cx.large_ids();
+        let dest = if large_ids { dest } else { dest & 0xff };
+        let source = cx.standard().id(large_ids);
+        let packet = Packet::new(large_ids, source, dest, priority.min(2), body);
+        self.requests
+            .hold(owner, port.min(cx.port_count() - 1), packet);
+        self.requests.release(cx, &self.options);
+    }
+
     pub fn read(
         &mut self,
         cx: &mut Context,

@@ -19,12 +19,13 @@ mod registers;
 mod requests;
 mod ring;
 mod target;
+mod vendor;
+mod window_load;
 
 use sim_fabric::{Access, Args, Context, Device, Load, Notice, Packet, Profile, Reply, Time};
 
 use atmu::Atmu;
 use common::{Common, Master, ltl};
-use core_bus::WindowLoad;
 use dma::Channel;
 use doorbell::DoorbellSender;
 use inbox::Inbox;
@@ -32,8 +33,9 @@ use map::irq;
 pub use options::Options;
 use outbox::Outbox;
 use port_write::PortWriteUnit;
-use registers::{PortRegisters, Shared};
 use requests::{Outcome, Owner, Request};
+use vendor::{PortRegisters, Shared};
+use window_load::WindowLoad;
 
 pub struct Mpc8548 {
     common: Common,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-//! The register block: capabilities, the implementation's own registers, and the way to the rest.
+//! The register block: capabilities, and the way to every other register.
 
 use sim_fabric::Context;
 
@@ -10,9 +10,6 @@ use crate::options::Options;
 const SERIAL_BLOCK: u32 = 0x100;
 const ERROR_BLOCK: u32 = 0x600;
 
-const ECRAB: u32 = 0x2000_0000;
-const OBDEN: u32 = 0x4;
-const RETE: u32 = 0x8000_0000;
 /// ODE and OFE of PnESCSR.
 const THRESHOLDS: u32 = 0x0300_0000;
 
@@ -20,106 +17,6 @@ const THRESHOLDS: u32 = 0x0300_0000;
 const PINT: [u32; 2] = [0x8000_0000, 0x4000_0000];
 const MU: u32 = 0x2;
 const PW: u32 = 0x1;
-
-/// The implementation's registers that the ports share.
-#[derive(Default)]
-pub struct Shared {
-    assembly_id: u32,
-    assembly_revision: u32,
-    register_window: u32,
-    logical_control: u32,
-    logical_retry_limit: u32,
-    link_retry_limit: u32,
-}
-
-impl Shared {
-    pub fn blocks_fabric(&self) -> bool {
-        self.logical_control & ECRAB != 0
-    }
-
-    /// The offset in CCSR that a RapidIO address reaches through LCSBA1CSR.
-    pub fn ccsr_offset(&self, options: &Options, address: u64) -> Option<u64> {
-        let off = self.register_window == 0 && options.register_window_off_at_zero;
-        let hit = address >> 20 == u64::from(self.register_window) >> 17;
-        (hit && !off).then_some(address & 0xf_ffff)
-    }
-}
-
-/// The implementation's registers of one port.
-#[derive(Clone, Default)]
-pub struct PortRegisters {
-    alternate_id: u32,
-    accept_all: u32,
-    time_to_live: u32,
-    errors: u32,
-    physical: u32,
-    /// The bits of PnSLCSR that software has cleared since the link trained.
-    lanes_cleared: u32,
-    injection: u32,
-}
-
-impl PortRegisters {
-    pub fn accepts(&self, cx: &mut Context, dest: u16) -> bool {
-        let large_ids = cx.large_ids();
-        let alternate = if large_ids {
-            self.alternate_id
-        } else {
-            self.alternate_id >> 16 & 0xff
-        };
-        self.accept_all != 0
-            || dest == cx.standard().id(large_ids)
-            || self.alternate_id >> 31 != 0 && dest == alternate as u16
-    }
-
-    /// The lanes have just synchronised.
-    pub fn trained(&mut self) {
-        self.lanes_cleared = 0;
-    }
-
-    pub fn retry_limit_reached(&mut self) {
-        self.errors |= RETE;
-    }
-
-    fn read(&self, cx: &mut Context, port: usize, offset: u32) -> u32 {
-        match offset {
-            0x00 => self.alternate_id,
-            0x20 => self.accept_all,
-            0x24 => self.time_to_live,
-            0x30 => self.errors,
-            0x40 => self.physical | bit(cx.port(port).draining(), OBDEN),
-            0x58 => {
-                let port = cx.port(port);
-                let lanes = if port.lanes() == 4 {
-                    0xf080_0000
-                } else {
-                    0x8000_0000
-                };
-                bit(port.is_up(), lanes) & !self.lanes_cleared
-            }
-            0x60 => self.injection,
-            _ => 0,
-        }
-    }
-
-    fn write(&mut self, cx: &mut Context, options: &Options, port: usize, offset: u32, value: u32) {
-        match offset {
-            0x00 => self.alternate_id = value & 0x80ff_ffff,
-            0x20 => self.accept_all = value & 1,
-            0x24 => {
-                self.time_to_live = value & 0xffff_ff00;
-                cx.port(port).set_time_to_live(options.timer(value));
-            }
-            0x30 => self.errors &= !value,
-            0x40 => {
-                self.physical = value & 0x8010;
-                cx.port(port).set_drain(value & OBDEN != 0);
-            }
-            0x58 => self.lanes_cleared |= value,
-            0x60 => self.injection = value & 0xf80f_ffff,
-            _ => {}
-        }
-    }
-}
 
 impl Mpc8548 {
     /// Applies the straps, and the reset values that are not zero.
@@ -255,7 +152,7 @@ impl Mpc8548 {
         for (port, registers) in self.ports.iter().enumerate() {
             let port_error = common.port_errors[port] & enabled != 0
                 || cx.port(port).status() & THRESHOLDS != 0
-                || registers.errors != 0;
+                || registers.has_error();
             sources |= bit(port_error, PINT[port]);
         }
         sources

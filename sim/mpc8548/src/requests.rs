@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 
 use sim_fabric::{Body, Context, Packet, Status, Time, back_off};
 
-use crate::common::Common;
 use crate::options::Options;
 
 /// I/O and doorbell requests that may await a response at once.
@@ -54,41 +53,20 @@ pub struct Requests {
     next_tag: u64,
 }
 
-impl Common {
-    /// Sends `body`, whose transaction id is filled in here.
-    pub fn send(
-        &mut self,
-        cx: &mut Context,
-        owner: Owner,
-        port: usize,
-        priority: u8,
-        dest: u16,
-        body: Body,
-    ) {
-        if priority > 2 {
-            cx.violation(format!("{owner:?} request with the reserved priority 3"));
-        }
-        if port >= cx.port_count() {
-            cx.violation(format!("{owner:?} request for a port that does not exist"));
-        }
-        let large_ids = cx.large_ids();
-        let dest = if large_ids { dest } else { dest & 0xff };
-        let source = cx.standard().id(large_ids);
-        let requests = &mut self.requests;
-        requests.next_tag += 1;
-        requests.held.push_back(Request {
+impl Requests {
+    /// Queues `packet`, whose transaction id is filled in when it leaves.
+    pub fn hold(&mut self, owner: Owner, port: usize, packet: Packet) {
+        self.next_tag += 1;
+        self.held.push_back(Request {
             owner,
-            port: port.min(cx.port_count() - 1),
-            packet: Packet::new(large_ids, source, dest, priority.min(2), body),
+            port,
+            packet,
             tid: None,
-            tag: requests.next_tag,
+            tag: self.next_tag,
             deadline: None,
         });
-        requests.release(cx, &self.options);
     }
-}
 
-impl Requests {
     /// Hands the ports whatever may now leave.
     pub fn release(&mut self, cx: &mut Context, options: &Options) {
         while cx.standard().master_enabled()
