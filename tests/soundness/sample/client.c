@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sample's client: what the kernel would do to its port, at the moments that a check chooses. */
 
+#include <linux/completion.h>
+#include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/dmaengine.h>
 #include <linux/irq.h>
@@ -42,6 +44,33 @@ int client_map_outbound(u32 size)
 	dma_addr_t local;
 
 	return rio_map_outb_region(port(), 1, 0, size, 0, &local);
+}
+
+static DECLARE_COMPLETION(port_write_begun);
+static DECLARE_COMPLETION(port_write_ended);
+
+static int linger(struct rio_mport *mport, void *context, union rio_pw_msg *report, int step)
+{
+	complete(&port_write_begun);
+	msleep(1000);
+	complete(&port_write_ended);
+	return 0;
+}
+
+int client_linger_over_port_writes(bool on)
+{
+	return on ? rio_add_mport_pw_handler(port(), NULL, linger) :
+		    rio_del_mport_pw_handler(port(), NULL, linger);
+}
+
+bool client_await_port_write(void)
+{
+	return wait_for_completion_timeout(&port_write_begun, 10 * HZ);
+}
+
+bool client_port_write_has_ended(void)
+{
+	return completion_done(&port_write_ended);
 }
 
 static struct dma_chan *channel;

@@ -6,12 +6,14 @@
 //! mailboxes nor doorbells.
 
 use kernel::device::{Bound, Core, Device};
+use kernel::error::to_result;
 use kernel::interrupt::local_interrupt_disable;
 use kernel::sync::atomic::{Atomic, Relaxed};
 use kernel::sync::Arc;
-use kernel::{fmt, of, platform, prelude::*};
+use kernel::{fmt, of, platform, prelude::*, workqueue};
 use rapidio::dma::Provider;
 use rapidio::mailbox::{Fetch, Filled, ReceiveBuffer, Upcall};
+use rapidio::port_write::PortWrite;
 use rapidio::window::Windows;
 use rapidio::{Attributes, Config, LinkRate, LinkWidth, Mport, Operations, Registration, Remote};
 use srio_support::context::interrupts_are_off;
@@ -25,6 +27,9 @@ unsafe extern "C" {
     safe fn client_send_doorbell() -> c_int;
     safe fn client_claim_doorbells() -> c_int;
     safe fn client_map_outbound(size: u32) -> c_int;
+    safe fn client_linger_over_port_writes(on: bool) -> c_int;
+    safe fn client_await_port_write() -> bool;
+    safe fn client_port_write_has_ended() -> bool;
     safe fn client_start_two_reads() -> bool;
     safe fn client_read_is_pending(n: u32) -> bool;
     safe fn client_callbacks() -> u32;
@@ -186,6 +191,21 @@ fn a_directory_outlives_its_port(dev: &Device<Bound>, port: &Arc<Port>) -> Resul
     Ok(())
 }
 
+/// The core looks for a port-write's sender on every port.
+fn no_port_goes_while_another_delivers(dev: &Device<Bound>, port: &Arc<Port>) -> Result {
+    let mport = new_mport(dev)?;
+    let _receiver = Registration::new(dev, mport.clone(), port.clone())?;
+    to_result(client_linger_over_port_writes(true))?;
+    let other = Registration::new(dev, new_mport(dev)?, port.clone())?;
+    workqueue::system_dfl().try_spawn(GFP_KERNEL, move || {
+        check!(mport.deliver_port_write(&PortWrite::default()) == Ok(()));
+    })?;
+    check!(client_await_port_write());
+    drop(other);
+    check!(client_port_write_has_ended());
+    to_result(client_linger_over_port_writes(false))
+}
+
 fn what_is_missing_gives_an_error() {
     check!(client_open_mailbox(true) == EOPNOTSUPP.to_errno());
     check!(client_open_mailbox(false) == EOPNOTSUPP.to_errno());
@@ -234,6 +254,7 @@ impl platform::Driver for Sample {
         a_guard_dropped_out_of_turn_lets_no_interrupt_in()?;
         each_handler_has_its_own_hold_on_a_line(&node)?;
         a_directory_outlives_its_port(dev, &port)?;
+        no_port_goes_while_another_delivers(dev, &port)?;
 
         let mport = new_mport(dev)?;
         let provider = Provider::new(dev, mport.clone(), 1 << 34, || {})?;
