@@ -12,7 +12,7 @@ use testkit::system::{attribute, logged, statistic};
 use testkit::traffic::echo_message;
 use testkit::{Client, Mport, errno, pattern, sh, simctl, stat, wait_for};
 
-use crate::{arrivals, file, send_numbered, set, without_echoes};
+use crate::common::{arrivals, file, send_numbered, set, without_echoes};
 
 /// Keeps the flow to `id` stopped for the time of `check`.
 fn while_stopped(id: u16, check: impl FnOnce()) {

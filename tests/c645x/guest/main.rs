@@ -2,55 +2,11 @@
 
 //! What only a C645x has. The fabric is `c6455`, scanned.
 
+mod common;
 mod congestion;
 mod pacing;
 mod queues;
 mod signals;
-
-use std::path::PathBuf;
-use std::time::Duration;
-use std::{fs, io};
-
-use testkit::sim::field;
-use testkit::system::{PORTS, first_port_id};
-use testkit::{Client, pattern, simctl};
-
-/// How long to wait for what must not come.
-const SILENCE: Duration = Duration::from_millis(200);
-
-fn file(name: &str) -> PathBuf {
-    format!("{PORTS}/rapidio{}/c645x/{name}", first_port_id()).into()
-}
-
-fn set(name: &str, text: &str) -> io::Result<()> {
-    fs::write(file(name), text)
-}
-
-/// Sends `count` messages of `length` bytes, numbered from `first`.
-fn send_numbered(client: &Client, id: u16, first: u32, count: u32, length: usize) {
-    client.flood(id, &pattern(first, length), count).unwrap();
-}
-
-/// The numbers of the messages that have reached `node` since the last call, in their order.
-fn arrivals(node: &str) -> Vec<u32> {
-    let log = simctl(&format!("received {node}"));
-    let messages = log.lines().filter(|line| line.starts_with("message"));
-    let number = |line| u32::from_str_radix(&field(line, "head")[..8], 16).unwrap();
-    messages.map(number).collect()
-}
-
-/// Runs `check` with endpoints that do not echo, and whose logs are empty.
-fn without_echoes(check: impl FnOnce()) {
-    let nodes = ["node1", "node2", "node3"];
-    for node in nodes {
-        simctl(&format!("set {node} echo off"));
-        arrivals(node);
-    }
-    check();
-    for node in nodes {
-        simctl(&format!("set {node} echo on"));
-    }
-}
 
 testkit::checks!(
     congestion::others_pass_a_stopped_flow,

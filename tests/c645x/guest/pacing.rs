@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use testkit::traffic::{assert_holds, echo_message};
 use testkit::{Client, PATIENCE, pattern, simctl, stat};
 
-use crate::{send_numbered, set, without_echoes};
+use crate::common::{send_numbered, set, without_echoes};
 
 const INTERVAL: Duration = Duration::from_micros(1000);
 const MESSAGES: u32 = 2000;

@@ -8,7 +8,7 @@ use testkit::system::{logged, statistic};
 use testkit::traffic::{assert_holds, echo_message};
 use testkit::{Client, PATIENCE, errno, pattern, simctl, stat, wait_for};
 
-use crate::{SILENCE, arrivals, send_numbered, without_echoes};
+use crate::common::{SILENCE, arrivals, send_numbered, without_echoes};
 
 /// Each mailbox gets its own messages, of one segment and of several.
 pub fn four_mailboxes() {

@@ -7,7 +7,7 @@ use testkit::mport::register::BASE_ID;
 use testkit::sim::count;
 use testkit::{Client, Mport, PATIENCE, errno, simctl};
 
-use crate::SILENCE;
+use crate::common::SILENCE;
 
 const NO_SOURCE: u16 = 0xff;
 

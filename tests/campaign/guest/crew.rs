@@ -11,7 +11,7 @@ use testkit::PATIENCE;
 
 use crate::plan::Plan;
 use crate::random::Random;
-use crate::streams::Stream;
+use crate::stream::Stream;
 
 pub type Shared<'a> = Mutex<Box<dyn Stream + 'a>>;
 

@@ -11,6 +11,7 @@ mod random;
 mod rig;
 mod round;
 mod srio;
+mod stream;
 mod streams;
 mod verdict;
 

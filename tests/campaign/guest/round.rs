@@ -14,7 +14,7 @@ use crate::ledger::Arrivals;
 use crate::plan::{Path, Plan};
 use crate::rig::Rig;
 use crate::srio::{Event, Srio};
-use crate::streams::Evidence;
+use crate::stream::Evidence;
 use crate::verdict::Verdict;
 
 /// For scheduling the faults and waking the streams.

@@ -6,7 +6,7 @@ use testkit::cm::{Channel, HEADER_SIZE};
 use testkit::traffic::{assert_holds, message_lengths};
 use testkit::{errno, pattern, sh, wait_for};
 
-use crate::{own_id, peer_id};
+use crate::pair::{own_id, peer_id};
 
 const SERVICE: u16 = 77;
 /// rio_cm drops what exceeds 128 unread messages.

@@ -4,7 +4,7 @@
 
 use testkit::{Client, PATIENCE, sh};
 
-use crate::peer_id;
+use crate::pair::peer_id;
 
 /// Both guests run this. A C645x takes these 16 values, though not in their order.
 pub fn exchange() {

@@ -16,7 +16,7 @@ use testkit::system::{attribute, number, statistic};
 use testkit::traffic::assert_holds;
 use testkit::{PATIENCE, errno, pattern, sh, simctl, wait_for};
 
-use crate::peer_id;
+use crate::pair::peer_id;
 
 /// IEEE's type for local experiments.
 const EXPERIMENT: u16 = 0x88b5;

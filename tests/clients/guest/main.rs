@@ -6,18 +6,8 @@ mod cdev;
 mod channels;
 mod doorbells;
 mod frames;
+mod pair;
 mod tcp;
-
-use testkit::Mport;
-
-/// In a pair of guests, the one that enumerated has id 0 and the other id 1.
-fn own_id() -> u16 {
-    Mport::open().properties().unwrap().hdid
-}
-
-fn peer_id() -> u16 {
-    1 - own_id()
-}
 
 testkit::checks!(
     cdev::properties,

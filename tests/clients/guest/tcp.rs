@@ -8,7 +8,7 @@ use std::thread;
 
 use testkit::{PATIENCE, amount, pattern, sh};
 
-use crate::{own_id, peer_id};
+use crate::pair::{own_id, peer_id};
 
 const SERVICE: u16 = 7777;
 const BLOCK: usize = 64 << 10;

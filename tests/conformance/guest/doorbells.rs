@@ -8,7 +8,7 @@ use testkit::client::Doorbell;
 use testkit::sim::count;
 use testkit::{Client, Controller, Mport, PATIENCE, amount, errno, simctl, stat};
 
-use crate::{ABSENT, SILENCE};
+use crate::common::{ABSENT, SILENCE};
 
 pub fn round_trip() {
     let client = Client::open();

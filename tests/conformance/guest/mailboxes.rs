@@ -11,7 +11,7 @@ use testkit::system::{logged, statistic};
 use testkit::traffic::{assert_holds, echo_message, message_lengths};
 use testkit::{Client, PATIENCE, errno, pattern, simctl, stat, wait_for};
 
-use crate::SILENCE;
+use crate::common::SILENCE;
 
 /// Sends each length with its own data, and checks the echoes. A few are in flight at a time.
 fn echo_lengths(client: &Client, id: u16, lengths: &[usize]) {

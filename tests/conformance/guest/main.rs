@@ -3,16 +3,12 @@
 //! What every controller owes to the core's clients. Each check expects a scanned backplane, on
 //! which `nodeN` has id N, and leaves it as it found it.
 
+mod common;
 mod doorbells;
 mod mailboxes;
 mod maintenance;
 mod port_writes;
 mod races;
-
-/// An id that the switch has no route for.
-const ABSENT: u16 = 99;
-/// How long to watch for what must not come.
-const SILENCE: std::time::Duration = std::time::Duration::from_millis(100);
 
 testkit::checks!(
     maintenance::exact_values,

@@ -12,7 +12,7 @@ use testkit::sim::peek;
 use testkit::system::endpoint;
 use testkit::{Client, Controller, Mport, amount, device, errno, simctl, stat};
 
-use crate::ABSENT;
+use crate::common::ABSENT;
 
 const NODES: [(u16, &str); 3] = [(1, "node1"), (2, "node2"), (3, "node3")];
 

@@ -6,7 +6,7 @@ use testkit::mport::register::COMPONENT_TAG;
 use testkit::sim::peek;
 use testkit::{Client, Controller, PATIENCE, errno, simctl};
 
-use crate::SILENCE;
+use crate::common::SILENCE;
 
 pub fn payloads() {
     let client = Client::open();

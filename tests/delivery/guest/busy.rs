@@ -12,7 +12,7 @@ use testkit::{simctl, stat};
 use crate::card::{Card, NODE1, NODE2};
 use crate::device::{MESSAGE, REJECTED, TIMED_OUT};
 use crate::rig::{Kind, Rig, until};
-use crate::{after, ms};
+use crate::time::{after, ms};
 
 /// Just within the second for which a peer may refuse.
 const REFUSAL: Duration = ms(900);

@@ -12,7 +12,7 @@ use testkit::{Mport, pattern, simctl, stat};
 
 use crate::card::{NODE1, NODE2, NODE3};
 use crate::rig::{KINDS, Kind, Rig, sleep_until, until};
-use crate::{after, ms};
+use crate::time::{after, ms};
 
 const SWITCH_TIME_TO_LIVE: u32 = 0x102c;
 /// More than the switch can hold.

@@ -6,9 +6,9 @@ use std::fs::File;
 use std::io;
 
 use srio_uapi::{ATOMIC_INCREMENT, Reason};
+use testkit::device::Remote;
 use testkit::device::{atomic, open_srio};
 use testkit::record::{Record, drain};
-use testkit::transfer::Remote;
 
 pub use srio_uapi::{UNDELIVERED_DOORBELL as DOORBELL, UNDELIVERED_MESSAGE as MESSAGE};
 

@@ -14,7 +14,7 @@ use testkit::{device, sh};
 use crate::card::{NODE1, NODE2, NODE3};
 use crate::device::{DOORBELL, REJECTED, TIMED_OUT};
 use crate::rig::{KINDS, Rig};
-use crate::{ms, us};
+use crate::time::{ms, us};
 
 /// The longest time between two ticks of a fast timer while `work` runs.
 fn longest_gap(work: impl FnOnce()) -> Duration {

@@ -13,7 +13,7 @@ use testkit::{errno, sh, simctl, stat};
 use crate::card::{Card, NODE1, NODE2};
 use crate::device::REJECTED;
 use crate::rig::{KINDS, Kind, Rig, sleep_until, until};
-use crate::{after, ms, us};
+use crate::time::{after, ms, us};
 
 /// Kinds whose responses have one format, and so could be taken for each other.
 const FAMILIES: [&[Kind]; 3] = [

@@ -11,8 +11,8 @@ use testkit::transfer::Method;
 use testkit::{Controller, simctl, stat};
 
 use crate::card::NODE1;
-use crate::ms;
 use crate::rig::{Rig, until};
+use crate::time::ms;
 use testkit::mapping::Window;
 
 const UNASSIGNED: u16 = 0xff;

@@ -16,23 +16,9 @@ mod rig;
 mod slots;
 mod slow;
 mod tampering;
+mod time;
 mod two_ports;
 mod writes;
-
-use std::time::Duration;
-
-const fn ms(count: u64) -> Duration {
-    Duration::from_millis(count)
-}
-
-const fn us(count: u64) -> Duration {
-    Duration::from_micros(count)
-}
-
-/// Has the simulator run `command` later.
-fn after(delay: Duration, command: &str) {
-    testkit::simctl(&format!("after {} {command}", delay.as_nanos()));
-}
 
 testkit::checks!(
     slow::behind_a_switch,

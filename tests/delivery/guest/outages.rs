@@ -10,7 +10,7 @@ use testkit::stat;
 use crate::card::NODE1;
 use crate::late::match_loosely;
 use crate::rig::{KINDS, Kind, Rig, until};
-use crate::{after, ms};
+use crate::time::{after, ms};
 
 /// Leaves the card with no link, and with the answer to a request that has long been given up.
 fn cut_off_with_an_answer(rig: &mut Rig, kind: Kind) {

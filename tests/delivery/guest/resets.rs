@@ -14,7 +14,7 @@ use testkit::{Client, Mport, pattern, scan, simctl, stat};
 
 use crate::card::{NODE1, NODE2};
 use crate::rig::{KINDS, Kind, Rig, until};
-use crate::{after, ms, us};
+use crate::time::{after, ms, us};
 
 /// Writing a setting must not wipe out the sign of the reset.
 pub fn before_a_setting() {

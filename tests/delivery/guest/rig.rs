@@ -19,7 +19,7 @@ use testkit::{Client, Mport, errno, pattern, scan};
 
 use crate::card::{Card, NODE1, NODE2, NODE3, crc32};
 use crate::device::{Device, Words};
-use crate::{ms, us};
+use crate::time::{ms, us};
 
 /// Each is one packet.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,7 +11,7 @@ use testkit::{pattern, simctl, stat};
 use crate::card::{Card, NODE1};
 use crate::late::match_loosely;
 use crate::rig::{KINDS, Kind, Rig};
-use crate::{after, ms, us};
+use crate::time::{after, ms, us};
 
 /// One for each kind. Each has the number of its slot as a fixed id, and no link at first.
 const LATE: [Card; KINDS.len()] = [

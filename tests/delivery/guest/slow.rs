@@ -7,8 +7,8 @@ use testkit::transfer::Method;
 use testkit::{pattern, scan, simctl};
 
 use crate::card::{Card, NODE1, NODE2, NODE3};
-use crate::ms;
 use crate::rig::{Kind, Rig, until};
+use crate::time::ms;
 
 fn exercise(rig: &mut Rig, card: Card) {
     rig.assert_works(card);

@@ -10,8 +10,8 @@ use testkit::sim::peek;
 use testkit::{Controller, pattern, simctl, stat};
 
 use crate::card::{NODE1, NODE2, NODE3};
-use crate::ms;
 use crate::rig::{KINDS, Kind, Rig, until};
+use crate::time::ms;
 use testkit::mapping::Window;
 
 /// A register's name and offset, the bits to clear and those to set.

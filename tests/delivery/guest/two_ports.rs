@@ -14,7 +14,7 @@ use testkit::{pattern, simctl};
 use crate::card::{Card, NODE1};
 use crate::rig::{Kind, Rig, until};
 use crate::tampering::time_to_bus_error;
-use crate::{ms, us};
+use crate::time::{ms, us};
 use testkit::mapping::Window;
 
 const CARDS: [Card; 2] = [NODE1, Card::new("node-b", 2)];

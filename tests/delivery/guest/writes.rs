@@ -8,7 +8,7 @@ use testkit::{errno, pattern, stat};
 
 use crate::card::{NODE1, crc32};
 use crate::rig::{Kind, Rig};
-use crate::{after, ms, us};
+use crate::time::{after, ms, us};
 
 const ACKNOWLEDGED: [Method; 3] = [Method::Default, Method::LastNwriteR, Method::AllNwriteR];
 

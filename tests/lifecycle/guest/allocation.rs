@@ -10,7 +10,7 @@ use testkit::client::ENTRIES;
 use testkit::system::port_ids;
 use testkit::{Client, amount, check_traffic, errno, scan, sh};
 
-use crate::control;
+use crate::binding::control;
 
 /// Fails one allocation of this thread at a time, but none of the kernel's checkers' own.
 struct Injector(File);

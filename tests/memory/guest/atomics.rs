@@ -9,13 +9,14 @@ use libc::{EINVAL, EIO, ENOLINK, EOPNOTSUPP, ETIMEDOUT};
 use srio_uapi::{
     ATOMIC_CLEAR, ATOMIC_DECREMENT, ATOMIC_INCREMENT, ATOMIC_SET, ATOMIC_TEST_AND_SWAP,
 };
+use testkit::device::Remote;
 use testkit::device::{atomic, open};
 use testkit::sim::count;
 use testkit::system::first_port_id;
-use testkit::transfer::Remote;
 use testkit::{Controller, errno, simctl, stat, wait_for};
 
-use crate::{ADDRESS_LIMIT, node};
+use crate::common::ADDRESS_LIMIT;
+use crate::node;
 
 struct Device(File);
 

@@ -6,12 +6,13 @@ use std::fs;
 use std::process::Command;
 
 use libc::{EINVAL, EIO, ETIMEDOUT};
-use testkit::system::{attribute, logged, port_file, statistic};
+use testkit::system::{attribute, logged, port_file, statistic, wait_for_link};
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
-use crate::{ADDRESS_LIMIT, KIB, MIB, node, pinned_pages};
-use crate::{unbind_under, wait_for_link};
+use crate::common::unbind_under;
+use crate::common::{ADDRESS_LIMIT, KIB, MIB, pinned_pages};
+use crate::node;
 
 fn still_works(port: &Mport) {
     let data = pattern(statistic("transfers_done") as u32 + 7, 5000);

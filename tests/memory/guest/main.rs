@@ -3,47 +3,11 @@
 //! Remote memory: transfers, windows and atomics. After a scan, `nodeN` has id N.
 
 mod atomics;
+mod common;
 mod failures;
 mod node;
 mod transfers;
 mod windows;
-
-use std::fs;
-
-use testkit::system::{attribute, number, port_file, wait_for_link};
-use testkit::{Mport, sh, wait_for};
-
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
-
-/// The first RapidIO address that neither controller can send.
-const ADDRESS_LIMIT: u64 = 1 << 34;
-
-/// The pages that transfers still hold. A page is let go only after its transfer's callback.
-fn pinned_pages() -> u64 {
-    fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
-    let counters = attribute("/proc/vmstat");
-    let counter = |name| number(counters.lines().find_map(|l| l.strip_prefix(name)).unwrap());
-    assert_ne!(counter("nr_foll_pin_acquired "), 0);
-    counter("nr_foll_pin_acquired ") - counter("nr_foll_pin_released ")
-}
-
-/// Unbinds the driver, runs `meanwhile` once that waits for `port` to close, and binds it again.
-fn unbind_under(port: Mport, meanwhile: impl FnOnce(Mport)) {
-    const DRIVER: &str = "/sys/bus/platform/drivers/srio";
-    let device = fs::canonicalize(port_file("device")).unwrap();
-    let name = device.file_name().unwrap().to_str().unwrap();
-    sh("dmesg -c");
-    std::thread::scope(|scope| {
-        scope.spawn(|| fs::write(format!("{DRIVER}/unbind"), name).unwrap());
-        wait_for("the unbind", || {
-            testkit::system::logged(&["waiting for", "rio_mport"])
-        });
-        meanwhile(port);
-    });
-    fs::write(format!("{DRIVER}/bind"), name).unwrap();
-    testkit::scan();
-}
 
 testkit::checks!(
     atomics::operations,

@@ -2,8 +2,8 @@
 
 //! An endpoint's memory, reached behind the driver's back.
 
+use testkit::device::Remote;
 use testkit::simctl;
-use testkit::transfer::Remote;
 
 /// Stores `testkit::pattern(seed, length)`.
 pub fn fill((id, address): Remote, length: usize, seed: u32) {

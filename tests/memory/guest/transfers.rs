@@ -11,7 +11,8 @@ use testkit::system::statistic;
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
-use crate::{KIB, MIB, node, pinned_pages};
+use crate::common::{KIB, MIB, pinned_pages};
+use crate::node;
 
 const METHODS: [Method; 4] = [
     Method::Nwrite,

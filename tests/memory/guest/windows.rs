@@ -7,10 +7,12 @@ use std::process::Command;
 
 use libc::{EBUSY, EINVAL, ENOSPC, EOPNOTSUPP, SIGBUS};
 use testkit::sim::{count, field};
+use testkit::system::wait_for_link;
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, wait_for};
 
-use crate::{ADDRESS_LIMIT, KIB, MIB, node, unbind_under, wait_for_link};
+use crate::common::{ADDRESS_LIMIT, KIB, MIB, unbind_under};
+use crate::node;
 use srio_uapi::mport::MAP_ANY_ADDR;
 use testkit::mapping::Window;
 

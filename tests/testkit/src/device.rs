@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use srio_uapi::{Atomic, IOC_ATOMIC};
 
-use crate::transfer::Remote;
+/// A place in a device's memory: its id, and the RapidIO address.
+pub type Remote = (u16, u64);
 
 /// An ioctl's number.
 pub type Request = libc::Ioctl;

@@ -11,8 +11,7 @@ use srio_uapi::mport::{
 };
 
 use crate::Mport;
-use crate::device::ioctl;
-use crate::transfer::Remote;
+use crate::device::{Remote, ioctl};
 
 /// A window that is mapped into this process. It keeps the file open.
 pub struct Window {

@@ -6,7 +6,7 @@ use std::io;
 
 use srio_uapi::mport::{self as abi, AsyncTxWait, DmaMem, Transaction, TransferIo};
 
-use crate::device::{address, ioctl, milliseconds};
+use crate::device::{Remote, address, ioctl, milliseconds};
 use crate::{Mport, PATIENCE};
 
 /// The packets of a write.
@@ -19,9 +19,6 @@ pub enum Method {
     LastNwriteR = abi::EXCHANGE_NWRITE_R,
     AllNwriteR = abi::EXCHANGE_NWRITE_R_ALL,
 }
-
-/// A place in a device's memory: its id, and the RapidIO address.
-pub type Remote = (u16, u64);
 
 /// An asynchronous transfer, which owns its buffer until it has ended.
 #[must_use]

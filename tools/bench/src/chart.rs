@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use crate::outcome::Outcome;
-use crate::rows::Target;
+use crate::row::Target;
 use crate::table::short;
 
 const WIDTH: f64 = 820.0;

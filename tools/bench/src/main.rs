@@ -6,6 +6,7 @@ mod chart;
 mod figure;
 mod outcome;
 mod rig;
+mod row;
 mod rows;
 mod table;
 mod unit_limit;
@@ -21,8 +22,8 @@ use srio_vm::{Driver, checkout};
 
 use figure::Figures;
 use outcome::Outcome;
-use rig::Rig;
-use rows::{Row, Run};
+use rig::{Rig, Run};
+use row::Row;
 
 /// Measures srio beside mainline's fsl_rio, in guest instructions and virtual time.
 ///

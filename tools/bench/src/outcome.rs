@@ -5,7 +5,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::figure::Figure;
-use crate::rows::{Row, Target};
+use crate::row::{Row, Target};
 
 pub struct Outcome {
     pub row: &'static Row,

@@ -10,7 +10,7 @@ use anyhow::Result;
 use srio_vm::{Clock, Driver, Fabric, Fault, Guest, GuestReport, Kernel, Rack, checkout};
 
 use crate::figure::{self, Figures};
-use crate::rows::Row;
+use crate::row::Row;
 
 /// Stopping and restarting the tick around each idle spell would cost more than most handlers do,
 /// and be charged to the driver that takes more interrupts.
@@ -20,6 +20,12 @@ const SAMPLE_PERIOD: u32 = 29;
 const TIMEOUT: Duration = Duration::from_secs(900);
 /// A CPS-1848 has 18 ports, and needs two for its neighbours in a chain.
 const NODES_ON_A_SWITCH: u32 = 16;
+
+/// Rows that are measured together, once for each driver.
+pub struct Run {
+    pub rows: &'static [Row],
+    pub measure: fn(Rig) -> Result<Figures>,
+}
 
 #[derive(Clone)]
 pub struct Rig {

@@ -8,12 +8,7 @@ mod recovery;
 mod system;
 mod transfers;
 
-use std::fmt;
-
-use anyhow::Result;
-
-use crate::figure::Figures;
-use crate::rig::Rig;
+use crate::rig::Run;
 
 const AREAS: &[&[Run]] = &[
     messages::RUNS,
@@ -25,46 +20,4 @@ const AREAS: &[&[Run]] = &[
 
 pub fn runs() -> impl Iterator<Item = &'static Run> {
     AREAS.iter().copied().flatten()
-}
-
-/// Rows that are measured together, once for each driver.
-pub struct Run {
-    pub rows: &'static [Row],
-    pub measure: fn(Rig) -> Result<Figures>,
-}
-
-pub struct Row {
-    pub name: &'static str,
-    pub unit: &'static str,
-    pub target: Target,
-}
-
-impl Row {
-    pub const fn new(name: &'static str, unit: &'static str, target: Target) -> Self {
-        Self { name, unit, target }
-    }
-}
-
-/// What srio's figure should be.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Target {
-    Reported,
-    AtMost(f64),
-    AtLeast(f64),
-    /// At most this multiple of mainline's.
-    TimesMainline(f64),
-}
-
-/// For a cost at ten times the load, in percent of the usual cost.
-const FLAT: Target = Target::AtMost(105.0);
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Reported => Ok(()),
-            Self::AtMost(limit) => write!(f, "<= {limit}"),
-            Self::AtLeast(limit) => write!(f, ">= {limit}"),
-            Self::TimesMainline(limit) => write!(f, "<= {limit} x"),
-        }
-    }
 }

@@ -8,7 +8,7 @@ use rustc_demangle::demangle;
 
 use crate::figure::{Cost, Figure};
 use crate::outcome::Outcome;
-use crate::rows::Row;
+use crate::row::Row;
 
 const PROFILED_FUNCTIONS: usize = 24;
 

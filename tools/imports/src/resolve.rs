@@ -24,7 +24,11 @@ pub fn resolve(tree: &Tree, at: Id, mention: &Mention) -> Vec<Meaning> {
     let mut resolver = Resolver { tree, open };
     let meanings = resolver.path(at, &mention.path);
     match (&mention.role, mention.path.as_slice()) {
-        (Role::MacroCall, [name]) if meanings.is_empty() => resolver.macros(name),
+        (Role::MacroCall, [name]) if meanings.is_empty() => match resolver.macros(name) {
+            // A module's own macro hides others of that name.
+            all if all.contains(&Meaning::ItemOf(at)) => vec![Meaning::ItemOf(at)],
+            all => all,
+        },
         _ => meanings,
     }
 }

@@ -73,6 +73,7 @@ fn what_is_no_import_closes_none() {
         "pub(crate) use crate::b::*;",
         "#[cfg(test)] mod tests { use crate::b::B; }",
         "/// See [`crate::b::B`].\nconst S: &str = \"crate::b::B\";",
+        "macro_rules! shout { () => {} } fn g() { shout!() }",
         "use other::b::B; fn g(_: B) {}",
         "use crate::b::*; fn f() {} fn g(hidden: u8) { f(); hidden; }",
         "use crate::b::*; fn g() { m!(x.f(), f: 1) }",

@@ -19,16 +19,6 @@ const LAYERS: &[&[&str]] = &[
     &["module"],
 ];
 
-/// The crates outside the kernel that are held to the rule.
-const PROGRAMS: &[&str] = &[
-    "sim/fabric",
-    "sim/hub",
-    "sim/qemu",
-    "tools/imports",
-    "tools/simctl",
-    "tools/srioctl",
-];
-
 fn top() -> &'static Path {
     let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
     folders.nth(2).unwrap()
@@ -76,9 +66,8 @@ fn crates(folder: &Path) -> Vec<(PathBuf, Crate)> {
     crates
 }
 
-fn assert_no_circle(folders: &[&str]) {
-    let crates = folders.iter().flat_map(|it| crates(&top().join(it)));
-    let circles = crates.flat_map(|(_, found)| found.circles());
+fn assert_no_circle(crates: impl IntoIterator<Item = Crate>) {
+    let circles = crates.into_iter().flat_map(|found| found.circles());
     let report: String = circles.map(|circle| format!("\n{circle}")).collect();
     let report = report.replace(&format!("{}/", top().display()), "");
     assert!(report.is_empty(), "{report}");
@@ -113,13 +102,17 @@ fn breaches(rust: &Path) -> Vec<String> {
 }
 
 #[test]
-fn no_kernel_crate_has_a_circle() {
-    assert_no_circle(&["rust"]);
+fn no_crate_of_the_driver_the_simulator_or_a_tool_has_a_circle() {
+    let all = ["rust", "sim", "tools"].map(|it| crates(&top().join(it)));
+    assert_no_circle(all.into_iter().flatten().map(|(_, found)| found));
 }
 
 #[test]
-fn no_program_has_a_circle() {
-    assert_no_circle(PROGRAMS);
+fn no_test_program_has_a_circle() {
+    let mut roots = sources(&top().join("tests"));
+    roots.retain(|file| matches!(stem(file), "lib" | "main"));
+    assert!(!roots.is_empty());
+    assert_no_circle(roots.iter().map(|root| Crate::load(root).unwrap()));
 }
 
 #[test]

@@ -3,28 +3,16 @@
 //! Finds what a guest boots with, and has it built if it is stale.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
+use crate::checkout::{BUILDER, checkout};
 use crate::{Driver, Guest, Kernel, Patches};
 
-const BUILDER: &str = "scripts/setup/guest";
 const PATCHER: &str = "scripts/setup/patched-modules";
-
-/// The checkout under whose `build` folder this program lies.
-pub fn checkout() -> Result<PathBuf> {
-    let program = env::current_exe()?;
-    let top = program
-        .ancestors()
-        .find(|folder| folder.join(BUILDER).exists());
-    Ok(top
-        .context("this program is outside its checkout; run it by scripts/vm")?
-        .into())
-}
 
 /// A product of the workspace's host build.
 pub fn host_product(name: &str) -> Result<PathBuf> {

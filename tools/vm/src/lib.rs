@@ -5,6 +5,7 @@
 //! Everything here expects to run in the build root (`scripts/env`).
 
 mod artifacts;
+mod checkout;
 mod config;
 mod hub;
 mod initramfs;
@@ -12,6 +13,6 @@ mod kernel_log;
 mod qemu;
 mod run;
 
-pub use artifacts::checkout;
+pub use checkout::checkout;
 pub use config::{Clock, Driver, Fabric, Guest, Kernel, Patches, Rack};
 pub use run::{Fault, GuestReport, Report};

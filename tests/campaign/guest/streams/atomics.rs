@@ -4,12 +4,12 @@
 
 use testkit::{errno, pattern};
 
-use super::{Evidence, Stream};
 use crate::card::ATOMIC_AREA;
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port};
 use crate::srio::Srio;
+use crate::stream::{Evidence, Stream};
 use crate::verdict::{Fate, Verdict};
 
 /// Enough for a round.

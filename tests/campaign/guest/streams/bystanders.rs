@@ -5,13 +5,13 @@
 use testkit::pattern;
 use testkit::sim::field;
 
-use super::{Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::card::{READ_AREA, crc32, hex};
 use crate::ledger::{Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port};
 use crate::srio::Event;
+use crate::stream::{Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::verdict::Verdict;
 
 /// The other streams leave it alone. A Freescale host takes it as mailbox 1 if it gets the chance.

@@ -9,11 +9,11 @@ use libc::EINPROGRESS;
 use testkit::client::Interrupts;
 use testkit::{Client, wait_for};
 
-use super::{Bells, Evidence, Stream};
 use crate::ledger::{Batch, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
+use crate::stream::{Bells, Evidence, Stream};
 use crate::verdict::{Fate, Verdict};
 
 /// How many doorbells have been rung on all ports, since they share their counters.

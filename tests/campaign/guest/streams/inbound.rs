@@ -7,11 +7,11 @@ use std::time::Duration;
 use testkit::client::{ENTRIES, LARGEST_MESSAGE};
 use testkit::{Client, Controller};
 
-use super::{Bells, Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::ledger::{Arrivals, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Port, Rig};
+use crate::stream::{Bells, Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::verdict::Verdict;
 
 /// A C645x keeps neither the sender of a doorbell nor their order.

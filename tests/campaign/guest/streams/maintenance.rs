@@ -7,10 +7,10 @@ use testkit::mport::ENDPOINT;
 use testkit::mport::register::{BASE_ID, COMPONENT_TAG, IDENTITY};
 use testkit::sim::peek;
 
-use super::{Evidence, Stream, fresh_seeds};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port, SWITCH_IDENTITY};
+use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::{Fate, Verdict};
 
 #[derive(Debug)]

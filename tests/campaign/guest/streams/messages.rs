@@ -5,12 +5,12 @@
 use testkit::client::LARGEST_MESSAGE;
 use testkit::{Client, Controller, errno, pattern};
 
-use super::{Evidence, Stream, fresh_seeds};
 use crate::card::crc32;
 use crate::ledger::{Batch, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
+use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::{Fate, Verdict};
 
 /// Few, so that the ring often wraps and sometimes fills.

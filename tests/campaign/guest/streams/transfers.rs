@@ -5,11 +5,11 @@
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, stat};
 
-use super::{Evidence, Stream, fresh_seeds};
 use crate::card::{AREA, READ_AREA, WRITE_AREA, crc32};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port};
+use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::Verdict;
 
 /// Six of the longest fit in an area.

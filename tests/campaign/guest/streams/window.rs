@@ -6,11 +6,11 @@ use testkit::mapping::Window;
 use testkit::pattern;
 use testkit::sim::{count, field};
 
-use super::{Errand, Evidence, Stream, fresh_seeds};
 use crate::card::{crc32, hex};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{MEMORY, Port, Rig};
+use crate::stream::{Errand, Evidence, Stream, fresh_seeds};
 use crate::verdict::Verdict;
 
 /// Each visit of a round has a slot of its own.

@@ -4,9 +4,9 @@
 
 use anyhow::Result;
 
-use super::{FLAT, Row, Run, Target::*};
 use crate::figure::{Figures, rounded};
-use crate::rig::Rig;
+use crate::rig::{Rig, Run};
+use crate::row::{FLAT, Row, Target::*};
 use crate::unit_limit;
 
 pub const RUNS: &[Run] = &[

@@ -2,7 +2,8 @@
 
 //! Bursts of port-writes.
 
-use super::{FLAT, Row, Run, Target::*};
+use crate::rig::Run;
+use crate::row::{FLAT, Row, Target::*};
 
 /// Room for a whole burst, and a gap record after each port-write.
 const LOG: &str = "event_records=131072";

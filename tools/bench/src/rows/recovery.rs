@@ -2,7 +2,8 @@
 
 //! The time that a link takes to heal.
 
-use super::{Row, Run, Target::AtMost};
+use crate::rig::Run;
+use crate::row::{Row, Target::AtMost};
 
 /// Each fault gets a guest of its own, since mainline's driver does not survive them all.
 macro_rules! runs {

@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use srio_vm::{Driver, checkout};
 
-use super::{Row, Run, Target::*};
 use crate::figure::{Figure, Figures};
-use crate::rig::Rig;
+use crate::rig::{Rig, Run};
+use crate::row::{Row, Target::*};
 
 pub const RUNS: &[Run] = &[
     Run {

@@ -5,9 +5,9 @@
 use anyhow::Result;
 use srio_vm::Driver;
 
-use super::{Row, Run, Target::*};
 use crate::figure::{Figure, Figures, rounded};
-use crate::rig::Rig;
+use crate::rig::{Rig, Run};
+use crate::row::{Row, Target::*};
 
 /// In MB/s: four lanes of 3.125 Gbaud, in which 256 bytes of data take 276.
 const LINK_LIMIT: f64 = 1250.0 * 256.0 / 276.0;
