@@ -18,7 +18,8 @@ refused 2 'no device 00:s:0009' read 00:s:0009 0
 refused 2 'only with a device id' read local 0 --hops 0
 refused 1 'refuses' write local 0x13000 0
 refused 3 'no port 7' status --port 7
-shows 'error .*response_timeout' events --kind error
+# The controller keeps that read for longer than its caller waited, and only then reports it.
+eventually sh -c "srioctl events --kind error | grep 'error .*response_timeout' >/dev/null"
 
 shows '^`-- 00:s:0002 switch CPS-1848, hop 0$' fabric
 shows '^    [|]-- port 2, 4x: 00:e:0004 endpoint .*, id 2$' fabric
@@ -59,7 +60,7 @@ simctl link host down
 refused 1 'carries no traffic' status
 simctl link host up
 eventually srioctl status >/dev/null
-shows 'link +up at 4x after [0-9]+ us' events --last 20
+shows 'link +up at 4x after [0-9]+ us \(link-down\)' events --last 20
 simctl mute switch on
 refused 1 'carries no traffic' status
 simctl mute switch off
