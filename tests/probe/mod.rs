@@ -62,6 +62,7 @@ fn two_ports_refuse_a_shared_setting_that_either_cannot_take() {
          echo 100 >rapidio1/link_settings/time_to_live_us
          fails sh -c 'echo 200 >rapidio0/link_settings/link_timeout_us'
          logged 'link_timeout_us must be below time_to_live_us'
+         same $(cat rapidio0/link_settings/link_timeout_us) 50
          same $(cat rapidio1/link_settings/link_timeout_us) 50
          echo 80 >rapidio1/link_settings/link_timeout_us
          same $(cat rapidio0/link_settings/link_timeout_us) 80",
