@@ -157,9 +157,9 @@ impl LinkState {
 
     /// Returns whether the answer that has come can be believed, once that is known.
     ///
-    /// Only a success proves that the card has spoken, since a controller can fail by itself.
+    /// Only a success or a RETRY proves that the card `has_spoken`: a controller can fail by itself.
     #[cold]
-    pub fn verdict(&self, inquiry: &mut Inquiry, is_success: bool) -> Option<bool> {
-        self.slots.verdict(inquiry, is_success, self.is_up())
+    pub fn verdict(&self, inquiry: &mut Inquiry, has_spoken: bool) -> Option<bool> {
+        self.slots.verdict(inquiry, has_spoken, self.is_up())
     }
 }

@@ -196,7 +196,7 @@ impl Slots {
     pub(crate) fn verdict(
         &self,
         inquiry: &mut Inquiry,
-        is_success: bool,
+        has_spoken: bool,
         is_up: bool,
     ) -> Option<bool> {
         let mut state = self.state.lock();
@@ -209,7 +209,7 @@ impl Slots {
         if (state.looks_done.wrapping_sub(look) as i32) < 0 {
             return (!is_up || state.overdue.has_passed()).then_some(false);
         }
-        if is_success {
+        if has_spoken {
             self.set_missing(inquiry.id, false);
         }
         Some(true)

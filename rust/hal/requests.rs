@@ -109,7 +109,8 @@ pub trait Requesters: Send {
 
     /// Returns the result, once the unit is free again.
     ///
-    /// `EAGAIN` means that it was not taken, and `EEXIST` that a test-and-swap did not find zero.
+    /// `EAGAIN` means that it was not sent, `EBUSY` that a doorbell was answered with RETRY, and
+    /// `EEXIST` that a test-and-swap did not find zero.
     fn poll(&mut self, unit: usize) -> Option<Result<u32>>;
 
     /// Notes that nobody waits for the result any more. The unit is still polled.

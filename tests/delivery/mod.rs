@@ -80,6 +80,11 @@ macro_rules! suite {
             }
 
             #[test]
+            fn a_busy_card_that_was_silent_costs_no_look_at_the_switch_for_each_try() {
+                pass("slots::busy_after_silence");
+            }
+
+            #[test]
             fn a_late_card_works_at_once_and_loses_nothing() {
                 with_late_cards(delivery("slots::boot_between_requests").fabric($fabric)).pass();
             }

@@ -140,7 +140,7 @@ impl srio_hal::Requesters for Requesters {
         let result = unit.lsu.result()?;
         let request = unit.request.take()?;
         Some(match (request.kind, result) {
-            (Kind::Doorbell, Err(EBUSY)) => Err(EAGAIN),
+            (Kind::Doorbell, Err(error)) => Err(error),
             (_, Err(EBUSY)) => Err(EEXIST),
             (_, Err(error)) => Err(error),
             (Kind::TestAndSwap | Kind::Doorbell, Ok(())) => Ok(0),

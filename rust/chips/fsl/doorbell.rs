@@ -46,7 +46,7 @@ impl DoorbellSender {
             status if status.dub() => None,
             status if status.prt() => Some(Err(ETIMEDOUT)),
             status if status.mer() => Some(Err(EIO)),
-            status if status.rete() => Some(Err(EAGAIN)),
+            status if status.rete() => Some(Err(EBUSY)),
             _ => Some(Ok(())),
         }
     }

@@ -194,7 +194,8 @@ impl Doorbells {
         };
         if let Some(inquiry) = flight.inquiry.as_mut().filter(|_| result != Err(ETIMEDOUT)) {
             flight.answer = Some(result);
-            match doorbell.link.verdict(inquiry, result.is_ok()) {
+            let has_spoken = matches!(result, Ok(_) | Err(EBUSY));
+            match doorbell.link.verdict(inquiry, has_spoken) {
                 Some(true) => {}
                 Some(false) => result = Err(ETIMEDOUT),
                 None => return,
@@ -210,7 +211,7 @@ impl Doorbells {
                 self.peers.note_success(peer, waited < PAUSE);
                 return finish(&self.statistics, units, &attempt.doorbell, Ok(()));
             }
-            Err(EAGAIN) if attempt.began.elapsed() < PATIENCE => {
+            Err(EAGAIN | EBUSY) if attempt.began.elapsed() < PATIENCE => {
                 attempt.tries = attempt.tries.saturating_add(1);
                 if attempt.tries > EAGER_TRIES || waited > PAUSE {
                     attempt.not_before = Deadline::after(PAUSE);
@@ -219,7 +220,7 @@ impl Doorbells {
                 let _ = self.refused.push(attempt);
                 return;
             }
-            Err(EAGAIN) => Reason::Refused,
+            Err(EAGAIN | EBUSY) => Reason::Refused,
             Err(EIO) => Reason::Rejected,
             Err(ETIMEDOUT) => {
                 attempt.doorbell.link.slots.miss(peer.id);

@@ -41,6 +41,7 @@ testkit::checks!(
     slots::boot_under_a_request,
     slots::boot_under_a_stream,
     slots::boot_between_requests,
+    slots::busy_after_silence,
     busy::patience,
     busy::others_go_on,
     busy::turns,

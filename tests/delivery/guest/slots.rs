@@ -103,3 +103,32 @@ pub fn boot_between_requests() {
     });
     assert_eq!(stat("switch", "packets_dropped"), 0);
 }
+
+/// A RETRY shows that the card is there, so the doorbell's further tries need no look at the switch.
+pub fn busy_after_silence() {
+    let mut rig = Rig::new();
+    NODE1.run("mute", "on");
+    assert_ne!(rig.attempt(Kind::Doorbell, NODE1), 0);
+    NODE1.behave();
+    // Longer than the driver watches the switch after a failure.
+    sleep(ms(1100));
+
+    let packets = || {
+        [
+            stat("host", "packets_sent"),
+            stat("node1", "packets_received"),
+        ]
+    };
+    let before = packets();
+    NODE1.run("answer", "retry 100");
+    after(ms(200), "answer node1 retry 0");
+    let results = rig.results("doorbells");
+    let doorbell = rig.queue_doorbells(NODE1, 1);
+    assert_eq!(rig.failures("doorbells", results, 1), 0);
+    rig.assert_arrived(&doorbell);
+    let [sent, tries] = [0, 1].map(|n| packets()[n] - before[n]);
+    assert!(
+        tries > 200 && sent < 2 * tries,
+        "{sent} packets for {tries} tries"
+    );
+}
