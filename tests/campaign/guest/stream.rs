@@ -143,7 +143,8 @@ impl Errand {
 }
 
 /// A card tells its messages apart by one of four letters, so with more than three unanswered it
-/// could take an old answer for a new one. Errands hold at most three, and end at a time-out.
+/// could take an old answer for a new one, and the host could join two of them. Errands hold at
+/// most three, and end at a time-out.
 pub fn is_held_up<T>(errands: &[(Errand, T)]) -> bool {
     errands.iter().any(|(errand, _)| errand.timed_out != 0)
 }

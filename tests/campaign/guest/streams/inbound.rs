@@ -10,7 +10,7 @@ use testkit::{Client, Controller};
 use crate::ledger::{Arrivals, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
-use crate::rig::{Port, Rig};
+use crate::rig::{Card, Port, Rig};
 use crate::stream::{Bells, Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::verdict::Verdict;
 
@@ -31,16 +31,19 @@ fn lane(port: &Port, source: Option<u16>, mailbox: Option<u32>) -> Lane {
 pub struct Senders<'a> {
     rig: &'a Rig,
     port: &'a Port,
+    cards: Vec<Card>,
     /// `None` for messages.
     bells: Option<Bells>,
     sent: Vec<(Errand, Vec<Item>)>,
 }
 
 impl<'a> Senders<'a> {
-    pub fn messages(rig: &'a Rig, port: &'a Port) -> Self {
+    /// No other stream may send messages to the host from `cards`: see [`is_held_up`].
+    pub fn messages(rig: &'a Rig, port: &'a Port, cards: &[Card]) -> Self {
         Self {
             rig,
             port,
+            cards: cards.to_vec(),
             bells: None,
             sent: Vec::new(),
         }
@@ -51,6 +54,7 @@ impl<'a> Senders<'a> {
         Self {
             rig,
             port,
+            cards: port.cards.to_vec(),
             bells,
             sent: Vec::new(),
         }
@@ -62,7 +66,9 @@ impl Stream for Senders<'_> {
         if is_held_up(&self.sent) {
             return;
         }
-        let (card, host) = (plan.card(self.port, random), self.rig.host_id);
+        let mut draws = std::iter::repeat_with(|| plan.card(self.port, random));
+        let card = draws.find(|card| self.cards.contains(card)).unwrap();
+        let host = self.rig.host_id;
         let count = random.between(1, 3);
         let (command, path, items) = if let Some(bells) = &mut self.bells {
             let first = bells.take();

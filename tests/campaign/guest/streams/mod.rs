@@ -33,8 +33,9 @@ pub fn open(rig: &Rig) -> Vec<Box<dyn Stream + '_>> {
         streams.push(Box::new(maintenance::Maintenance::open(port)));
         streams.push(Box::new(inbound::Clients::open(rig, port)));
         // Two, so that the segments of different cards meet in one mailbox.
-        streams.push(Box::new(inbound::Senders::messages(rig, port)));
-        streams.push(Box::new(inbound::Senders::messages(rig, port)));
+        for cards in port.cards.chunks(2) {
+            streams.push(Box::new(inbound::Senders::messages(rig, port, cards)));
+        }
         streams.push(Box::new(inbound::Senders::doorbells(rig, port)));
         streams.push(Box::new(bystanders::Bystanders::open(port)));
         if rig.controller == Controller::Mpc8548 {
