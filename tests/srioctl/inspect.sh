@@ -20,6 +20,7 @@ refused 1 'refuses' write local 0x13000 0
 refused 3 'no port 7' status --port 7
 # The controller keeps that read for longer than its caller waited, and only then reports it.
 eventually sh -c "srioctl events --kind error | grep 'error .*response_timeout' >/dev/null"
+shows 'error .*response_timeout' events --kind error
 
 shows '^`-- 00:s:0002 switch CPS-1848, hop 0$' fabric
 shows '^    [|]-- port 2, 4x: 00:e:0004 endpoint .*, id 2$' fabric
