@@ -48,13 +48,18 @@ impl Common {
     }
 
     pub fn packet(&self, cx: &mut Context, route: Route, body: Body) -> Packet {
-        let source = (self.control).source_id(cx, &self.options, route.large_ids);
+        let source = self.control.source_id(cx, &self.options, route.large_ids);
         Packet::new(route.large_ids, source, route.dest, route.priority, body)
     }
 
     /// Whether a source that obeys the flows in `mask` must not start a request.
     pub fn is_stopped(&self, mask: u32, route: Route) -> bool {
         self.flows.stops(&self.options, mask, route)
+    }
+
+    pub fn write_config(&mut self, cx: &mut Context, offset: u32, value: u32) {
+        let booting = !self.control.boot_complete();
+        self.config.write(cx, booting, offset, value);
     }
 
     pub fn take_flow_control(&mut self, cx: &mut Context, packet: &Packet, xon: bool) {

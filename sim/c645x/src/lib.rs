@@ -144,8 +144,7 @@ impl Device for C645x {
     }
 
     fn write_register(&mut self, cx: &mut Context, offset: u32, value: u32) {
-        let booting = !self.common.control.boot_complete();
-        self.common.config.write(cx, booting, offset, value);
+        self.common.write_config(cx, offset, value);
         self.run(cx);
     }
 

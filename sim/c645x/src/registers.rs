@@ -164,12 +164,7 @@ impl C645x {
             }
             (TRANSMIT_TEARDOWN, _) => self.txu.teardowns |= value & 0xffff,
             (RECEIVE_TEARDOWN, _) => self.rxu.tear_down(cx, &mut self.common, value),
-            (CONFIG.., _) => {
-                let booting = !self.common.control.boot_complete();
-                self.common
-                    .config
-                    .write(cx, booting, offset - CONFIG, value);
-            }
+            (CONFIG.., _) => self.common.write_config(cx, offset - CONFIG, value),
             _ => {
                 return self
                     .table(offset)

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use testkit::client::Interrupts;
 use testkit::record::TAMPERING;
-use testkit::system::{attribute, logged, number, port_file, statistic};
+use testkit::system::{logged, pinned_pages, port_file, statistic};
 use testkit::traffic::assert_holds;
 use testkit::{Client, Mport, pattern, scan, simctl, stat};
 
@@ -93,13 +93,6 @@ pub fn between_loads() {
         assert!(began.elapsed() < ms(500), "after {answers} answers");
     }
     rig.assert_works(NODE1);
-}
-
-fn pinned_pages() -> u64 {
-    std::fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
-    let counters = attribute("/proc/vmstat");
-    let counter = |name| number(counters.lines().find_map(|l| l.strip_prefix(name)).unwrap());
-    counter("nr_foll_pin_acquired ") - counter("nr_foll_pin_released ")
 }
 
 /// Freescale only, and the guest's last check. An engine that may still write keeps its pages.

@@ -5,8 +5,7 @@
 use std::process::Command;
 
 use testkit::sh;
-
-const DRIVER: &str = "/sys/bus/platform/drivers/srio";
+use testkit::system::DRIVER;
 
 /// Runs `work`, which must close the port's files, beside a removal. Then brings the port back.
 pub fn during_removal(work: impl FnOnce()) {

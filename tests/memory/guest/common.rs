@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Sizes, pinned pages, and an unbind under an open file.
+//! Sizes, and an unbind under an open file.
 
 use std::fs;
 
-use testkit::system::{attribute, number, port_file};
+use testkit::system::{DRIVER, port_file};
 use testkit::{Mport, sh, wait_for};
 
 pub const KIB: usize = 1 << 10;
@@ -13,18 +13,8 @@ pub const MIB: usize = 1 << 20;
 /// The first RapidIO address that neither controller can send.
 pub const ADDRESS_LIMIT: u64 = 1 << 34;
 
-/// The pages that transfers still hold. A page is let go only after its transfer's callback.
-pub fn pinned_pages() -> u64 {
-    fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
-    let counters = attribute("/proc/vmstat");
-    let counter = |name| number(counters.lines().find_map(|l| l.strip_prefix(name)).unwrap());
-    assert_ne!(counter("nr_foll_pin_acquired "), 0);
-    counter("nr_foll_pin_acquired ") - counter("nr_foll_pin_released ")
-}
-
 /// Unbinds the driver, runs `meanwhile` once that waits for `port` to close, and binds it again.
 pub fn unbind_under(port: Mport, meanwhile: impl FnOnce(Mport)) {
-    const DRIVER: &str = "/sys/bus/platform/drivers/srio";
     let device = fs::canonicalize(port_file("device")).unwrap();
     let name = device.file_name().unwrap().to_str().unwrap();
     sh("dmesg -c");

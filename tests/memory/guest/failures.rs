@@ -6,12 +6,12 @@ use std::fs;
 use std::process::Command;
 
 use libc::{EINVAL, EIO, ETIMEDOUT};
-use testkit::system::{attribute, logged, port_file, statistic, wait_for_link};
+use testkit::system::{attribute, logged, pinned_pages, port_file, statistic, wait_for_link};
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
 use crate::common::unbind_under;
-use crate::common::{ADDRESS_LIMIT, KIB, MIB, pinned_pages};
+use crate::common::{ADDRESS_LIMIT, KIB, MIB};
 use crate::node;
 
 fn still_works(port: &Mport) {

@@ -7,11 +7,11 @@ use std::os::unix::fs::FileExt;
 
 use libc::{EIO, ENODEV};
 use testkit::mport::{ENDPOINT, register};
-use testkit::system::statistic;
+use testkit::system::{pinned_pages, statistic};
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
-use crate::common::{KIB, MIB, pinned_pages};
+use crate::common::{KIB, MIB};
 use crate::node;
 
 const METHODS: [Method; 4] = [

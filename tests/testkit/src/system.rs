@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 /// How long to wait for what must happen. It is long because the host may be busy.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+pub const DRIVER: &str = "/sys/bus/platform/drivers/srio";
 pub const PORTS: &str = "/sys/class/rapidio_port";
 pub const DEVICES: &str = "/sys/bus/rapidio/devices";
 
@@ -134,4 +135,13 @@ pub fn endpoint(id: u16) -> PathBuf {
         .into_iter()
         .find(has_id)
         .expect("no such endpoint")
+}
+
+/// The pages that transfers still hold. A page is let go only after its transfer's callback.
+pub fn pinned_pages() -> u64 {
+    fs::write("/proc/sys/vm/stat_refresh", "1").unwrap();
+    let counters = attribute("/proc/vmstat");
+    let counter = |name| number(counters.lines().find_map(|l| l.strip_prefix(name)).unwrap());
+    assert_ne!(counter("nr_foll_pin_acquired "), 0);
+    counter("nr_foll_pin_acquired ") - counter("nr_foll_pin_released ")
 }

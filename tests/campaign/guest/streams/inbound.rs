@@ -31,7 +31,7 @@ fn lane(port: &Port, source: Option<u16>, mailbox: Option<u32>) -> Lane {
 pub struct Senders<'a> {
     rig: &'a Rig,
     port: &'a Port,
-    cards: Vec<Card>,
+    cards: &'a [Card],
     /// `None` for messages.
     bells: Option<Bells>,
     sent: Vec<(Errand, Vec<Item>)>,
@@ -39,11 +39,11 @@ pub struct Senders<'a> {
 
 impl<'a> Senders<'a> {
     /// No other stream may send messages to the host from `cards`: see [`is_held_up`].
-    pub fn messages(rig: &'a Rig, port: &'a Port, cards: &[Card]) -> Self {
+    pub fn messages(rig: &'a Rig, port: &'a Port, cards: &'a [Card]) -> Self {
         Self {
             rig,
             port,
-            cards: cards.to_vec(),
+            cards,
             bells: None,
             sent: Vec::new(),
         }
@@ -54,7 +54,7 @@ impl<'a> Senders<'a> {
         Self {
             rig,
             port,
-            cards: port.cards.to_vec(),
+            cards: &port.cards,
             bells,
             sent: Vec::new(),
         }
