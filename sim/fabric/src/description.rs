@@ -28,18 +28,32 @@ pub enum Model {
     Cps1848,
     Nrs1800,
     Rxs2448,
+    StandardSwitch,
     Endpoint,
 }
 
 impl Model {
-    const NAMES: [(&str, Self); 6] = [
+    const NAMES: [(&str, Self); 7] = [
         ("mpc8548e", Self::Mpc8548e),
         ("c6455", Self::C6455),
         ("cps1848", Self::Cps1848),
         ("nrs1800", Self::Nrs1800),
         ("rxs2448", Self::Rxs2448),
+        ("standard-switch", Self::StandardSwitch),
         ("endpoint", Self::Endpoint),
     ];
+
+    /// Letter case and hyphens do not count.
+    fn named(text: &str) -> Result<Self, String> {
+        let bare = |name: &str| name.replace('-', "").to_ascii_lowercase();
+        match Self::NAMES
+            .iter()
+            .find(|(name, _)| bare(name) == bare(text))
+        {
+            Some(&(_, model)) => Ok(model),
+            None => text::choice(text, &Self::NAMES),
+        }
+    }
 
     /// Whether a guest drives it.
     pub fn is_host(self) -> bool {
@@ -47,7 +61,10 @@ impl Model {
     }
 
     pub fn is_switch(self) -> bool {
-        matches!(self, Self::Cps1848 | Self::Nrs1800 | Self::Rxs2448)
+        matches!(
+            self,
+            Self::Cps1848 | Self::Nrs1800 | Self::Rxs2448 | Self::StandardSwitch
+        )
     }
 
     /// What its ports cannot do of all that `wiring` asks.
@@ -72,6 +89,7 @@ impl Model {
             Self::Mpc8548e => (1, 2),
             Self::Cps1848 | Self::Nrs1800 => (18, 18),
             Self::Rxs2448 => (24, 24),
+            Self::StandardSwitch => (16, 32),
             Self::C6455 | Self::Endpoint => (1, 1),
         }
     }
@@ -358,8 +376,7 @@ impl Lines {
     fn device(&self, table: &DeviceTable, earlier: &[DeviceSpec]) -> Result<DeviceSpec> {
         let name = self.check(&table.name, |name| new_name(name, earlier))?;
         let model = self.check(&table.model, |model| {
-            text::choice(&model.replace('-', ""), &Model::NAMES)
-                .map_err(|cause| format!("model {cause}"))
+            Model::named(model).map_err(|cause| format!("model {cause}"))
         })?;
         let (usual, most) = model.ports();
         let ports = match &table.ports {

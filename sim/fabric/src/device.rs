@@ -111,6 +111,11 @@ impl Context<'_> {
         self.world.large_ids
     }
 
+    /// All ones.
+    pub(crate) fn largest_id(&self) -> u16 {
+        self.world.largest_id()
+    }
+
     pub fn port_count(&self) -> usize {
         self.node().ports.len()
     }
@@ -175,7 +180,6 @@ impl Context<'_> {
             let device = self.world.find(word)?;
             return Ok(self.world.nodes[device.0].standard.id(self.large_ids()));
         }
-        let largest = if self.large_ids() { 0xffff } else { 0xff };
-        text::within("an id", text::number(word)?, 0, largest)
+        text::within("an id", text::number(word)?, 0, self.largest_id())
     }
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use crate::endpoint::Endpoint;
 use crate::ids::End;
-use crate::switch::{Cps, Rxs};
+use crate::switch::{Cps, Rxs, StandardSwitch};
 use crate::world::{Event, Upcall, World};
 use crate::{
     Access, BusError, Context, Description, DescriptionError, Device, DeviceId, DeviceSpec, Load,
@@ -39,6 +39,7 @@ impl Fabric {
                 Model::Mpc8548e | Model::C6455 => controller(spec),
                 Model::Cps1848 | Model::Nrs1800 => Box::new(Cps::new(spec.model)),
                 Model::Rxs2448 => Box::new(Rxs::new()),
+                Model::StandardSwitch => Box::new(StandardSwitch::new()),
                 Model::Endpoint => Box::new(Endpoint::default()),
             };
             for option in &spec.options {

@@ -136,6 +136,11 @@ impl World {
         crate::description::find(self.nodes.iter().map(|node| node.name.as_str()), name)
     }
 
+    /// All ones, which is also the id of an endpoint that has been given none.
+    pub fn largest_id(&self) -> u16 {
+        if self.large_ids { 0xffff } else { 0xff }
+    }
+
     pub fn name(&self, end: End) -> String {
         format!("{}:{}", self.nodes[end.device.0].name, end.port)
     }

@@ -8,6 +8,7 @@ mod gen2;
 mod link;
 mod packets;
 mod rxs;
+mod standard_switch;
 mod switch;
 
 use proptest::test_runner::{Config, RngSeed};
