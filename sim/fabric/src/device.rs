@@ -5,6 +5,7 @@
 use std::any::Any;
 
 use crate::ids::{DeviceId, End};
+use crate::probe::{Probe, Sighting};
 use crate::world::{Event, Node, Violation, World};
 use crate::{Args, Machine, Notice, Packet, Port, Profile, Random, Standard, Ticket, Time, text};
 
@@ -151,6 +152,16 @@ impl Context<'_> {
                 text: text.into(),
             });
         }
+    }
+
+    /// Tells `all-to-all` what became of one of its packets.
+    pub(crate) fn sight(&mut self, probe: Probe, sighting: Sighting) {
+        self.world.sightings.push((probe, sighting));
+    }
+
+    /// The switches that the packet being received has crossed.
+    pub(crate) fn switches_crossed(&self) -> u16 {
+        self.world.crossed
     }
 
     /// Resets this device once the present call has returned.

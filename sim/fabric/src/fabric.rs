@@ -2,8 +2,10 @@
 
 //! A running fabric, as its owner drives it.
 
+use std::any::Any;
 use std::io::Write;
 
+use crate::all_to_all::AllToAll;
 use crate::endpoint::Endpoint;
 use crate::ids::End;
 use crate::switch::{Cps, Rxs, StandardSwitch};
@@ -20,6 +22,7 @@ pub struct Fabric {
     pub(crate) world: World,
     pub(crate) devices: Vec<Box<dyn Device>>,
     pub(crate) tickets: Ticket,
+    pub(crate) all_to_all: Option<AllToAll>,
 }
 
 impl Fabric {
@@ -33,6 +36,7 @@ impl Fabric {
             world: World::new(description),
             devices: Vec::new(),
             tickets: 0,
+            all_to_all: None,
         };
         for (index, spec) in description.devices.iter().enumerate() {
             let mut device: Box<dyn Device> = match spec.model {
@@ -206,23 +210,78 @@ impl Fabric {
             Event::Timer { device, token, .. } => {
                 self.call(device, |device, cx| device.timer(cx, token))
             }
+            Event::Release { end, resets, .. } if resets != world.nodes[end.device.0].resets => {}
+            Event::Release { end, frame, .. } => world.release(end, frame),
+            Event::RoundOver { command, round } => {
+                let running = self.all_to_all.as_ref();
+                if running.is_some_and(|run| (run.ticket, run.rounds()) == (command, round)) {
+                    self.next_round();
+                }
+            }
             Event::Reset(device) => self.reset(device),
             Event::Reply(ticket) => world.replies.push((ticket, Ok(String::new()))),
             Event::Command(line) => self.run_scheduled(&line),
         }
         self.settle();
+        if !self.world.sightings.is_empty() {
+            self.note_sightings();
+        }
+    }
+
+    fn note_sightings(&mut self) {
+        let sightings = self.world.sightings.drain(..);
+        let Some(run) = &mut self.all_to_all else {
+            return;
+        };
+        sightings.for_each(|(probe, sighting)| run.note(probe, sighting));
+        if run.all_answered() {
+            self.next_round();
+        }
+    }
+
+    /// Ends a round of `all-to-all`, and begins the next that has a packet to wait for.
+    pub(crate) fn next_round(&mut self) {
+        let Some(mut run) = self.all_to_all.take() else {
+            return;
+        };
+        run.end_round(|device| self.world.nodes[device.0].name.clone());
+        while run.all_answered() {
+            let begun = run.begin_round(|sender, dest, probe| {
+                self.call(sender, |device, cx| {
+                    (device as &mut dyn Any)
+                        .downcast_mut::<Endpoint>()
+                        .is_some_and(|endpoint| endpoint.send_probe(cx, dest, probe))
+                })
+            });
+            if !begun {
+                return self.world.replies.push((run.ticket, Ok(run.report())));
+            }
+        }
+        let (command, round) = (run.ticket, run.rounds());
+        self.world
+            .queue
+            .after(run.timeout, Event::RoundOver { command, round });
+        self.all_to_all = Some(run);
     }
 
     /// A power-on reset of one device.
     pub fn reset(&mut self, id: DeviceId) {
-        let node = &mut self.world.nodes[id.0];
-        node.resets += 1;
-        for ticket in node.commands.drain(..) {
-            self.world
-                .replies
-                .push((ticket, Err(format!("{} was reset", node.name))));
+        self.reset_together(&[id]);
+    }
+
+    /// None of these devices lives to see another's links go down.
+    pub(crate) fn reset_together(&mut self, devices: &[DeviceId]) {
+        for &id in devices {
+            let node = &mut self.world.nodes[id.0];
+            node.resets += 1;
+            node.circling.held = 0;
+            for ticket in node.commands.drain(..) {
+                self.world
+                    .replies
+                    .push((ticket, Err(format!("{} was reset", node.name))));
+            }
+            self.power_on(id);
         }
-        self.power_on(id);
         self.settle();
     }
 

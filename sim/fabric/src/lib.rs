@@ -8,7 +8,9 @@
 
 #![forbid(unsafe_code)]
 
+mod all_to_all;
 mod back_off;
+mod circling;
 mod command;
 mod config_space;
 mod description;
@@ -21,6 +23,7 @@ pub mod logical;
 mod machine;
 mod packet;
 pub mod port;
+mod probe;
 mod profile;
 mod queue;
 mod random;

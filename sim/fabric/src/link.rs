@@ -110,7 +110,7 @@ impl Link {
         let faults = &mut self.inbound[self.side(end)];
         let mut strike = |bits| self.noise.as_mut()?.strike(bits);
         match &mut item {
-            Item::Frame(frame) => {
+            Item::Frame(frame, _) => {
                 let bits = 8 * frame.0.len() as u64;
                 let corrupt = count_down(&mut faults.packets_to_corrupt).then_some(bits / 2);
                 if let Some(bit) = corrupt.or_else(|| strike(bits)) {

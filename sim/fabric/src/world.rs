@@ -7,14 +7,16 @@ use std::fmt::{self, Display, Formatter};
 use std::io::Write;
 use std::num::NonZeroU64;
 
+use crate::circling::{self, Circling};
 use crate::ids::{DeviceId, End};
 use crate::link::{Link, TRAINING_TIME, count_down};
 use crate::machine::Gate;
 use crate::port::{Action, Item, Training, Wiring};
+use crate::probe::{Probe, Sighting};
 use crate::queue::Queue;
 use crate::{
-    Answer, Description, Idle, Model, Notice, Order, Packet, Port, Profile, Random, Standard,
-    Symbol, Ticket, Time,
+    Answer, Description, Frame, Idle, Model, Notice, Order, Packet, Port, Profile, Random,
+    Standard, Symbol, Ticket, Time,
 };
 
 /// Something that software did and the hardware forbids or leaves undefined.
@@ -48,6 +50,17 @@ pub(crate) enum Event {
         resets: u64,
         token: u64,
     },
+    /// A switch's pause for a packet that circles is over.
+    Release {
+        end: End,
+        resets: u64,
+        frame: Frame,
+    },
+    /// The time is up for a round of `all-to-all`.
+    RoundOver {
+        command: Ticket,
+        round: u16,
+    },
     Reset(DeviceId),
     Reply(Ticket),
     Command(String),
@@ -74,6 +87,7 @@ pub(crate) struct Node {
     pub mute_after: Option<u64>,
     /// A fault: the device is reset once it has accepted this many more packets.
     pub reset_after: Option<NonZeroU64>,
+    pub circling: Circling,
     pub resets: u64,
     pub violations: u64,
 }
@@ -87,6 +101,11 @@ pub(crate) struct World {
     pub replies: Vec<(Ticket, Result<String, String>)>,
     pub violations: Vec<Violation>,
     pub trace: Option<Box<dyn Write>>,
+    pub sightings: Vec<(Probe, Sighting)>,
+    /// The switches that the packet last delivered had crossed.
+    pub crossed: u16,
+    /// A packet that has crossed more is circling.
+    longest_path: u16,
     /// Ports that may have work to do.
     touched: VecDeque<End>,
 }
@@ -107,6 +126,7 @@ impl World {
             commands: Vec::new(),
             mute_after: None,
             reset_after: None,
+            circling: Circling::default(),
             resets: 0,
             violations: 0,
         });
@@ -128,6 +148,9 @@ impl World {
             replies: Vec::new(),
             violations: Vec::new(),
             trace: None,
+            sightings: Vec::new(),
+            crossed: 0,
+            longest_path: circling::longest_path(description),
             touched: VecDeque::new(),
         }
     }
@@ -176,7 +199,17 @@ impl World {
                     .into_iter()
                     .for_each(|link| self.retrain(link)),
                 Some(Action::Notify(notice)) => return Some((end, Upcall::Notice(notice))),
-                Some(Action::Deliver(frame)) => {
+                Some(Action::Deliver(frame, crossed))
+                    if crossed > self.longest_path && node.model.is_switch() =>
+                {
+                    if node.circling.hold() {
+                        let resets = node.resets;
+                        self.queue
+                            .after(circling::PAUSE, Event::Release { end, resets, frame });
+                    }
+                }
+                Some(Action::Deliver(frame, crossed)) => {
+                    self.crossed = crossed;
                     if let Some(left) = node.reset_after {
                         node.reset_after = NonZeroU64::new(left.get() - 1);
                         if node.reset_after.is_none() {
@@ -193,6 +226,13 @@ impl World {
             }
         }
         None
+    }
+
+    /// Lets a packet that circles go on, as far as the next switch.
+    pub fn release(&mut self, end: End, frame: Frame) {
+        self.nodes[end.device.0].circling.held -= 1;
+        let delivery = Action::Deliver(frame, self.longest_path);
+        self.port(end).actions.push_back(delivery);
     }
 
     fn transmit(&mut self, from: End, item: Item, arrival: Time) {
@@ -263,7 +303,7 @@ impl World {
 /// `None` for an acknowledge, since one for every packet would only bury the rest.
 fn describe(item: &Item, idle: Idle) -> Option<String> {
     Some(match item {
-        Item::Frame(frame) => match Packet::decode(frame).filter(|_| frame.is_intact()) {
+        Item::Frame(frame, _) => match Packet::decode(frame).filter(|_| frame.is_intact()) {
             Some(packet) => format!("ackid={} {packet}", frame.ackid(idle)),
             None => format!("ackid={} CORRUPT_PACKET", frame.ackid(idle)),
         },

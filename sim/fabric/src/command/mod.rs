@@ -3,6 +3,7 @@
 //! The text commands behind `simctl`.
 
 mod link;
+mod rack;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU64;
@@ -105,6 +106,9 @@ impl Fabric {
                 self.world.queue.after(delay, Event::Command(line));
                 String::new()
             }
+            "ids" => args.end().map(|()| self.ids())?,
+            "reset-all" => self.reset_all(args)?,
+            "all-to-all" => return self.start_all_to_all(args),
             "port-writes" => return self.port_writes(args),
             _ if link::VERBS.contains(&verb) => link::run(&mut self.world, verb, args)?,
             _ => return self.run_on_device(verb, args),
@@ -186,6 +190,9 @@ impl Fabric {
         let mut stats = self.devices[id.0].stats();
         if node.model.is_host() {
             stats.push(("memory_writes", node.gate.writes));
+        }
+        if node.model.is_switch() {
+            stats.push(("packets_circling", node.circling.seen));
         }
         stats.extend([
             ("packets_sent", total(|counters| counters.sent)),

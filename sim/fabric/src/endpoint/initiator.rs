@@ -129,6 +129,11 @@ impl Initiator {
         self.lanes.entry(lane).or_default()
     }
 
+    /// Numbers a request that is no job's.
+    pub fn stamp(&mut self, body: &mut Body) {
+        self.numbering.stamp(body);
+    }
+
     /// Returns whether a request was waiting for it.
     pub fn take_response(&mut self, response: &Body) -> bool {
         self.lanes

@@ -10,9 +10,11 @@ mod hostile;
 mod initiator;
 mod memory;
 mod operation;
+mod probing;
 mod serve;
 mod target;
 
+use crate::probe::Probe;
 use crate::text::{choice, flag, number, within};
 use crate::{
     Args, Body, CheckingOff, Context, Device, Notice, Packet, Profile, Reply, Status, logical,
@@ -63,6 +65,8 @@ pub(crate) struct Endpoint {
     memory: Memory,
     target: Target,
     initiator: Initiator,
+    /// With the response that it should get.
+    awaited_probe: Option<(Probe, Packet)>,
 }
 
 impl Default for Endpoint {
@@ -77,6 +81,7 @@ impl Default for Endpoint {
             memory: Memory::new(16 << 20),
             target: Target::default(),
             initiator: Initiator::default(),
+            awaited_probe: None,
         }
     }
 }
@@ -124,6 +129,7 @@ impl Device for Endpoint {
         self.memory.clear();
         self.target.reset();
         self.initiator = Initiator::default();
+        self.awaited_probe = None;
     }
 
     fn receive(&mut self, cx: &mut Context, _port: usize, packet: Packet) {
@@ -137,7 +143,9 @@ impl Device for Endpoint {
                 }
             }
             Body::Response { .. } | Body::MaintResponse { .. } | Body::MessageResponse { .. } => {
-                if !self.initiator.take_response(&packet.body) {
+                if !self.take_probe_response(cx, &packet)
+                    && !self.initiator.take_response(&packet.body)
+                {
                     cx.standard()
                         .logical
                         .record(logical::UNSOLICITED_RESPONSE, &packet);

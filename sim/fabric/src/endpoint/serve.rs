@@ -5,6 +5,7 @@
 use super::Endpoint;
 use super::operation::{Operation, Payload};
 use crate::config_space::maintain;
+use crate::probe::{Probe, Sighting};
 use crate::text::to_hex;
 use crate::{Body, Context, Packet, Status, logical};
 
@@ -20,6 +21,9 @@ impl Endpoint {
             None
         } else if let Some(status) = self.target.refuses(cx, request) {
             request.answer(status, &[])
+        } else if let Some(probe) = Probe::of(&request.body) {
+            cx.sight(probe, Sighting::TakenBy(cx.id));
+            request.answer(Status::Done, &[])
         } else {
             self.carry_out(cx, request)
         };

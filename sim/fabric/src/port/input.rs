@@ -28,7 +28,7 @@ impl Port {
         self.sticky |= status::INPUT_ERROR_SEEN;
     }
 
-    pub(super) fn receive_frame(&mut self, frame: Frame) {
+    pub(super) fn receive_frame(&mut self, frame: Frame, crossed: u16) {
         self.input.resets_in_a_row = 0;
         if self.input.state == State::ErrorStopped {
             return;
@@ -65,7 +65,7 @@ impl Port {
             self.input.expected = self.idle.ackid_plus(self.input.expected, 1);
             self.counters.received += 1;
             self.send_symbol(Answer::Accepted { ackid }.into());
-            self.actions.push_back(Action::Deliver(frame));
+            self.actions.push_back(Action::Deliver(frame, crossed));
         }
     }
 

@@ -55,7 +55,8 @@ pub enum Notice {
 /// What travels on a link.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Item {
-    Frame(Frame),
+    /// With the number of switches that it has crossed, which is on no real wire.
+    Frame(Frame, u16),
     Symbol(u64),
 }
 
@@ -65,7 +66,7 @@ pub(crate) enum Action {
         item: Item,
         arrival: Time,
     },
-    Deliver(Frame),
+    Deliver(Frame, u16),
     Notify(Notice),
     /// Call [`Port::run`] at this time.
     Wake(Time),
@@ -269,7 +270,7 @@ impl Port {
 
     pub(crate) fn receive(&mut self, item: Item) {
         match item {
-            Item::Frame(frame) => self.receive_frame(frame),
+            Item::Frame(frame, crossed) => self.receive_frame(frame, crossed),
             Item::Symbol(bits) => self.receive_symbol(bits),
         }
     }

@@ -20,9 +20,19 @@ impl Port {
     }
 
     pub(crate) fn send_frame(&mut self, frame: Frame, tag: Option<u64>) {
+        self.enqueue(frame, tag, 0);
+    }
+
+    /// Queues a packet that has crossed `crossed` switches, this one included.
+    pub(crate) fn pass_on(&mut self, packet: Packet, crossed: u16) {
+        self.enqueue(packet.encode(), None, crossed);
+    }
+
+    fn enqueue(&mut self, frame: Frame, tag: Option<u64>, crossed: u16) {
         let queue = &mut self.output.queues[usize::from(frame.priority())];
         queue.push_back(Entry {
             frame,
+            crossed,
             tag,
             queued_at: self.now,
             sent_at: self.now,
@@ -139,7 +149,7 @@ impl Port {
             );
             entry.sent_at = self.wire_free_at();
             self.actions.push_back(Action::Transmit {
-                item: Item::Frame(entry.frame.clone()),
+                item: Item::Frame(entry.frame.clone(), entry.crossed),
                 arrival,
             });
             self.output.window.push_back(entry);

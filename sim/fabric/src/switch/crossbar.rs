@@ -44,7 +44,11 @@ impl Core {
         let egress =
             admit(cx, egress, &packet).inspect_err(|_| self.counters.packets_unroutable += 1)?;
         self.congestion.note_arrival(cx, ingress, egress, &packet);
-        self.waiting[ingress].push_back(Waiting { egress, packet });
+        self.waiting[ingress].push_back(Waiting {
+            egress,
+            packet,
+            crossed: cx.switches_crossed().saturating_add(1),
+        });
         self.advance(cx, ingress);
         Ok(())
     }
@@ -75,7 +79,7 @@ impl Core {
             };
             let (priority, port) = (waiting.packet.priority, cx.port(waiting.egress));
             if priority >= lowest_free && port.backlog() < OUTPUT_BUFFERS + usize::from(priority) {
-                port.send(waiting.packet);
+                port.pass_on(waiting.packet, waiting.crossed);
             } else {
                 lowest_free = lowest_free.max(priority + 1);
                 queue.push_back(waiting);

@@ -216,4 +216,6 @@ pub(crate) struct Burst {
 pub(super) struct Waiting {
     pub egress: usize,
     pub packet: Packet,
+    /// The switches that it has crossed, this one included.
+    pub crossed: u16,
 }

@@ -7,6 +7,7 @@ mod files;
 mod gen2;
 mod link;
 mod packets;
+mod rack;
 mod rxs;
 mod standard_switch;
 mod switch;

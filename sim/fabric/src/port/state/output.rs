@@ -9,6 +9,8 @@ use crate::{Frame, Time};
 
 pub struct Entry {
     pub frame: Frame,
+    /// The switches that it has crossed.
+    pub crossed: u16,
     pub tag: Option<u64>,
     pub queued_at: Time,
     pub sent_at: Time,
