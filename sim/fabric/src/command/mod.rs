@@ -107,6 +107,7 @@ impl Fabric {
                 String::new()
             }
             "ids" => args.end().map(|()| self.ids())?,
+            "checksums" => self.checksums(args)?,
             "reset-all" => self.reset_all(args)?,
             "all-to-all" => return self.start_all_to_all(args),
             "port-writes" => return self.port_writes(args),

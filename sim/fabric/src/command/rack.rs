@@ -2,13 +2,18 @@
 
 //! Commands that act on the whole fabric.
 
+use std::any::Any;
+
 use super::MAX_WAIT;
 use crate::all_to_all::{AllToAll, Member};
+use crate::endpoint::Endpoint;
 use crate::text::within;
 use crate::{Args, DeviceId, Fabric, Model, Random, Reply, Time};
 
 /// For one round. A thousand probes cross the slowest link in a third of this.
 const ROUND_TIMEOUT: Time = 1_000_000;
+/// The most that `checksums` reads of each memory.
+const MAX_CHECKED: usize = 1 << 20;
 
 impl Fabric {
     /// The devices of a kind, but for those that `except=` names.
@@ -37,6 +42,23 @@ impl Fabric {
             .filter(|node| node.model == Model::Endpoint)
             .map(|node| format!("{} {}\n", node.name, node.standard.id(self.world.large_ids)))
             .collect()
+    }
+
+    pub(super) fn checksums(&self, args: &mut Args) -> Result<String, String> {
+        let address = args.number("ADDRESS")?;
+        let len = within("LENGTH", args.number("LENGTH")?, 0, MAX_CHECKED)?;
+        args.end()?;
+        let nodes = self.world.nodes.iter().zip(&self.devices);
+        let lines = nodes
+            .filter(|(node, _)| node.model == Model::Endpoint)
+            .filter_map(|(node, device)| {
+                let endpoint: &Endpoint = (device.as_ref() as &dyn Any).downcast_ref()?;
+                Some(match endpoint.checksum(address, len) {
+                    Some(crc) => format!("{} {crc:08x}\n", node.name),
+                    None => format!("{} -\n", node.name),
+                })
+            });
+        Ok(lines.collect())
     }
 
     pub(super) fn start_all_to_all(&mut self, args: &mut Args) -> Result<Reply, String> {

@@ -47,6 +47,16 @@ impl Memory {
         })
     }
 
+    /// Leaves an idle node's memory unallocated. `None` for a region past the end.
+    pub fn checksum(&self, address: u64, len: usize) -> Option<u32> {
+        let start = usize::try_from(address).ok()?;
+        let end = start.checked_add(len).filter(|&end| end <= self.size)?;
+        Some(match self.bytes.get(start..end) {
+            Some(bytes) => CRC32.checksum(bytes),
+            None => CRC32.checksum(&vec![0; len]),
+        })
+    }
+
     /// Carries out a read, a write or an atomic. Returns the response's data, or `None` for an
     /// address outside memory.
     pub fn access(&mut self, request: &Body) -> Option<Vec<u8>> {

@@ -54,6 +54,17 @@ impl OtherIds {
     ];
 }
 
+/// A list of a fabric file, or for `set` one word: ids with commas between, or `none`.
+fn id_list(text: &str) -> Result<Vec<u16>, String> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(Vec::new());
+    }
+    text.replace(',', " ")
+        .split_whitespace()
+        .map(number)
+        .collect()
+}
+
 pub(crate) struct Endpoint {
     profile: Profile,
     identity: u32,
@@ -61,6 +72,8 @@ pub(crate) struct Endpoint {
     /// The id after a reset.
     id: u16,
     other_ids: OtherIds,
+    /// Multicast ids, which count as its own for requests that have no response.
+    group_ids: Vec<u16>,
     echo: bool,
     memory: Memory,
     target: Target,
@@ -77,6 +90,7 @@ impl Default for Endpoint {
             operations: OPERATIONS,
             id: 0xffff,
             other_ids: OtherIds::Accept,
+            group_ids: Vec::new(),
             echo: true,
             memory: Memory::new(16 << 20),
             target: Target::default(),
@@ -94,6 +108,11 @@ impl Endpoint {
             ..Self::default()
         }
     }
+
+    /// `None` if the memory ends too soon.
+    pub fn checksum(&self, address: u64, len: usize) -> Option<u32> {
+        self.memory.checksum(address, len)
+    }
 }
 
 impl Device for Endpoint {
@@ -110,6 +129,7 @@ impl Device for Endpoint {
                 self.memory = Memory::new(within(name, number(value)?, 0, memory::LARGEST)?)
             }
             "other_ids" => self.other_ids = choice(value, &OtherIds::NAMES)?,
+            "group_ids" => self.group_ids = id_list(value)?,
             "echo" => self.echo = flag(value)?,
             "ports_enabled" => self.profile.ports_enabled = flag(value)?,
             "checking_off" => self.profile.checking_off = choice(value, &CheckingOff::NAMES)?,
@@ -117,7 +137,7 @@ impl Device for Endpoint {
             _ => {
                 return Err(format!(
                     "an endpoint has no option {name:?}; it has id, identity, operations, memory, \
-                     other_ids, echo, ports_enabled, checking_off and freescale_ackids"
+                     other_ids, group_ids, echo, ports_enabled, checking_off and freescale_ackids"
                 ));
             }
         }
@@ -133,7 +153,8 @@ impl Device for Endpoint {
     }
 
     fn receive(&mut self, cx: &mut Context, _port: usize, packet: Packet) {
-        let foreign = packet.dest != cx.standard().id(packet.large_ids);
+        let foreign = packet.dest != cx.standard().id(packet.large_ids)
+            && !(packet.is_posted() && self.group_ids.contains(&packet.dest));
         match packet.body {
             _ if foreign && self.other_ids == OtherIds::Ignore => {}
             _ if foreign && self.other_ids == OtherIds::Error => {

@@ -191,6 +191,17 @@ impl Packet {
         self.answer(Status::Error, &[]).is_some()
     }
 
+    /// Whether it is a request that has no response. Only those can be multicast.
+    pub fn is_posted(&self) -> bool {
+        matches!(
+            self.body,
+            Body::Write {
+                kind: WriteKind::Plain | WriteKind::Streaming,
+                ..
+            } | Body::PortWrite { .. }
+        )
+    }
+
     /// The response to this request, if it has one. `data` is exactly the bytes that were read.
     pub fn answer(&self, status: Status, data: &[u8]) -> Option<Packet> {
         let in_lanes = |address| match status {

@@ -24,7 +24,7 @@ impl Port {
     }
 
     /// Queues a packet that has crossed `crossed` switches, this one included.
-    pub(crate) fn pass_on(&mut self, packet: Packet, crossed: u16) {
+    pub(crate) fn pass_on(&mut self, packet: &Packet, crossed: u16) {
         self.enqueue(packet.encode(), None, crossed);
     }
 

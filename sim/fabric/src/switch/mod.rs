@@ -7,6 +7,7 @@ mod congestion;
 mod cps;
 mod crossbar;
 mod generic;
+mod multicast;
 mod rxs;
 mod shared;
 

@@ -214,7 +214,8 @@ pub(crate) struct Burst {
 }
 
 pub(super) struct Waiting {
-    pub egress: usize,
+    /// A bit for each port that has yet to get a copy.
+    pub egresses: u32,
     pub packet: Packet,
     /// The switches that it has crossed, this one included.
     pub crossed: u16,

@@ -6,6 +6,7 @@ mod endpoint;
 mod files;
 mod gen2;
 mod link;
+mod multicast;
 mod packets;
 mod rack;
 mod rxs;

@@ -47,7 +47,7 @@ fn it_shows_its_identity_blocks_and_reset_values() {
         for (offset, value) in [
             (0x0, 0x5151_fffe),
             (0xc, 0x100),
-            (0x10, 0x1000_0109 | large),
+            (0x10, 0x1000_0509 | large),
             (0x14, 0x1005),
             (0x34, limit),
             (0x60, 0),

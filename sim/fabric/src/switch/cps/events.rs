@@ -8,6 +8,7 @@
 use super::map;
 use super::state::{Cps, Report, Source};
 use crate::port::{detect, status};
+use crate::switch::crossbar::Route;
 use crate::{Context, Packet, logical};
 
 /// A timer token.
@@ -351,7 +352,8 @@ impl Cps {
         let egress = self
             .state
             .routes
-            .look_up(None, report.large_ids, report.dest);
+            .look_up(None, report.large_ids, report.dest)
+            .and_then(Route::port);
         self.core.send_report(cx, egress, report);
     }
 }

@@ -14,6 +14,10 @@ pub const ROUTE_TABLE: u32 = 0x1_0070;
 pub const ALL_TABLES: u32 = 0xe0_0000;
 pub const PORT_TABLES: u32 = 0xe1_0000;
 pub const DOMAIN: u32 = 0xf2_0020;
+/// As [`ROUTE_TABLE`], for the standard multicast registers.
+pub const MULTICAST_TABLE: u32 = 0x1_0080;
+pub const ALL_MASKS: u32 = 0xf3_0000;
+pub const PORT_MASKS: u32 = 0xf3_8000;
 
 pub const AUX_ENABLE: u32 = 0x2_0000;
 pub const AUX_DETECT: u32 = 0x2_0004;

@@ -2,7 +2,7 @@
 
 //! The IDT CPS-1848 switch, and the NRS1800, which is taken to share its register map.
 //!
-//! Multicast, the log's match filters and the per-port counters are not modelled.
+//! The log's match filters and the per-port counters are not modelled.
 
 mod events;
 mod map;
@@ -44,11 +44,11 @@ impl Cps {
 
     fn forward(&mut self, cx: &mut Context, ingress: usize, packet: Packet) {
         let routes = &self.state.routes;
-        let egress = routes.look_up(Some(ingress), packet.large_ids, packet.dest);
-        if egress.is_none() && packet.is_maintenance() {
+        let route = routes.look_up(Some(ingress), packet.large_ids, packet.dest);
+        if packet.is_maintenance() && !route.is_some_and(|route| route.carries(&packet)) {
             self.logical_error(cx, events::MAINTENANCE_UNROUTABLE, &packet);
         }
-        let (port, error) = match self.core.forward(cx, ingress, egress, packet) {
+        let (port, error) = match self.core.forward(cx, ingress, route, packet) {
             Ok(()) => return,
             Err(Refusal::NoRoute) => (ingress, events::NO_ROUTE),
             Err(Refusal::PortDisabled) => (ingress, events::PORT_DISABLED),

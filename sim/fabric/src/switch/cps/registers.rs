@@ -3,15 +3,17 @@
 //! The switch's configuration space.
 
 use super::events;
-use super::routes::ENTRIES;
+use super::routes::{ENTRIES, MASKS, Selected};
 use super::state::Source;
 use super::{Cps, map};
 use crate::Context;
+use crate::switch::multicast;
 use crate::switch::shared::Sender;
 
-/// A switch with extended features, 16-bit ids, standard and extended route registers, and 34-bit
-/// addresses.
-const FEATURES: u32 = 0x1000_0319;
+/// A switch with extended features, 16-bit ids, standard and extended route registers, multicast
+/// and 34-bit addresses.
+const FEATURES: u32 = 0x1000_0719;
+const IDS_PER_MASK: usize = 256;
 const SENDS_PORT_WRITES: u32 = 0x4;
 /// An LP-Serial block with software-assisted error recovery and no endpoint.
 const SERIAL_BLOCK_ID: u32 = 0x9;
@@ -29,6 +31,17 @@ fn table_entry(offset: u32) -> Option<(usize, usize)> {
     };
     let index = (offset % 0x1000 / 4) as usize;
     (index < ENTRIES).then_some((table as usize, index))
+}
+
+/// The table and the mask that a direct mask register stands for.
+fn table_mask(offset: u32) -> Option<(usize, usize)> {
+    let table = match offset {
+        map::ALL_MASKS..0xf3_0100 => 0,
+        map::PORT_MASKS..0xf3_9200 => 1 + (offset - map::PORT_MASKS) / 0x100,
+        _ => return None,
+    };
+    let number = (offset % 0x100 / 4) as usize;
+    (number < MASKS).then_some((table as usize, number))
 }
 
 impl Cps {
@@ -57,6 +70,12 @@ impl Cps {
             .collect()
     }
 
+    fn multicast(&mut self) -> (&mut multicast::Registers, Selected<'_>) {
+        let table = self.get(map::MULTICAST_TABLE) as usize & 0x1f;
+        let routes = &mut self.state.routes;
+        (&mut self.state.multicast, Selected { routes, table })
+    }
+
     fn set_route(&mut self, cx: &mut Context, (table, index): (usize, usize), entry: u8) {
         if let Err(cause) = self.state.routes.set(table, index, entry) {
             self.config_errors(cx, cause as u32);
@@ -67,6 +86,9 @@ impl Cps {
         if let Some((table, index)) = table_entry(offset) {
             return self.state.routes.get(table, index).into();
         }
+        if let Some((table, number)) = table_mask(offset) {
+            return self.state.routes.mask(table, number);
+        }
         match offset {
             0x00 => self.core.identity,
             0x0c => 0x100,
@@ -74,7 +96,12 @@ impl Cps {
             0x14 => (cx.port_count() << 8 | self.core.ingress) as u32,
             0x18 => SENDS_PORT_WRITES,
             0x34 => 0xff,
+            multicast::INFORMATION => multicast::information(MASKS, IDS_PER_MASK),
             0x60 => 0,
+            multicast::MASK_PORT..=multicast::OPERATION => {
+                let (registers, tables) = self.multicast();
+                registers.read(&tables, offset)
+            }
             0x100 => map::ERROR_BLOCK << 16 | SERIAL_BLOCK_ID,
             map::ERROR_BLOCK => ERROR_BLOCK_ID,
             map::ROUTE_PORT => self
@@ -100,6 +127,9 @@ impl Cps {
         if let Some(entry) = table_entry(offset) {
             return self.set_route(cx, entry, value as u8);
         }
+        if let Some((table, number)) = table_mask(offset) {
+            return self.state.routes.change_mask(table, number, !0, value);
+        }
         if self.write_detect(cx, offset, value) {
             return;
         }
@@ -118,6 +148,12 @@ impl Cps {
             }
             map::DEFAULT_PORT => self.state.routes.default_port = value as u8,
             map::DOMAIN => self.state.routes.domain = value as u8,
+            multicast::MASK_PORT..=multicast::OPERATION => {
+                let (registers, mut tables) = self.multicast();
+                if let Err(mistake) = registers.write(&mut tables, ports, offset, value) {
+                    cx.violation(format!("a write of {value:#x} at {offset:#x}: {mistake}"));
+                }
+            }
             map::TIME_TO_LIVE => {
                 self.state.vendor.insert(offset, value & 0xffff_0000);
                 let time =

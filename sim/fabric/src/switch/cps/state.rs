@@ -6,6 +6,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::routes::Routes;
 use crate::Time;
+use crate::switch::multicast;
 use crate::switch::shared::Core;
 
 pub(super) struct Options {
@@ -22,6 +23,7 @@ pub(super) struct Options {
 #[derive(Default)]
 pub(super) struct State {
     pub routes: Routes,
+    pub multicast: multicast::Registers,
     /// Vendor registers that hold what was written. Those never written read 0.
     pub vendor: HashMap<u32, u32>,
     /// The width of each port when it last trained.

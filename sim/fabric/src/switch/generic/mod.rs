@@ -2,13 +2,17 @@
 
 //! A switch that has the specification's registers and no others. It is no vendor's part.
 
+mod groups;
 mod registers;
 mod routes;
 
+use super::crossbar::Route;
+use super::multicast;
 use super::shared::{Arrival, Core, Sender};
 use crate::config_space::maintain;
-use crate::text::number;
+use crate::text::{number, within};
 use crate::{Context, Device, Notice, Packet, Profile, logical};
+use groups::Groups;
 use routes::Routes;
 
 /// A vendor id that is not assigned.
@@ -18,6 +22,8 @@ const IDENTITY: u32 = 0x5151_fffe;
 #[derive(Default)]
 struct State {
     routes: Routes,
+    groups: Groups,
+    multicast: multicast::Registers,
     /// The id whose route the port select register reaches.
     selected: u16,
     time_to_live: u32,
@@ -27,6 +33,8 @@ pub(crate) struct StandardSwitch {
     pub(super) core: Core,
     /// The highest id in the table after a reset, if the fabric has ids that high.
     id_limit: u16,
+    /// After a reset. With none, the switch has no multicast registers.
+    multicast_masks: usize,
     state: State,
 }
 
@@ -35,14 +43,16 @@ impl StandardSwitch {
         Self {
             core: Core::new(IDENTITY),
             id_limit: u16::MAX,
+            multicast_masks: 16,
             state: State::default(),
         }
     }
 
     fn forward(&mut self, cx: &mut Context, ingress: usize, packet: Packet) {
-        let egress = self.state.routes.look_up(packet.dest);
+        let mask = self.state.groups.look_up(&packet).map(Route::Mask);
+        let route = mask.or_else(|| self.state.routes.look_up(packet.dest).map(Route::Port));
         // The specification has no event for a packet that is dropped here.
-        _ = self.core.forward(cx, ingress, egress, packet);
+        _ = self.core.forward(cx, ingress, route, packet);
     }
 
     fn logical_error(&mut self, cx: &mut Context, port: usize, bit: u32, packet: &Packet) {
@@ -78,7 +88,10 @@ impl Device for StandardSwitch {
     fn set_option(&mut self, name: &str, value: &str) -> Result<(), String> {
         match name {
             "id_limit" => self.id_limit = number(value)?,
-            _ => self.core.set_option(name, value, "id_limit")?,
+            "multicast_masks" => self.multicast_masks = within(name, number(value)?, 0, 256)?,
+            _ => self
+                .core
+                .set_option(name, value, "id_limit, multicast_masks")?,
         }
         Ok(())
     }
@@ -87,6 +100,7 @@ impl Device for StandardSwitch {
         let ports = cx.port_count();
         self.state = State {
             routes: Routes::new(ports, self.id_limit.min(cx.largest_id())),
+            groups: Groups::new(self.multicast_masks),
             ..State::default()
         };
         let sender = Sender {

@@ -3,7 +3,9 @@
 //! The switch's configuration space.
 
 use super::StandardSwitch;
+use super::groups::IDS_PER_MASK;
 use crate::Context;
+use crate::switch::multicast::{self, Tables};
 
 pub(super) const SERIAL_BLOCK: u32 = 0x100;
 pub(super) const ERROR_BLOCK: u32 = 0x600;
@@ -43,10 +45,15 @@ impl StandardSwitch {
     /// An error is software's mistake.
     pub(super) fn read(&mut self, cx: &mut Context, offset: u32) -> Result<u32, &'static str> {
         let state = &self.state;
+        let masks = state.groups.mask_count();
         Ok(match offset {
             0x00 => self.core.identity,
             0x0c => SERIAL_BLOCK,
-            0x10 => FEATURES | if cx.large_ids() { LARGE_IDS } else { 0 },
+            0x10 => {
+                FEATURES
+                    | (u32::from(cx.large_ids()) * LARGE_IDS)
+                    | (u32::from(masks != 0) * multicast::FEATURE)
+            }
             0x14 => (cx.port_count() << 8 | self.core.ingress) as u32,
             0x18 => SENDS_PORT_WRITES,
             0x34 => state.routes.limit(),
@@ -55,6 +62,10 @@ impl StandardSwitch {
             ROUTE_ID => state.selected.into(),
             ROUTE_PORT => state.routes.get(state.selected)?.into(),
             DEFAULT_PORT => state.routes.default_port().into(),
+            multicast::INFORMATION if masks != 0 => multicast::information(masks, IDS_PER_MASK),
+            multicast::MASK_PORT..=multicast::OPERATION => {
+                state.multicast.read(&state.groups, offset)
+            }
             SERIAL_BLOCK => ERROR_BLOCK << 16 | SERIAL_BLOCK_ID,
             ERROR_BLOCK => ERROR_BLOCK_ID,
             TIME_TO_LIVE => state.time_to_live,
@@ -78,6 +89,12 @@ impl StandardSwitch {
             ROUTE_ID => state.selected = value as u16 & cx.largest_id(),
             ROUTE_PORT => state.routes.set(state.selected, value)?,
             DEFAULT_PORT => state.routes.set_default_port(value)?,
+            multicast::MASK_PORT..=multicast::OPERATION if state.groups.mask_count() != 0 => {
+                let ports = cx.port_count();
+                state
+                    .multicast
+                    .write(&mut state.groups, ports, offset, value)?;
+            }
             GENERAL_CONTROL => cx.standard().general_control = value & DISCOVERED,
             LOGICAL_DETECT => {
                 let was_pending = cx.standard().logical.pending();

@@ -10,6 +10,17 @@ pub const ROUTE_ID: u32 = 0x70;
 pub const ROUTE_PORT: u32 = 0x74;
 pub const DEFAULT_PORT: u32 = 0x78;
 
+/// The offset of the multicast information register among a port's route controls.
+pub const MASK_INFO: u32 = 0x8;
+pub const SET_MASK: u32 = 0x0;
+const ALL_MASKS: u32 = 0x3_2000;
+const PORT_MASKS: u32 = 0x8_0000;
+
+/// Where the masks of one port start, or those of all.
+pub fn masks(port: Option<usize>) -> u32 {
+    port.map_or(ALL_MASKS, |port| PORT_MASKS + 0x1000 * port as u32)
+}
+
 pub const SERIAL_BLOCK: u32 = 0x100;
 pub const GENERAL_CONTROL: u32 = 0x13c;
 pub const ERROR_BLOCK: u32 = 0x1000;
@@ -116,6 +127,8 @@ pub enum Place {
     /// `None` reaches every port.
     RouteControl(Option<usize>, u32),
     RouteEntry(Option<usize>, usize),
+    /// A multicast mask, and its register: [`SET_MASK`], or the one that clears.
+    Mask(Option<usize>, usize, u32),
     Unit(Unit, usize, u32),
     Other,
 }
@@ -129,6 +142,7 @@ pub fn place(offset: u32, ports: usize) -> Place {
     let of_port = |first, stride| split(offset, first, stride, ports as u32);
     let in_unit = |unit| of_port(unit as u32, 0x100).map(|(port, at)| Place::Unit(unit, port, at));
     let entry = |port, at: u32| Place::RouteEntry(port, at as usize / 4);
+    let mask = |port, at: u32| Place::Mask(port, at as usize / 8, at % 8);
     of_port(0x140, 0x40)
         .map(|(port, at)| Place::Serial(port, at))
         .or_else(|| of_port(0x1040, 0x40).map(|(port, at)| Place::Errors(port, at)))
@@ -137,6 +151,8 @@ pub fn place(offset: u32, ports: usize) -> Place {
         .or_else(|| of_port(0x5040, 0x20).map(|(port, at)| Place::RouteControl(Some(port), at)))
         .or_else(|| split(offset, 0x3_0000, 0x2000, 1).map(|(_, at)| entry(None, at)))
         .or_else(|| of_port(0x5_0000, 0x2000).map(|(port, at)| entry(Some(port), at)))
+        .or_else(|| split(offset, ALL_MASKS, 0x800, 1).map(|(_, at)| mask(None, at)))
+        .or_else(|| of_port(PORT_MASKS, 0x1000).map(|(port, at)| mask(Some(port), at)))
         .or_else(|| Unit::ALL.into_iter().find_map(in_unit))
         .unwrap_or(Place::Other)
 }

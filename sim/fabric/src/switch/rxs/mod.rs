@@ -2,7 +2,7 @@
 
 //! The IDT RXS2448, a switch of revision 3.
 //!
-//! IDLE3, 32-bit ids, multicast and the debugging units are not modelled.
+//! IDLE3, 32-bit ids and the debugging units are not modelled.
 
 mod events;
 mod map;
@@ -67,11 +67,11 @@ impl Rxs {
     }
 
     fn forward(&mut self, cx: &mut Context, ingress: usize, packet: Packet) {
-        let egress = self
+        let route = self
             .state
             .routes
             .look_up(ingress, packet.large_ids, packet.dest);
-        if let Err(Refusal::NoRoute) = self.core.forward(cx, ingress, egress, packet) {
+        if let Err(Refusal::NoRoute) = self.core.forward(cx, ingress, route, packet) {
             self.raise(cx, Unit::Transport, ingress, map::ROUTE_DISCARD);
         }
     }

@@ -7,9 +7,10 @@ use super::{Rxs, routes};
 use crate::Context;
 use crate::port::{Serdes, status};
 
-/// A switch with 32-bit and 16-bit ids, standard route registers, critical flows, extended
-/// features and 34-bit addresses. The first of these widens a route to ten bits.
-const FEATURES: u32 = 0x1000_1139;
+/// A switch with 32-bit and 16-bit ids, multicast, standard route registers, critical flows,
+/// extended features and 34-bit addresses. The first of these widens a route to ten bits, and
+/// takes the standard multicast registers away.
+const FEATURES: u32 = 0x1000_1539;
 const SENDS_PORT_WRITES: u32 = 0x4;
 /// Register map 2, with software-assisted error recovery and no endpoint.
 const SERIAL_BLOCK_ID: u32 = 0x19;
@@ -64,6 +65,9 @@ impl Rxs {
                 let base = port.map_or(0x3_0000, |port| 0x5_0000 + 0x2000 * port as u32);
                 routes.level_info(port.unwrap_or(self.core.ingress), (at - 0x10) / 4, base)
             }
+            // The top byte counts the masks, and 0 means 256.
+            Place::RouteControl(port, map::MASK_INFO) => map::masks(port),
+            Place::Mask(Some(port), number, _) => routes.mask(port, number),
             Place::RouteEntry(Some(port), index) => routes.get(port, index),
             Place::Unit(unit, port, map::STATUS) => self.status(cx, unit, port),
             Place::Other => self.read_global(cx, offset),
@@ -144,6 +148,10 @@ impl Rxs {
                     return Err("an RXS2448 has a route there, and this is no route");
                 }
             }
+            Place::Mask(port, number, map::SET_MASK) => {
+                self.state.routes.change_mask(port, number, 0, value)
+            }
+            Place::Mask(port, number, _) => self.state.routes.change_mask(port, number, value, 0),
             Place::Unit(unit, port, at) => self.write_unit(cx, unit, port, at, value),
             Place::Other => return self.write_global(cx, offset, value),
             Place::Serial(..) | Place::Lane(..) => self.store(offset, value),

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Each port's routing table, in three levels of 256-entry groups or flat.
+//! Each port's routing table, in three levels of 256-entry groups or flat, and its multicast masks.
+
+use crate::switch::crossbar::Route;
 
 const GROUP: usize = 256;
 /// Where the levels start among a table's entries. Level 0 serves only 32-bit ids.
@@ -16,6 +18,9 @@ const FIRST_GROUP: u32 = 0x200;
 const DROP: u32 = 0x300;
 const USE_DEFAULT: u32 = 0x301;
 
+const MASKS: usize = 256;
+const MASK_PORTS: u32 = 0xff_ffff;
+
 const THREE_LEVELS: u32 = 0x8000_0000;
 const CONTROL_WRITABLE: u32 = 0xc000_0000;
 
@@ -23,6 +28,7 @@ const CONTROL_WRITABLE: u32 = 0xc000_0000;
 struct Table {
     control: u32,
     entries: Vec<u32>,
+    masks: Vec<u32>,
 }
 
 impl Table {
@@ -55,6 +61,7 @@ impl Routes {
         let table = Table {
             control: THREE_LEVELS,
             entries: vec![DROP; ENTRIES],
+            masks: vec![0; MASKS],
         };
         Self {
             tables: vec![table; ports],
@@ -109,6 +116,16 @@ impl Routes {
         }
     }
 
+    pub fn mask(&self, port: usize, number: usize) -> u32 {
+        self.tables[port].masks[number]
+    }
+
+    pub fn change_mask(&mut self, port: Option<usize>, number: usize, clear: u32, set: u32) {
+        for table in self.chosen(port) {
+            table.masks[number] = table.masks[number] & !clear | set & MASK_PORTS;
+        }
+    }
+
     pub fn control(&self, port: usize) -> u32 {
         self.tables[port].control
     }
@@ -130,14 +147,19 @@ impl Routes {
         ((entries.len() / GROUP) as u32) << 24 | (base + 4 * entries.start as u32)
     }
 
-    pub fn look_up(&self, ingress: usize, large_ids: bool, dest: u16) -> Option<usize> {
+    pub fn look_up(&self, ingress: usize, large_ids: bool, dest: u16) -> Option<Route> {
         let table = &self.tables[ingress];
         let entry = table
             .index(large_ids, dest)
             .map(|index| table.entries[index] & VALUE);
-        let port = entry
+        let entry = entry
             .filter(|&entry| entry != USE_DEFAULT)
             .unwrap_or(self.default & VALUE);
-        Some(port as usize).filter(|&port| port < self.tables.len())
+        match entry {
+            FIRST_MASK..FIRST_GROUP => {
+                Some(Route::Mask(table.masks[(entry - FIRST_MASK) as usize]))
+            }
+            port => ((port as usize) < self.tables.len()).then_some(Route::Port(port as usize)),
+        }
     }
 }
