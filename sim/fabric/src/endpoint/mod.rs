@@ -159,7 +159,11 @@ impl Device for Endpoint {
             _ if foreign && self.other_ids == OtherIds::Ignore => {}
             _ if foreign && self.other_ids == OtherIds::Error => {
                 cx.standard().logical.record(logical::WRONG_TARGET, &packet);
-                if let Some(answer) = packet.answer(Status::Error, &[]) {
+                // No response can go above a request at the top priority.
+                if let Some(answer) = packet
+                    .answer(Status::Error, &[])
+                    .filter(|_| packet.priority < 3)
+                {
                     self.target.answer(cx, answer);
                 }
             }

@@ -7,6 +7,7 @@ mod files;
 mod gen2;
 mod link;
 mod multicast;
+mod own_id;
 mod packets;
 mod rack;
 mod rxs;
