@@ -3,6 +3,7 @@
 //! A switch that has the specification's registers and no others. It is no vendor's part.
 
 mod groups;
+mod map;
 mod registers;
 mod routes;
 
@@ -78,8 +79,8 @@ impl StandardSwitch {
 impl Device for StandardSwitch {
     fn profile(&self) -> Profile {
         Profile {
-            serial_block: registers::SERIAL_BLOCK,
-            error_block: registers::ERROR_BLOCK,
+            serial_block: map::SERIAL_BLOCK,
+            error_block: map::ERROR_BLOCK,
             resets_per_request: 1,
             ..self.core.profile()
         }

@@ -2,20 +2,10 @@
 
 //! The switch's configuration space.
 
-use super::StandardSwitch;
 use super::groups::IDS_PER_MASK;
+use super::{StandardSwitch, map};
 use crate::Context;
 use crate::switch::multicast::{self, Tables};
-
-pub(super) const SERIAL_BLOCK: u32 = 0x100;
-pub(super) const ERROR_BLOCK: u32 = 0x600;
-
-const ROUTE_ID: u32 = 0x70;
-const ROUTE_PORT: u32 = 0x74;
-const DEFAULT_PORT: u32 = 0x78;
-const GENERAL_CONTROL: u32 = SERIAL_BLOCK + 0x3c;
-const LOGICAL_DETECT: u32 = ERROR_BLOCK + 0x08;
-const TIME_TO_LIVE: u32 = ERROR_BLOCK + 0x2c;
 
 /// A switch with standard route registers, extended features and 34-bit addresses.
 const FEATURES: u32 = 0x1000_0109;
@@ -27,20 +17,6 @@ const ERROR_BLOCK_ID: u32 = 0x7;
 const DISCOVERED: u32 = 0x2000_0000;
 const TIME_TO_LIVE_TICK: u64 = 100_000_000 / 0xffff;
 
-/// Whether `offset` is a writable register of those that [`Context::write_standard`] keeps. That
-/// also keeps an endpoint's.
-fn is_shared(offset: u32, ports: usize) -> bool {
-    let of_port = |block: u32, stride: u32| {
-        let distance = offset.checked_sub(block + 0x40)?;
-        (distance / stride < ports as u32).then_some(distance % stride)
-    };
-    matches!(offset, 0x68 | 0x6c)
-        || offset == SERIAL_BLOCK + 0x20
-        || matches!(offset.wrapping_sub(ERROR_BLOCK), 0x08..=0x1c | 0x28)
-        || matches!(of_port(SERIAL_BLOCK, 0x20), Some(0x00 | 0x08 | 0x18 | 0x1c))
-        || matches!(of_port(ERROR_BLOCK, 0x40), Some(..=0x18 | 0x28 | 0x2c))
-}
-
 impl StandardSwitch {
     /// An error is software's mistake.
     pub(super) fn read(&mut self, cx: &mut Context, offset: u32) -> Result<u32, &'static str> {
@@ -48,7 +24,7 @@ impl StandardSwitch {
         let masks = state.groups.mask_count();
         Ok(match offset {
             0x00 => self.core.identity,
-            0x0c => SERIAL_BLOCK,
+            0x0c => map::SERIAL_BLOCK,
             0x10 => {
                 FEATURES
                     | (u32::from(cx.large_ids()) * LARGE_IDS)
@@ -59,16 +35,16 @@ impl StandardSwitch {
             0x34 => state.routes.limit(),
             // An endpoint's base id and response time-out.
             0x60 | 0x124 => 0,
-            ROUTE_ID => state.selected.into(),
-            ROUTE_PORT => state.routes.get(state.selected)?.into(),
-            DEFAULT_PORT => state.routes.default_port().into(),
+            map::ROUTE_ID => state.selected.into(),
+            map::ROUTE_PORT => state.routes.get(state.selected)?.into(),
+            map::DEFAULT_PORT => state.routes.default_port().into(),
             multicast::INFORMATION if masks != 0 => multicast::information(masks, IDS_PER_MASK),
             multicast::MASK_PORT..=multicast::OPERATION => {
                 state.multicast.read(&state.groups, offset)
             }
-            SERIAL_BLOCK => ERROR_BLOCK << 16 | SERIAL_BLOCK_ID,
-            ERROR_BLOCK => ERROR_BLOCK_ID,
-            TIME_TO_LIVE => state.time_to_live,
+            map::SERIAL_BLOCK => map::ERROR_BLOCK << 16 | SERIAL_BLOCK_ID,
+            map::ERROR_BLOCK => ERROR_BLOCK_ID,
+            map::TIME_TO_LIVE => state.time_to_live,
             _ => cx.read_standard(offset).unwrap_or(0),
         })
     }
@@ -82,34 +58,34 @@ impl StandardSwitch {
     ) -> Result<(), &'static str> {
         let state = &mut self.state;
         match offset {
-            ROUTE_ID if value >> 31 != 0 => {
+            map::ROUTE_ID if value >> 31 != 0 => {
                 return Err("a standard switch cannot select four routes at once");
             }
             // With small ids the upper byte is reserved.
-            ROUTE_ID => state.selected = value as u16 & cx.largest_id(),
-            ROUTE_PORT => state.routes.set(state.selected, value)?,
-            DEFAULT_PORT => state.routes.set_default_port(value)?,
+            map::ROUTE_ID => state.selected = value as u16 & cx.largest_id(),
+            map::ROUTE_PORT => state.routes.set(state.selected, value)?,
+            map::DEFAULT_PORT => state.routes.set_default_port(value)?,
             multicast::MASK_PORT..=multicast::OPERATION if state.groups.mask_count() != 0 => {
                 let ports = cx.port_count();
                 state
                     .multicast
                     .write(&mut state.groups, ports, offset, value)?;
             }
-            GENERAL_CONTROL => cx.standard().general_control = value & DISCOVERED,
-            LOGICAL_DETECT => {
+            map::GENERAL_CONTROL => cx.standard().general_control = value & DISCOVERED,
+            map::LOGICAL_DETECT => {
                 let was_pending = cx.standard().logical.pending();
                 cx.standard().logical.detect = value;
                 if !was_pending && cx.standard().logical.pending() {
                     self.report(cx, self.core.ingress);
                 }
             }
-            TIME_TO_LIVE => {
+            map::TIME_TO_LIVE => {
                 state.time_to_live = value & 0xffff_0000;
                 let time =
                     Some(u64::from(value >> 16) * TIME_TO_LIVE_TICK).filter(|&time| time != 0);
                 (0..cx.port_count()).for_each(|port| cx.port(port).set_time_to_live(time));
             }
-            _ if is_shared(offset, cx.port_count()) => _ = cx.write_standard(offset, value),
+            _ if map::is_shared(offset, cx.port_count()) => _ = cx.write_standard(offset, value),
             _ => return Err("a standard switch has no writable register there"),
         }
         Ok(())
