@@ -189,6 +189,7 @@ impl World {
             let port = &mut node.ports[end.port];
             if port.actions.is_empty() {
                 port.link_timeout = node.standard.link_timeout(&node.profile);
+                port.fabric_links = self.links.len();
                 port.run();
             }
             match port.actions.pop_front() {

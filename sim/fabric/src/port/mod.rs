@@ -146,6 +146,8 @@ pub struct Port {
     pub(crate) now: Time,
     pub(crate) profile: Profile,
     pub(crate) link_timeout: Option<Time>,
+    /// The size of the fabric, by which endless resends are paced.
+    pub(crate) fabric_links: usize,
     pub(crate) actions: VecDeque<Action>,
     pub(crate) counters: Counters,
     /// A fault: every packet is answered with a retry.
@@ -180,6 +182,7 @@ impl Port {
             now: 0,
             profile,
             link_timeout: None,
+            fabric_links: 0,
             actions: VecDeque::new(),
             counters: Counters::default(),
             stalled: false,

@@ -100,7 +100,9 @@ impl Port {
             }
             Answer::NotAccepted { .. } => {
                 self.output.recovery.refused = true;
-                self.output.recovery.count_refusal(self.now);
+                self.output
+                    .recovery
+                    .count_refusal(self.now, self.fabric_links);
                 self.output_error(detect::NOT_ACCEPTED, capture);
             }
             Answer::LinkResponse { ackid, status } => self.receive_response(ackid, status, capture),
@@ -114,7 +116,7 @@ impl Port {
         self.output.rewind();
         self.send_symbol(Order::RestartFromRetry.into());
         let recovery = &mut self.output.recovery;
-        recovery.count_refusal(self.now);
+        recovery.count_refusal(self.now, self.fabric_links);
         recovery.retries_in_a_row = recovery.retries_in_a_row.saturating_add(1);
         if recovery
             .retries_in_a_row

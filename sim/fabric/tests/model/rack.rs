@@ -134,6 +134,25 @@ fn a_packet_that_circles_costs_little_and_arrives_once_the_routes_allow() {
 }
 
 #[test]
+fn in_a_large_fabric_a_port_that_stays_refused_resends_more_rarely() {
+    for (links, resends) in [(2, 2000), (500, 200)] {
+        let mut file = String::from("version = 1\n");
+        for n in 0..links {
+            file += &format!(
+                "[[device]]\nname = 'a{n}'\nmodel = 'endpoint'\n\
+                 [[device]]\nname = 'b{n}'\nmodel = 'endpoint'\n\
+                 [[link]]\nends = ['a{n}', 'b{n}']\n"
+            );
+        }
+        let mut rig = Rig::new(&file);
+        let refuse = "retry b0 on; doorbell a0 1 1 timeout=20000000; stats a0";
+        let before = rig.number(refuse, "link_retries");
+        let later = rig.number("sleep 100000000; stats a0", "link_retries") - before;
+        assert!(later.abs_diff(resends) < resends / 50, "{later} resends");
+    }
+}
+
+#[test]
 fn a_reset_ends_the_packets_that_circle() {
     let mut rig = routed();
     rig.run(&format!(

@@ -9,6 +9,10 @@ use crate::port::status;
 /// line rate, but simulating that for ever would take longer than the time that it simulates.
 const EAGER_ATTEMPTS: u32 = 256;
 const BACK_OFF: Time = 50_000;
+/// After this many, which take 10 ms, the pause also grows with the size of the fabric. One loop of
+/// routes can block every port of a rack.
+const PATIENT_ATTEMPTS: u32 = EAGER_ATTEMPTS + 200;
+const BACK_OFF_PER_LINK: Time = 1_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
@@ -67,9 +71,11 @@ impl Recovery {
         (self.state, self.request, self.refused) = (State::Ok, Request::None, false);
     }
 
-    pub fn count_refusal(&mut self, now: Time) {
+    pub fn count_refusal(&mut self, now: Time, links: usize) {
         self.refusals_in_a_row = self.refusals_in_a_row.saturating_add(1);
-        if self.refusals_in_a_row > EAGER_ATTEMPTS {
+        if self.refusals_in_a_row > PATIENT_ATTEMPTS {
+            self.resume_at = now + BACK_OFF.max(links as Time * BACK_OFF_PER_LINK);
+        } else if self.refusals_in_a_row > EAGER_ATTEMPTS {
             self.resume_at = now + BACK_OFF;
         }
     }
