@@ -54,6 +54,7 @@ fn reset_all_leaves_inner_links_clean_and_spares_hosts() {
     rig.run("reset-all except=node4; sleep 200000");
     assert_eq!(rig.run("ids"), "node1 255\nnode2 255\nnode3 255\nnode4 4");
     assert_eq!(rig.number("stats b", "port_writes_sent"), 0);
+    assert_eq!(rig.number("stats b", "port_writes_dropped"), 0);
     assert_eq!(rig.number("stats host", "resets"), 0);
     assert_eq!(rig.number("port host", "outbound"), 1);
     for end in ["a:0", "a:8", "b:8", "node1", "b:3"] {
