@@ -4,13 +4,19 @@
 
 use super::{Context, recipient::Recipient};
 use crate::{
-    device::{Access, mport::Mport},
+    device::{
+        Access,
+        mport::{DoorbellListener, Mport},
+    },
     number,
     stop::Stop,
 };
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
 use serde::Serialize;
-use std::{fmt, time::Duration};
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
 
 #[derive(clap::Args)]
 pub struct Doorbell {
@@ -23,7 +29,7 @@ pub struct Doorbell {
     /// How many to send
     #[arg(long, default_value = "1", value_parser = number::within::<1, { u32::MAX }>)]
     count: u32,
-    /// After each, wait for a doorbell with the same value
+    /// After each, wait for the device to ring back with the same value
     #[arg(long)]
     echo: bool,
     /// How long to wait for an echo, in milliseconds
@@ -45,8 +51,28 @@ impl fmt::Display for Echo {
 }
 
 impl Doorbell {
+    /// Other cards may ring the same value meanwhile.
+    fn await_echo(&self, listener: &mut DoorbellListener, id: u16, stop: &Stop) -> Result<()> {
+        let (timeout, rung) = (self.timeout, Instant::now());
+        let mut other = None;
+        loop {
+            let left = Duration::from_millis(timeout.into()).saturating_sub(rung.elapsed());
+            let sender = listener.wait(left)?;
+            stop.check()?;
+            if sender == Some(id) {
+                return Ok(());
+            }
+            other = sender.or(other);
+            if left.is_zero() {
+                let aside = other.map(|other| format!("; id {other} rang that value"));
+                let aside = aside.unwrap_or_default();
+                bail!("id {id} took the doorbell, but sent none back within {timeout} ms{aside}");
+            }
+        }
+    }
+
     pub fn run(self, context: &mut Context) -> Result<()> {
-        let Self { info, timeout, .. } = self;
+        let info = self.info;
         let port = context.port()?;
         let mport = Mport::open(port, Access::Write)?;
         let id = self.device.id(port)?;
@@ -57,11 +83,7 @@ impl Doorbell {
             stop.check()?;
             mport.send_doorbell(id, info)?;
             if let Some(listener) = &mut listener {
-                let sender = listener.wait(Duration::from_millis(timeout.into()))?;
-                stop.check()?;
-                let id = sender.with_context(|| {
-                    format!("id {id} took the doorbell, but sent none back within {timeout} ms")
-                })?;
+                self.await_echo(listener, id, &stop)?;
                 context.output.report(&Echo { id, info })?;
             }
         }
