@@ -35,6 +35,15 @@ pub struct Output {
     stdout: BufWriter<StdoutLock<'static>>,
 }
 
+fn print(mut to: impl Write, report: &(impl Serialize + Display), json: bool) -> io::Result<()> {
+    if json {
+        serde_json::to_writer(&mut to, report)?;
+        writeln!(to)
+    } else {
+        writeln!(to, "{report}")
+    }
+}
+
 impl Output {
     pub fn new(json: bool) -> Self {
         let stdout = BufWriter::new(io::stdout().lock());
@@ -43,12 +52,12 @@ impl Output {
 
     /// Prints `report` and a newline: as one JSON object with `--json`, otherwise as text.
     pub fn report(&mut self, report: &(impl Serialize + Display)) -> Result<()> {
-        if self.json {
-            serde_json::to_writer(&mut self.stdout, report).map_err(io::Error::from)?;
-            self.text("")
-        } else {
-            self.text(report)
-        }
+        Ok(print(&mut self.stdout, report, self.json)?)
+    }
+
+    /// As [`Self::report`], for a command whose standard output carries data.
+    pub fn report_on_stderr(&self, report: &(impl Serialize + Display)) -> Result<()> {
+        Ok(print(io::stderr(), report, self.json)?)
     }
 
     /// Prints something that has no JSON form, and a newline.

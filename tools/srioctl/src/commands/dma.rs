@@ -2,6 +2,8 @@
 
 //! `dma read` and `dma write`.
 
+mod destination;
+
 use super::{Context, recipient::Recipient};
 use crate::{
     device::{
@@ -12,12 +14,13 @@ use crate::{
     number,
 };
 use anyhow::{Context as _, Result, bail};
+use destination::{Destination, standard};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use std::{
     fmt,
-    fs::{self, File},
-    io::{Read, Write},
+    fs::File,
+    io::{self, IsTerminal, Read},
     path::{Path, PathBuf},
     time::Instant,
 };
@@ -60,7 +63,7 @@ pub struct DmaRead {
     /// How many bytes
     #[arg(value_parser = number::parse::<u64>)]
     length: u64,
-    /// The file, which is replaced only if the whole read succeeds
+    /// The file, which changes only if the whole read succeeds; - is standard output
     file: PathBuf,
 }
 
@@ -68,7 +71,7 @@ pub struct DmaRead {
 pub struct DmaWrite {
     #[command(flatten)]
     remote: Remote,
-    /// The file or pipe
+    /// The file or pipe; - is standard input
     file: PathBuf,
     /// Have only the last packet of each block acknowledged; lost data may go unnoticed
     #[arg(long)]
@@ -142,8 +145,12 @@ impl<'a> Transfer<'a> {
     fn read(&self, length: usize) -> Result<Vec<u8>> {
         let mut data = vec![0; length];
         let address = self.next_address(length as u64)?;
-        self.mport
-            .transfer(self.id, address, Buffer::ReadInto(&mut data))?;
+        let buffer = Buffer::ReadInto(&mut data);
+        if let Err(error) = self.mport.transfer(self.id, address, buffer) {
+            // After a time-out or a signal the controller may still be writing to it.
+            std::mem::forget(data);
+            return Err(error);
+        }
         Ok(data)
     }
 
@@ -166,11 +173,11 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    fn read_to(&mut self, file: &mut File, length: u64) -> Result<()> {
+    fn read_to(&mut self, destination: &mut Destination, length: u64) -> Result<()> {
         while self.done < length {
             let data = self.read(CHUNK.min(length - self.done) as usize)?;
             self.advance(&data)?;
-            file.write_all(&data).context("writing the file")?;
+            destination.write(&data).context("writing the file")?;
         }
         Ok(())
     }
@@ -196,7 +203,7 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    fn finish(self, context: &mut Context) -> Result<()> {
+    fn finish(self) -> Result<Moved> {
         let elapsed = self.started.elapsed().as_nanos().max(1);
         self.progress.finish_and_clear();
         if self.done == 0 {
@@ -206,7 +213,7 @@ impl<'a> Transfer<'a> {
             let rung = self.mport.send_doorbell(self.id, info);
             rung.context("the data was transferred")?;
         }
-        context.output.report(&Moved {
+        Ok(Moved {
             bytes: self.done,
             elapsed_ns: elapsed as u64,
             bytes_per_second: (u128::from(self.done) * 1_000_000_000 / elapsed) as u64,
@@ -215,8 +222,8 @@ impl<'a> Transfer<'a> {
     }
 }
 
-fn cannot_open(path: &Path) -> impl FnOnce(std::io::Error) -> anyhow::Error {
-    move |error| usage(format!("cannot open {}: {error}", path.display()))
+fn cannot_open(path: &Path, error: impl fmt::Display) -> anyhow::Error {
+    usage(format!("cannot open {}: {error}", path.display()))
 }
 
 impl DmaRead {
@@ -232,30 +239,34 @@ impl DmaRead {
         let port = context.port()?;
         let mport = Mport::open(port, access)?;
         let mut transfer = Transfer::start(&mport, port, &self.remote, self.length)?;
-        let path = &fs::canonicalize(&self.file).unwrap_or(self.file.clone());
-        if path.exists() && !path.is_file() {
-            // A pipe or a device cannot be replaced.
-            let mut file = File::create(path).map_err(cannot_open(path))?;
-            transfer.read_to(&mut file, self.length)?;
-        } else {
-            let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
-            let mut file = File::create_new(&partial).map_err(cannot_open(path))?;
-            let read = transfer.read_to(&mut file, self.length);
-            read.and_then(|()| Ok(fs::rename(&partial, path)?))
-                .inspect_err(|_| drop(fs::remove_file(&partial)))?;
+        let mut destination =
+            Destination::open(&self.file).map_err(|error| cannot_open(&self.file, error))?;
+        let takes_stdout = destination.is(io::stdout());
+        let takes_stderr = destination.is(io::stderr()) && !io::stderr().is_terminal();
+        transfer.read_to(&mut destination, self.length)?;
+        destination.commit().context("writing the file")?;
+        let moved = transfer.finish()?;
+        match (takes_stdout, takes_stderr) {
+            (false, _) => context.output.report(&moved),
+            (true, false) => context.output.report_on_stderr(&moved),
+            (true, true) => Ok(()),
         }
-        transfer.finish(context)
     }
 }
 
 impl DmaWrite {
     fn run(self, context: &mut Context) -> Result<()> {
-        let file = File::open(&self.file).map_err(cannot_open(&self.file))?;
+        let file = if self.file.as_os_str() == "-" {
+            standard(io::stdin())
+        } else {
+            File::open(&self.file)
+        };
+        let file = file.map_err(|error| cannot_open(&self.file, error))?;
         let port = context.port()?;
         let mport = Mport::open(port, Access::Write)?;
         let mut transfer = Transfer::start(&mport, port, &self.remote, file.metadata()?.len())?;
         transfer.write_from(&file, self.posted)?;
-        transfer.finish(context)
+        context.output.report(&transfer.finish()?)
     }
 }
 
