@@ -6,5 +6,6 @@
 
 mod codes;
 pub mod event;
+pub mod lines;
 pub mod pasted;
 pub mod port_write;

@@ -113,7 +113,7 @@ fn decode_reads_a_saved_log_and_names_the_bad_line() {
     let decoded = "tag 0x3 port 0: link_initialised\ntag 0x3 jtag: unfinished_write\n";
     assert_eq!(text(&output.stdout), decoded);
     assert!(text(&output.stderr).contains("line 4: a report has at least 4 words"));
-    assert!(text(&decode(&[b'0'; 5000]).stderr).contains("line 1 is over 4096 bytes"));
+    assert!(text(&decode(&[b'0'; 5000]).stderr).contains("line 1: it is over 4096 bytes"));
 }
 
 #[test]

@@ -3,51 +3,56 @@
 //! `decode`.
 
 use super::Context;
-use crate::failure::usage;
+use crate::{failure::usage, output::Output};
 use anyhow::Result;
-use srioctl::{pasted, port_write::PortWrite};
-use std::io::{self, BufRead, Read};
+use srioctl::{
+    lines::{BadLine, Lines},
+    pasted::Parser,
+    port_write::PortWrite,
+};
+use std::io::{self, BufRead};
 
 /// Far more than a log's prefix and 16 words.
 const LONGEST_LINE: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct Decode {
-    /// 4 to 16 words, in hexadecimal even without 0x [default: a report a line, from stdin]
+    /// 4 to 16 words, in hexadecimal even without 0x [default: logs and dumps, from stdin]
     #[arg(value_name = "WORD")]
     words: Vec<String>,
 }
 
+fn decode(input: impl BufRead, output: &mut Output) -> Result<()> {
+    let refuse = |bad: BadLine| usage(bad.to_string());
+    let mut lines = Lines::new(input, LONGEST_LINE);
+    let mut parser = Parser::default();
+    let (mut saw_text, mut saw_report) = (false, false);
+    loop {
+        let line = lines.read().map_err(refuse)?;
+        let parsed = match &line {
+            Some(line) => parser.push(line.number, &line.text),
+            None => parser.finish(),
+        };
+        for words in parser.take() {
+            output.report(&PortWrite::decode(words, None))?;
+            output.flush()?;
+            saw_report = true;
+        }
+        parsed.map_err(refuse)?;
+        match line {
+            Some(line) => saw_text |= !line.text.is_empty(),
+            None if saw_text && !saw_report => return Err(usage("no line holds a report's words")),
+            None => return Ok(()),
+        }
+    }
+}
+
 impl Decode {
     pub fn run(self, context: &mut Context) -> Result<()> {
-        let output = &mut context.output;
-        if !self.words.is_empty() {
-            let words = pasted::parse(&self.words.join(" ")).map_err(usage)?;
-            return output.report(&PortWrite::decode(words, None));
+        if self.words.is_empty() {
+            decode(io::stdin().lock(), &mut context.output)
+        } else {
+            decode(self.words.join(" ").as_bytes(), &mut context.output)
         }
-        let mut input = io::stdin().lock();
-        for number in 1u64.. {
-            let mut line = Vec::new();
-            match (&mut input)
-                .take(LONGEST_LINE + 1)
-                .read_until(b'\n', &mut line)? as u64
-            {
-                0 => break,
-                1..=LONGEST_LINE => {}
-                _ => {
-                    return Err(usage(format!(
-                        "line {number} is over {LONGEST_LINE} bytes long"
-                    )));
-                }
-            }
-            let line = String::from_utf8_lossy(&line);
-            if !line.trim_start_matches('\u{feff}').trim().is_empty() {
-                let words =
-                    pasted::parse(&line).map_err(|why| usage(format!("line {number}: {why}")))?;
-                output.report(&PortWrite::decode(words, None))?;
-                output.flush()?;
-            }
-        }
-        Ok(())
     }
 }
