@@ -72,7 +72,12 @@ impl Block {
             .map(|(first, in_doubt)| Offsets {
                 first,
                 have_colons: offset.is_some(),
-                radixes: vec![16, 8, 10],
+                // Only `od` has others, and it prints 7 digits and no colon.
+                radixes: if offset.is_none() && first.digits == 7 {
+                    vec![16, 8, 10]
+                } else {
+                    vec![16]
+                },
                 in_doubt,
                 after_repeat: false,
             });
