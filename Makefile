@@ -2,6 +2,7 @@
 # Kbuild describes the module. This file is the way in to it, and to everything else.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+CARGO ?= cargo
 PREFIX ?= /usr/local
 INSTALL_MOD_PATH ?= $(DESTDIR)
 
@@ -14,7 +15,7 @@ unfit = $(shell ARCH='$(ARCH)' CROSS_COMPILE='$(CROSS_COMPILE)' LLVM='$(LLVM)' R
 	BINDGEN='$(BINDGEN)' scripts/why-unfit '$(kdir)')
 stop_if = $(if $(1),$(error $(1)))
 
-.PHONY: modules modules_install install dist demo demo-pair shell test test-all lint soak bench \
+.PHONY: modules modules_install install srioctl dist demo demo-pair shell test test-all lint soak bench \
 	check-configs clean help
 
 modules: ## Build srio.ko against KDIR, with ARCH and CROSS_COMPILE
@@ -29,6 +30,11 @@ modules_install: modules ## Install it under INSTALL_MOD_PATH
 install: $(if $(filter file,$(origin KDIR)),,modules_install)
 install: ## Install srioctl and its files under DESTDIR and PREFIX; with KDIR, the module too
 	@DESTDIR='$(call expand_home,$(DESTDIR))' PREFIX='$(call expand_home,$(PREFIX))' scripts/install
+
+# A folder of its own, since the build root's cargo is another version.
+srioctl: ## Build srioctl for this machine, with its own cargo and nothing else
+	$(CARGO) build --release --locked --package srioctl --target-dir build/host
+	@echo 'srioctl is $(CURDIR)/build/host/release/srioctl'
 
 dist: ## Pack the last commit into a source archive in build/
 	@scripts/dist

@@ -7,10 +7,6 @@ use anyhow::Result;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::{self, Errno},
-    net::{
-        self, AddressFamily, SocketFlags, SocketType,
-        netlink::{KOBJECT_UEVENT, SocketAddrNetlink},
-    },
 };
 use std::{
     fs::File,
@@ -30,7 +26,17 @@ pub struct Wakeup {
     uevents: Option<OwnedFd>,
 }
 
+#[cfg(not(target_os = "linux"))]
 fn listen_for_uevents() -> io::Result<OwnedFd> {
+    Err(Errno::AFNOSUPPORT)
+}
+
+#[cfg(target_os = "linux")]
+fn listen_for_uevents() -> io::Result<OwnedFd> {
+    use rustix::net::{
+        self, AddressFamily, SocketFlags, SocketType,
+        netlink::{KOBJECT_UEVENT, SocketAddrNetlink},
+    };
     const FROM_KERNEL: u32 = 1;
     let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
     let socket = net::socket_with(
