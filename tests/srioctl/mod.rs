@@ -57,8 +57,12 @@ fn status_fabric_and_dump_tell_the_truth() {
 }
 
 #[test]
-fn the_self_test_proves_the_report_path_or_names_the_break() {
-    script(include_str!("reports.sh")).pass();
+fn the_self_test_proves_the_report_path_or_names_the_break_and_logs_are_saved() {
+    script(concat!(
+        include_str!("reports.sh"),
+        include_str!("saved.sh")
+    ))
+    .pass();
 }
 
 #[test]

@@ -33,6 +33,8 @@ pub struct Event<'a> {
     pub time_ns: u64,
     #[serde(flatten)]
     pub body: Body<'a>,
+    #[serde(skip)]
+    pub record: abi::Event,
 }
 
 #[derive(Serialize)]
@@ -109,6 +111,7 @@ impl Decoder {
             seq: record.seq,
             time_ns: record.time_ns,
             body: body.unwrap_or(Body::Unknown { number, words }),
+            record: *record,
         }
     }
 

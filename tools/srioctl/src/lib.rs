@@ -9,3 +9,4 @@ pub mod event;
 pub mod lines;
 pub mod pasted;
 pub mod port_write;
+pub mod saved;

@@ -12,6 +12,7 @@ mod failure;
 mod number;
 mod output;
 mod remember;
+mod saving;
 mod stop;
 mod watch;
 

@@ -15,6 +15,7 @@ use crate::{
     fabric::{cps::Origin, topology::Topology},
     number,
     output::Output,
+    saving::OnError,
     stop::Stop,
 };
 use anyhow::Result;
@@ -24,6 +25,7 @@ use heal::Healer;
 use srioctl::event::{Body, Decoder, Event, TAG_DEVICE};
 use std::{
     collections::{BTreeMap, HashMap},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 use switch::Switch;
@@ -42,6 +44,9 @@ pub struct Options {
     /// How many reports a second one source may send before it is throttled
     #[arg(long, value_name = "N", default_value = "200", value_parser = number::within::<1, { u32::MAX }>)]
     flood_limit: u32,
+    /// Also append what is printed to this log, which `events --from` reads
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
 }
 
 struct Watch<'a> {
@@ -60,7 +65,7 @@ struct Watch<'a> {
 impl Watch<'_> {
     fn tell(&mut self, device: Option<usize>, what: What) -> Result<()> {
         let name = device.map(|index| &*self.topology.devices[index].name);
-        self.output.report(&Finding::now(name, what))
+        self.output.finding(&Finding::now(name, what))
     }
 
     /// Takes note of `event`, and returns whether it should be shown.
@@ -112,7 +117,7 @@ impl Watch<'_> {
         for record in self.log.read()? {
             let event = self.decoder.decode(&record);
             if self.hear(&event)? {
-                self.output.report(&event)?;
+                self.output.event(&event)?;
             }
         }
         Ok(())
@@ -210,6 +215,8 @@ pub fn run(options: &Options, context: &mut Context) -> Result<()> {
     let topology = &Topology::populated(port, context.profile)?;
     let stop = Stop::catch_signals()?;
     log.skip_stored()?;
+    let save = options.save.as_deref();
+    context.output.save_to(save, port, OnError::CarryOn)?;
 
     let devices = topology.devices.iter().enumerate();
     let mut watch = Watch {

@@ -12,9 +12,10 @@ use crate::{
     },
     failure::usage,
     number,
+    output::standard,
 };
 use anyhow::{Context as _, Result, bail};
-use destination::{Destination, standard};
+use destination::Destination;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use std::{

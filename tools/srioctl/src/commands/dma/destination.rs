@@ -2,7 +2,7 @@
 
 //! Where `dma read` puts its data.
 
-use crate::stop::Stop;
+use crate::{output::standard, stop::Stop};
 use anyhow::Result;
 use std::{
     fs::{self, File, Metadata, Permissions},
@@ -31,11 +31,6 @@ pub enum Destination {
         file: File,
         stop: Stop,
     },
-}
-
-/// One of the standard streams, with its position and its mode of appending.
-pub fn standard(stream: impl AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
 }
 
 fn is_open_as(file: io::Result<Metadata>, stream: impl AsFd) -> bool {
