@@ -112,7 +112,8 @@ impl Block {
         let (unit, row_length) = (unit(first), first.len());
         let Some(offsets) = &mut self.offsets else {
             let fits = last.len() == row_length && numbers.len() <= row_length;
-            let is_alike = row_length < LEAST_WORDS || width(numbers) == width(first);
+            // Three words are a report that has lost one, since no tool prints three a row.
+            let is_alike = row_length < 3 || (unit < 4 && width(numbers) == width(first));
             if offset.is_some() || !fits || !is_alike {
                 return Ok(false);
             }

@@ -179,7 +179,9 @@ fn prefix_ends(line: &str) -> Vec<usize> {
     let mut at = 0;
     for piece in line.split_inclusive(char::is_whitespace) {
         let token = piece.trim_end();
-        let is_time = token.starts_with(|c: char| c.is_ascii_digit()) && token.contains([':', '.']);
+        let is_time = token.starts_with(|c: char| c.is_ascii_digit())
+            && token.contains([':', '.'])
+            && !token.ends_with([',', ';']);
         // The colons of `12:30:45` and `00:s:0002` end nothing.
         let has_label = !is_time && token.matches(':').count() == 1;
         let inner = token.match_indices(|c| c == ']' || c == '>' || (c == ':' && has_label));
@@ -227,7 +229,7 @@ fn is_core_message(line: &str) -> bool {
 pub fn parse(line: &str) -> Result<Row, String> {
     let line = line.trim_start_matches('\u{feff}').trim();
     let kind = event_kind(line);
-    let is_prompt = ["#", "$ ", "=>"].iter().any(|mark| line.starts_with(mark));
+    let is_prompt = ["# ", "$ ", "=>"].iter().any(|mark| line.starts_with(mark));
     if tokens(line).next().is_none() {
         return Ok(Row::Blank);
     } else if line.contains('\r') {
@@ -262,6 +264,9 @@ pub fn parse(line: &str) -> Result<Row, String> {
         }
         data = line[end..].trim_start();
         if let Some(row) = unprefixed(data) {
+            if list(data).is_some() && data.replace(' ', "").contains(",,") {
+                return Err("a number is missing between two commas".into());
+            }
             return Ok(row);
         }
     }
