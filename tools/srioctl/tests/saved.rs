@@ -137,7 +137,13 @@ fn what_a_later_writer_adds_is_kept_or_skipped() {
         .replace(r#""kind":"gap""#, r#""kind":"eclipse","depth":[1]"#)
         .replace(r#","wall_time""#, r#","more":{},"wall_time""#)
         + "{\"type\":\"weather\",\"rain\":true}\n";
-    assert_eq!(replay(&log, ""), replay(SAMPLE, ""));
+    let run = replay(&log, "");
+    assert_eq!(run.stdout, replay(SAMPLE, "").stdout);
+    assert!(
+        run.stderr.contains("line 13: lines of a type that"),
+        "{}",
+        run.stderr
+    );
     assert_eq!(objects(&log, "--since 7")[0]["depth"], json!([1]));
     assert_eq!(picked(&log, "--kind gap"), "");
 }
@@ -309,6 +315,7 @@ fn a_log_that_was_emptied_gets_a_new_header() {
 fn another_kind_of_file_is_left_alone() {
     for (content, complaint) in [
         ("notes without a newline".into(), "not the header"),
+        (SAMPLE.replace('\n', "\r"), "trailing characters"),
         ("{\"seq\":0}\n{\"se".into(), "not the header"),
         (
             SAMPLE.replace("\"version\":1", "\"version\":2"),

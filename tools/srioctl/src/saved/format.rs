@@ -114,5 +114,6 @@ impl Line {
 pub fn is_torn(text: &str, is_first: bool) -> bool {
     let text = text.trim_end_matches('\0');
     let may_be_header = text.starts_with(HEADER_START) || HEADER_START.starts_with(text);
-    (may_be_header || !is_first) && serde_json::from_str::<Value>(text).is_err()
+    let parsed = serde_json::from_str::<Value>(text);
+    parsed.is_err_and(|error| !is_first || (may_be_header && error.is_eof()))
 }

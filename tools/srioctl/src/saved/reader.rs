@@ -56,6 +56,7 @@ struct Pass<R> {
     /// Stands for the boot, also where its id is not known. Empty before the first header.
     boot: String,
     steps: Steps,
+    has_skipped: bool,
 }
 
 impl<R: BufRead> Pass<R> {
@@ -65,6 +66,7 @@ impl<R: BufRead> Pass<R> {
             boot_id: None,
             boot: String::new(),
             steps: Steps::default(),
+            has_skipped: false,
         }
     }
 
@@ -107,7 +109,11 @@ impl<R: BufRead> Pass<R> {
                 Line::Unsaved { count } => {
                     return loss(&format!("{count} events could not be saved here"));
                 }
-                Line::Unknown => {}
+                Line::Unknown if self.has_skipped => {}
+                Line::Unknown => {
+                    self.has_skipped = true;
+                    return loss("lines of a type that this srioctl does not know are skipped");
+                }
             }
         }
         if self.boot.is_empty() {
