@@ -17,6 +17,8 @@ pub const IOC_MAGIC: u8 = 0xb9;
 pub const IOC_INFO: u32 = ioctl::<Info>(READ, IOC_MAGIC, 0x40);
 pub const IOC_SEEK: u32 = ioctl::<u64>(WRITE, IOC_MAGIC, 0x41);
 pub const IOC_ATOMIC: u32 = ioctl::<Atomic>(READ | WRITE, IOC_MAGIC, 0x42);
+pub const IOC_ADD_SWITCH: u32 = ioctl::<Switch>(WRITE, IOC_MAGIC, 0x43);
+pub const IOC_REMOVE_SWITCH: u32 = ioctl::<Switch>(WRITE, IOC_MAGIC, 0x44);
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, FromBytes, Immutable, IntoBytes)]
 #[repr(C)]
@@ -41,4 +43,13 @@ pub struct Atomic {
     pub op: u8,
     pub size: u8,
     pub value: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, FromBytes, Immutable, IntoBytes)]
+#[repr(C)]
+pub struct Switch {
+    pub destid: u16,
+    pub hopcount: u8,
+    pub reserved: u8,
+    pub name: [u8; 20],
 }

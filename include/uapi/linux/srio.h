@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The interface of /dev/srioN: the event log of the port behind
- * /dev/rio_mportN, and remote atomic operations.
+ * /dev/rio_mportN, remote atomic operations, and the kernel's list of switches.
  *
  * Every structure has one layout for 32- and 64-bit users: fields have fixed
  * widths and natural alignment, and none is a pointer. Values are in CPU order.
@@ -264,12 +264,29 @@ struct srio_atomic {
 	__u32 value;
 };
 
+/**
+ * struct srio_switch - a switch, as a device in /sys/bus/rapidio/devices
+ * @destid: an id whose route leads to the switch
+ * @hopcount: how many switches lie before it
+ * @reserved: 0
+ * @name: the device's name, padded with NULs; it need not end in one
+ */
+struct srio_switch {
+	__u16 destid;
+	__u8 hopcount;
+	__u8 reserved;
+	char name[20];
+};
+
 #define SRIO_IOC_MAGIC		0xB9
 
 #define SRIO_IOC_INFO		_IOR(SRIO_IOC_MAGIC, 0x40, struct srio_info)
 /* Moves this reader to a sequence number, at most srio_info.next_seq. */
 #define SRIO_IOC_SEEK		_IOW(SRIO_IOC_MAGIC, 0x41, __u64)
-/* Needs a file that is open for writing. */
+/* The rest need a file that is open for writing. */
 #define SRIO_IOC_ATOMIC		_IOWR(SRIO_IOC_MAGIC, 0x42, struct srio_atomic)
+#define SRIO_IOC_ADD_SWITCH	_IOW(SRIO_IOC_MAGIC, 0x43, struct srio_switch)
+/* Uses only srio_switch.name. */
+#define SRIO_IOC_REMOVE_SWITCH	_IOW(SRIO_IOC_MAGIC, 0x44, struct srio_switch)
 
 #endif /* _UAPI_LINUX_SRIO_H */

@@ -63,7 +63,7 @@ fn srio() -> Facts {
             EVENT_STUCK_PORT EVENT_POLLED GAP_DISCARDED GAP_OVERWRITTEN UNDELIVERED_MESSAGE
             UNDELIVERED_DOORBELL WIDTH_NONE EVENT_WORDS ABI_VERSION ATOMIC_INCREMENT
             ATOMIC_DECREMENT ATOMIC_SET ATOMIC_CLEAR ATOMIC_TEST_AND_SWAP IOC_MAGIC IOC_INFO
-            IOC_SEEK IOC_ATOMIC
+            IOC_SEEK IOC_ATOMIC IOC_ADD_SWITCH IOC_REMOVE_SWITCH
     }
     enums! { facts,
         SRIO_LINK = State SRIO_CAUSE = Cause SRIO_FAILURE = Failure SRIO_WIDTH = Width
@@ -81,6 +81,7 @@ fn srio() -> Facts {
         srio_info = Info { version capacity next_seq overwritten by_interrupt by_polling
             discards core_dropped core_rejected reserved }
         srio_atomic = Atomic { address destid op size value }
+        srio_switch = Switch { destid hopcount reserved name }
     }
     for (member, size) in [
         ("gap", size_of::<Gap>()),
