@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `/dev/srioN`, which serves a port's event log and remote atomics.
+//! `/dev/srioN`, which serves a port's event log and remote atomics, and adds and removes switches.
 
 use core::marker::PhantomData;
 
@@ -117,22 +117,34 @@ impl<M> Reader<M> {
         Ok(())
     }
 
+    fn with_port<R>(&self, call: impl FnOnce(&Port) -> Result<R>) -> Result<R> {
+        call(self.shared.port.lock().as_ref().ok_or(ENODEV)?)
+    }
+
     fn atomic(&self, file: &File, argument: UserPtr) -> Result {
-        let mode = file.flags() & flags::O_ACCMODE;
-        if mode != flags::O_WRONLY && mode != flags::O_RDWR {
-            return Err(EBADF);
-        }
+        require_writable(file)?;
         let mut raw = abi::Atomic::default();
         let user = || UserSlice::new(argument, size_of::<abi::Atomic>());
         user().reader().read_slice(raw.as_mut_bytes())?;
         // The operation cannot be undone, so first see that its result can be delivered.
         user().writer().write_slice(raw.as_bytes())?;
         let request = parse_atomic(&raw)?;
-        raw.value = match &*self.shared.port.lock() {
-            Some(port) => port.atomic(request)?,
-            None => return Err(ENODEV),
-        };
+        raw.value = self.with_port(|port| port.atomic(request))?;
         user().writer().write_slice(raw.as_bytes())
+    }
+
+    fn add_switch(&self, file: &File, argument: UserPtr) -> Result {
+        let (raw, name) = read_switch(file, argument)?;
+        let mut padding = raw.name.iter().skip(name.to_bytes().len());
+        if raw.reserved != 0 || padding.any(|&byte| byte != 0) {
+            return Err(EINVAL);
+        }
+        self.with_port(|port| port.mport.add_switch(raw.destid, raw.hopcount, &name))
+    }
+
+    fn remove_switch(&self, file: &File, argument: UserPtr) -> Result {
+        let (_, name) = read_switch(file, argument)?;
+        self.with_port(|port| port.mport.remove_switch(&name))
     }
 }
 
@@ -176,6 +188,8 @@ impl<M: ModuleMetadata + 'static> OpenFile for Reader<M> {
                 .write_slice(self.shared.log.info()?.as_bytes()),
             abi::IOC_SEEK => self.seek(argument),
             abi::IOC_ATOMIC => self.atomic(file, argument),
+            abi::IOC_ADD_SWITCH => self.add_switch(file, argument),
+            abi::IOC_REMOVE_SWITCH => self.remove_switch(file, argument),
             _ => Err(ENOTTY),
         }
     }
@@ -183,6 +197,26 @@ impl<M: ModuleMetadata + 'static> OpenFile for Reader<M> {
     fn signals_requested(&self) {
         self.shared.log.wake_at_next_record();
     }
+}
+
+fn require_writable(file: &File) -> Result {
+    match file.flags() & flags::O_ACCMODE {
+        flags::O_WRONLY | flags::O_RDWR => Ok(()),
+        _ => Err(EBADF),
+    }
+}
+
+/// Returns the argument, and its name up to the first NUL.
+fn read_switch(file: &File, argument: UserPtr) -> Result<(abi::Switch, CString)> {
+    require_writable(file)?;
+    let mut raw = abi::Switch::default();
+    let mut user = UserSlice::new(argument, size_of::<abi::Switch>()).reader();
+    user.read_slice(raw.as_mut_bytes())?;
+    // Longer than the name, so it ends in a NUL.
+    let mut name = [0; size_of::<abi::Switch>()];
+    name[..raw.name.len()].copy_from_slice(&raw.name);
+    let name = CStr::from_bytes_until_nul(&name).map_err(|_| EINVAL)?;
+    Ok((raw, name.try_into()?))
 }
 
 fn parse_atomic(raw: &abi::Atomic) -> Result<AtomicRequest> {

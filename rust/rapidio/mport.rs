@@ -22,7 +22,8 @@ use crate::{
     mailbox::{
         Upcall,
         MAILBOXES, //
-    }, //
+    },
+    owned::Owned, //
 };
 
 /// The fixed properties of a port.
@@ -59,6 +60,9 @@ pub struct Mport {
     pub(crate) gate: Gate,
     #[pin]
     pub(crate) open: Mutex<OpenMailboxes>,
+    /// Present only while the port is registered. It is locked before the lock over all ports.
+    #[pin]
+    pub(crate) owned: Mutex<Option<Owned>>,
     /// The number of the current opening of each inbound mailbox.
     pub(crate) openings: [Atomic<u32>; MAILBOXES],
     pub(crate) was_registered: Atomic<bool>,
@@ -91,6 +95,7 @@ impl Mport {
             ops <- Opaque::zeroed(),
             gate <- Gate::new(),
             open <- new_mutex!(OpenMailboxes::default()),
+            owned <- new_mutex!(None),
             openings: [const { Atomic::new(0) }; MAILBOXES],
             was_registered: Atomic::new(false),
             has_dma: Atomic::new(false),
@@ -204,8 +209,13 @@ impl Mport {
 
     /// Returns whether the fabric has been enumerated or discovered through this port.
     pub fn has_network(&self) -> bool {
-        // SAFETY: The field is a valid pointer, which is only compared.
-        !unsafe { (&raw const (*self.as_raw()).net).read_volatile() }.is_null()
+        !self.network().is_null()
+    }
+
+    #[inline]
+    pub(crate) fn network(&self) -> *mut bindings::rio_net {
+        // SAFETY: The field is valid.
+        unsafe { (&raw const (*self.as_raw()).net).read_volatile() }
     }
 
     /// Makes the enumerator refuse a second scan, which would corrupt the core's lists.
@@ -216,12 +226,8 @@ impl Mport {
     /// This stands in for a kernel patch that would have `rio_enum_mport` test `net` instead.
     #[inline]
     pub fn guard_against_rescan(&self) {
-        let raw = self.as_raw();
-        // SAFETY: Both fields are valid, and C only ever tests the second against null.
-        unsafe {
-            let net = (&raw const (*raw).net).read_volatile();
-            (&raw mut (*raw).nnode.next).write_volatile(net.cast());
-        }
+        // SAFETY: The field is valid, and C only ever tests it against null.
+        unsafe { (&raw mut (*self.as_raw()).nnode.next).write_volatile(self.network().cast()) };
     }
 
     /// Refuses an id that the transport size cannot carry.

@@ -18,8 +18,12 @@ mod gate;
 mod id;
 mod lock;
 mod mport;
+mod network;
 mod ops;
+mod owned;
+mod rdev;
 mod registration;
+mod switch;
 mod trampolines;
 
 pub use mport::{

@@ -21,6 +21,7 @@ use crate::{
     lock::lock_ports,
     mport::Mport,
     ops::Operations,
+    owned::Owned,
     trampolines, //
 };
 
@@ -78,6 +79,7 @@ impl<'bound, T: Operations> Registration<'bound, T> {
 
         // SAFETY: The device is registered until `drop` has closed the directory.
         unsafe { directory.open(Device::from_raw(bindings::get_device(&raw mut (*raw).dev))) };
+        *mport.owned.lock() = Some(Owned::default());
         Ok(Self {
             mport,
             driver,
@@ -133,7 +135,9 @@ impl<'bound, T: Operations> Registration<'bound, T> {
 impl<T: Operations> Drop for Registration<'_, T> {
     fn drop(&mut self) {
         self.directory.close();
+        let owned = self.mport.owned.lock().take();
         let (raw, ports) = (self.mport.as_raw(), lock_ports());
+        self.mport.withdraw_all_routes();
         // SAFETY: The port is registered, and the match takes no data.
         let (dev, character_device) = unsafe {
             let dev = &raw mut (*raw).dev;
@@ -155,6 +159,7 @@ impl<T: Operations> Drop for Registration<'_, T> {
             bindings::put_device(dev);
         }
         self.mport.released.wait_for_completion();
+        drop(owned);
     }
 }
 

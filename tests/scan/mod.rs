@@ -31,6 +31,25 @@ fn a_device_that_was_added_and_deleted_does_not_bar_a_scan() {
         .pass();
 }
 
+#[test]
+fn switches_are_added_and_removed_beside_endpoints_and_clients() {
+    guest(
+        "modprobe rionet; modprobe rio_cm
+         topology switches::an_added_switch_is_whole switches::bad_requests_are_refused
+         topology switches::added_switches_and_endpoints_mix",
+    )
+    .param("event_records=16")
+    .pass();
+}
+
+/// With 16-bit ids a reader spends longest in the route table.
+#[test]
+fn no_reader_of_sysfs_meets_a_removed_switch() {
+    let script = "topology switches::readers_outlast_added_switches
+                  topology switches::readers_outlast_scanned_switches";
+    levels(16, script).param("event_records=16").pass();
+}
+
 /// Two cards set and clear the bit so fast that some write falls inside each audit of the registers.
 #[test]
 fn an_agent_keeps_the_discovered_bit_whenever_it_is_written() {

@@ -7,8 +7,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use testkit::client::ENTRIES;
-use testkit::system::port_ids;
-use testkit::{Client, amount, check_traffic, errno, scan, sh};
+use testkit::device::open_srio;
+use testkit::system::{DEVICES, list, port_ids};
+use testkit::{Client, amount, check_traffic, errno, scan, sh, switch};
 
 use crate::binding::control;
 
@@ -82,6 +83,23 @@ pub fn probe() {
     assert_eq!(port_ids(), [0]);
     scan();
     check_traffic(1, 0);
+}
+
+/// Leaves a switch for an unbind to free.
+pub fn switch_addition() {
+    let (file, injector) = (open_srio(0), Injector::new());
+    let mut failed = 0;
+    // The driver's own allocations come first.
+    for nth in (1..12).chain((12..).step_by(amount(5, 1))) {
+        match injector.fail(nth, || switch::add(&file, 0xff, 0, "top")) {
+            None => break,
+            Some(0) => switch::remove(&file, "top").unwrap(),
+            Some(_) => failed += 1,
+        }
+        assert!(list(DEVICES).is_empty(), "after allocation {nth}");
+    }
+    println!("{failed} allocations failed an addition");
+    assert!(failed > 5);
 }
 
 pub fn mailbox_open() {

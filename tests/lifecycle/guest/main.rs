@@ -9,6 +9,7 @@ mod removal;
 testkit::checks!(
     allocation::probe,
     allocation::mailbox_open,
+    allocation::switch_addition,
     removal::with_a_busy_file,
     removal::with_a_mapping,
     removal::under_flood,

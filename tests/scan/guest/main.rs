@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What a scan leaves in the fabric and in sysfs.
+//! What a scan leaves in the fabric and in sysfs, and switches that are added without one.
+
+mod switches;
+mod sysfs;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use testkit::mport::register::{BASE_ID, HOST_LOCK};
 use testkit::sim::{count, peek};
 use testkit::system::{DEVICES, PORTS, attribute, endpoint, list, number, try_scan};
 use testkit::{Mport, check_traffic, scan, sh, simctl, wait_for};
+
+use sysfs::common_attributes_match;
 
 /// The devices of `tests/fabrics/levels.toml`.
 const SWITCHES: [&str; 5] = ["top", "middle", "bottom", "side", "empty"];
@@ -67,33 +70,6 @@ fn stack_has_room() {
     assert!(least > LEAST_FREE_STACK);
 }
 
-fn common_attributes_match(device: &Path, node: &str) {
-    let read = |name| number(&attribute(device.join(name))) as u32;
-    let [identity, revision, assembly, information] =
-        [0, 4, 8, 12].map(|offset| peek(node, offset));
-    assert_eq!(read("did") << 16 | read("vid"), identity, "{node}");
-    assert_eq!(read("device_rev"), revision, "{node}");
-    assert_eq!(read("asm_did") << 16 | read("asm_vid"), assembly, "{node}");
-    assert_eq!(read("asm_rev"), information >> 16, "{node}");
-    let [vendor, model, assembler, board] = ["vid", "did", "asm_vid", "asm_did"].map(read);
-    assert_eq!(
-        attribute(device.join("modalias")),
-        format!("rapidio:v{vendor:04X}d{model:04X}av{assembler:04X}ad{board:04X}")
-    );
-
-    let mut config = [0; 16];
-    fs::File::open(device.join("config"))
-        .unwrap()
-        .read_exact_at(&mut config, 0)
-        .unwrap();
-    assert_eq!(
-        config[..],
-        [identity, revision, assembly, information]
-            .map(u32::to_be_bytes)
-            .concat()
-    );
-}
-
 /// Each file of the kernel's sysfs-bus-rapidio and sysfs-class-rapidio, on the backplane.
 fn sysfs_matches_the_backplane() {
     let name = |device: &Path| device.file_name().unwrap().to_string_lossy().into_owned();
@@ -142,5 +118,10 @@ testkit::checks!(
     scan_follows_an_added_device,
     levels_are_enumerated,
     stack_has_room,
-    sysfs_matches_the_backplane
+    sysfs_matches_the_backplane,
+    switches::an_added_switch_is_whole,
+    switches::bad_requests_are_refused,
+    switches::added_switches_and_endpoints_mix,
+    switches::readers_outlast_added_switches,
+    switches::readers_outlast_scanned_switches,
 );

@@ -11,6 +11,7 @@ pub mod mapping;
 pub mod mport;
 pub mod record;
 pub mod sim;
+pub mod switch;
 pub mod system;
 pub mod traffic;
 pub mod transfer;
