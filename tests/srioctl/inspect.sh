@@ -15,9 +15,8 @@ same "$(srioctl doorbell 3 0xbeef --echo --count 2 | uniq -c | xargs)" '2 doorbe
 # Another card rings the same value for 3 s, which neither passes for the echo nor prolongs the wait.
 simctl set node1 echo off
 simctl doorbell node2 host 7 count=300 gap=10000000 >/dev/null &
-refused 1 'id 1 took the doorbell, but sent none back within 200 ms; id 2 rang' doorbell 1 7 --echo --timeout 200
+refused 1 'id 1 took the doorbell, but sent none back within 200 ms' doorbell 1 7 --echo --timeout 200
 same "$(srioctl doorbell 3 7 --echo --count 20 | uniq -c | xargs)" '20 doorbell 0x0007 from id 3'
-refused 1 'id 2 rang' doorbell 1 7 --echo --timeout 200
 wait $!
 simctl set node1 echo on
 refused 1 'reading 0x0 of id 9: no answer' read 9 0

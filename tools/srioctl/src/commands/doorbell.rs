@@ -54,7 +54,6 @@ impl Doorbell {
     /// Other cards may ring the same value meanwhile.
     fn await_echo(&self, listener: &mut DoorbellListener, id: u16, stop: &Stop) -> Result<()> {
         let (timeout, rung) = (self.timeout, Instant::now());
-        let mut other = None;
         loop {
             let left = Duration::from_millis(timeout.into()).saturating_sub(rung.elapsed());
             let sender = listener.wait(left)?;
@@ -62,11 +61,8 @@ impl Doorbell {
             if sender == Some(id) {
                 return Ok(());
             }
-            other = sender.or(other);
             if left.is_zero() {
-                let aside = other.map(|other| format!("; id {other} rang that value"));
-                let aside = aside.unwrap_or_default();
-                bail!("id {id} took the doorbell, but sent none back within {timeout} ms{aside}");
+                bail!("id {id} took the doorbell, but sent none back within {timeout} ms");
             }
         }
     }
@@ -78,7 +74,7 @@ impl Doorbell {
         let id = self.device.id(port)?;
         mport.check_id(id)?;
         let stop = Stop::catch_signals()?;
-        let mut listener = self.echo.then(|| mport.listen(info)).transpose()?;
+        let mut listener = self.echo.then(|| mport.listen(id, info)).transpose()?;
         for _ in 0..self.count {
             stop.check()?;
             mport.send_doorbell(id, info)?;

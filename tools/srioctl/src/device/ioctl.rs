@@ -72,10 +72,10 @@ pub fn write(mport: &File, target: Target, offset: u32, words: &[u32]) -> io::Re
     }
 }
 
-/// Starts or stops the delivery to this file of doorbells that carry `info`, from any source.
-pub fn receive_doorbell(mport: &File, info: u16, enable: bool) -> io::Result<()> {
+/// Starts or stops the delivery to this file of doorbells that carry `info`, from `id`.
+pub fn receive_doorbell(mport: &File, id: u16, info: u16, enable: bool) -> io::Result<()> {
     let filter = &mut DoorbellFilter {
-        rioid: u16::MAX,
+        rioid: id,
         low: info,
         high: info,
         pad0: 0,

@@ -112,18 +112,20 @@ impl Mport {
             .with_context(|| format!("sending doorbell {info:#06x} to id {id}"))
     }
 
-    pub fn listen(&self, info: u16) -> Result<DoorbellListener<'_>> {
-        ioctl::receive_doorbell(&self.file, info, true).with_context(|| {
+    /// The kernel drops other senders' doorbells, which would overflow its queue of a few.
+    pub fn listen(&self, id: u16, info: u16) -> Result<DoorbellListener<'_>> {
+        ioctl::receive_doorbell(&self.file, id, info, true).with_context(|| {
             format!("cannot listen for doorbell {info:#06x}; another client may hold that value")
         })?;
         let file = &self.file;
-        Ok(DoorbellListener { file, info })
+        Ok(DoorbellListener { file, id, info })
     }
 }
 
 /// A claim on one doorbell value. Closing the file would not release it, so dropping this does.
 pub struct DoorbellListener<'a> {
     file: &'a File,
+    id: u16,
     info: u16,
 }
 
@@ -142,6 +144,6 @@ impl DoorbellListener<'_> {
 
 impl Drop for DoorbellListener<'_> {
     fn drop(&mut self) {
-        let _ = ioctl::receive_doorbell(self.file, self.info, false);
+        let _ = ioctl::receive_doorbell(self.file, self.id, self.info, false);
     }
 }
