@@ -11,19 +11,21 @@ const NOTES: &str = "\
 Numbers are decimal, or hexadecimal after 0x.
 
 Examples:
+  srioctl up && srioctl save > rack.toml  Bring the rack up, and describe it
+  srioctl check rack.toml                 What is wrong with it?
   srioctl status                          Is the link working?
   srioctl fabric --dot > fabric.dot       Draw the fabric
   srioctl read 0xff 0 --hops 0            Identify the link partner
   srioctl arm && srioctl selftest         Enable switch reports, and prove them
   srioctl events --follow --class port    Follow the switches' port errors
-  srioctl watch --heal                    Bring reset cards back into service
+  srioctl watch --heal                    Keep the cards in service
   srioctl dma write 2 0x800000 dsp.bin --verify --doorbell 1
 
 Exit status:
   0  success
   1  the fabric failed or the check did not pass
   2  bad command line or input
-  3  the driver, a permission or a scan is missing";
+  3  the driver, a permission or an id is missing";
 
 #[derive(clap::Parser)]
 #[command(name = "srioctl", version, about, after_help = NOTES)]
@@ -50,6 +52,18 @@ struct Options {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Bring the rack up: keep the ids and routes that it has, and give it those that it lacks
+    Up(up::Up),
+    /// Print the running rack as a rack file
+    Save,
+    /// Print a line for each problem; succeed only if there is none
+    Check(check::Check),
+    /// Show, follow and change routes and multicast groups
+    Route(route::Routing),
+    /// Show the errors of each port
+    Counters,
+    /// Print the rack's state in the text format of Prometheus
+    Metrics,
     /// Show the link and the counters; succeed only if the link carries traffic
     Status,
     /// Show the devices as a tree, with the health of each port
@@ -106,6 +120,12 @@ impl Cli {
             output: Output::new(json),
         };
         match self.command {
+            Command::Up(command) => command.run(context),
+            Command::Save => save::run(context),
+            Command::Check(command) => command.run(context),
+            Command::Route(command) => command.run(context),
+            Command::Counters => counters::run(context),
+            Command::Metrics => metrics::run(context),
             Command::Status => status::run(context),
             Command::Fabric(command) => command.run(context),
             Command::Events(command) => command.run(context),

@@ -4,6 +4,8 @@
 
 pub mod arm;
 pub mod atomic;
+pub mod check;
+pub mod counters;
 pub mod decode;
 pub mod dma;
 pub mod doorbell;
@@ -12,12 +14,16 @@ pub mod events;
 pub mod fabric;
 pub mod inject;
 pub mod manual;
+pub mod metrics;
 mod recipient;
 pub mod register;
 pub mod reset_partner;
+pub mod route;
+pub mod save;
 pub mod selftest;
 pub mod status;
 mod switches;
+pub mod up;
 
 use crate::{device, output::Output};
 use anyhow::Result;

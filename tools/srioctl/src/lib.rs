@@ -9,4 +9,5 @@ pub mod event;
 pub mod lines;
 pub mod pasted;
 pub mod port_write;
+pub mod rack_file;
 pub mod saved;

@@ -115,6 +115,11 @@ impl Output {
         Ok(print(io::stderr(), report, self.json)?)
     }
 
+    /// Prints the line above a table, which JSON has no need of.
+    pub fn heading(&mut self, text: impl Display) -> Result<()> {
+        if self.json { Ok(()) } else { self.text(text) }
+    }
+
     /// Prints something that has no JSON form, and a newline.
     pub fn text(&mut self, text: impl Display) -> Result<()> {
         Ok(writeln!(self.stdout, "{text}")?)

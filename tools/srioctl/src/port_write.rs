@@ -4,7 +4,7 @@
 
 use crate::codes;
 pub use crate::codes::Class;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use srio_link::errors;
 use srio_uapi::Words;
 use std::fmt;
@@ -16,7 +16,7 @@ pub const PORTS: u8 = 18;
 const LT_SOURCE: u8 = 0x1e;
 
 /// A kind of switch whose vendor registers and event codes are known.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
 pub enum Profile {
     /// IDT CPS-1848
     Cps1848,

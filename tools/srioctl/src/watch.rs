@@ -5,42 +5,58 @@
 mod card;
 mod finding;
 mod flood;
+mod gate;
 mod heal;
-mod resync;
+mod newcomers;
+mod repair;
 mod switch;
 
 use crate::{
     commands::Context,
-    device::{Access, log::Log, mport::Mport},
+    device::{self, Access, log::Log, mport::Mport},
     fabric::{cps::Origin, topology::Topology},
-    number,
+    failure::{tolerate, warn},
+    files, number,
     output::Output,
+    rack::{
+        bring_up::{Orders, Outcome, bring_up},
+        problems::{self, Kind},
+        scene::Scope,
+    },
     saving::OnError,
     stop::Stop,
 };
 use anyhow::Result;
 use finding::{Finding, What};
 use flood::Floods;
-use heal::Healer;
+use heal::{Healer, Round};
+use newcomers::{Newcomers, Ports};
+use srio_link::State;
 use srioctl::event::{Body, Decoder, Event, TAG_DEVICE};
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeSet, HashMap},
+    fs,
+    os::unix::fs::MetadataExt,
     path::PathBuf,
+    rc::Rc,
     time::{Duration, Instant},
 };
-use switch::Switch;
+use switch::Switches;
 
+/// The pause between sweeps of one switch. See [`Watch::stretch`].
+const PERIOD: Duration = Duration::from_millis(50);
 /// Keeps a stream of reports or gaps from turning into a stream of sweeps.
 const LEAST_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Put a card that was reset or reinserted back into service
+    /// Add the cards that come, remove those that go, and restore those that are reset
     #[arg(long)]
     heal: bool,
-    /// The pause between sweeps of the switches, in milliseconds
-    #[arg(long, value_name = "MS", default_value = "50", value_parser = number::within::<10, 3_600_000>)]
-    period: u32,
+    /// The pause between sweeps of the switches, in milliseconds [default: 50, times the square
+    /// root of their number]
+    #[arg(long, value_name = "MS", value_parser = number::within::<10, 3_600_000>)]
+    period: Option<u32>,
     /// How many reports a second one source may send before it is throttled
     #[arg(long, value_name = "N", default_value = "200", value_parser = number::within::<1, { u32::MAX }>)]
     flood_limit: u32,
@@ -50,19 +66,84 @@ pub struct Options {
 }
 
 struct Watch<'a> {
+    mport: &'a Mport,
     log: &'a Log,
     output: &'a mut Output,
-    decoder: &'a Decoder,
-    topology: &'a Topology,
-    /// By index in the topology, and so the nearest first.
-    switches: BTreeMap<usize, Switch<'a>>,
+    topology: Rc<Topology>,
+    /// Tells one map that `up` has left from the next.
+    map_version: Option<(u64, i64, i64)>,
+    decoder: Rc<Decoder>,
+    switches: Switches<'a>,
     senders: HashMap<u32, Option<usize>>,
     floods: Floods,
     healer: Option<Healer<'a>>,
+    newcomers: Newcomers,
+    host_down_since: Option<Instant>,
+    /// Whether all switches need a poll before their time.
     sweep_wanted: bool,
 }
 
+fn map_version(port: u8) -> Option<(u64, i64, i64)> {
+    let map = fs::metadata(files::map(port)).ok()?;
+    Some((map.ino(), map.mtime(), map.mtime_nsec()))
+}
+
 impl Watch<'_> {
+    /// Polling is only for what was not reported. So that a large rack does not take the CPU, its
+    /// periods are this many times longer.
+    fn stretch(&self) -> f32 {
+        (self.switches.0.len().max(1) as f32).sqrt()
+    }
+
+    /// Goes on with another topology, and keeps what is known of the devices that stay.
+    fn adopt(&mut self, topology: Topology) -> Result<()> {
+        self.release(true)?;
+        let key = |topology: &Topology, index: usize| {
+            let device = &topology.devices[index];
+            (
+                topology.ports_to(device),
+                device.identity,
+                device.id,
+                device.is_routed,
+            )
+        };
+        let old = (0..self.topology.devices.len()).map(|index| (key(&self.topology, index), index));
+        let mut old: HashMap<_, _> = old.collect();
+        let former: Vec<_> = (0..topology.devices.len())
+            .map(|index| old.remove(&key(&topology, index)))
+            .collect();
+
+        self.map_version = map_version(topology.port);
+        (self.decoder, self.senders) = (Rc::new(topology.decoder()?), topology.senders());
+        self.topology = Rc::new(topology);
+        self.switches.adopt(self.mport, &self.topology, &former);
+        let stretch = self.stretch();
+        self.sweep_wanted = true;
+        self.healer
+            .iter_mut()
+            .try_for_each(|healer| healer.adopt(&self.topology, &former, stretch))
+    }
+
+    fn reload(&mut self) -> Result<()> {
+        match Topology::load(self.topology.port, self.topology.assumed) {
+            Ok(topology) => self.adopt(topology),
+            // A mistake in the rack file must not end the watch, and the driver's loss shows anyway.
+            Err(error) => {
+                self.map_version = map_version(self.topology.port);
+                warn(error);
+                Ok(())
+            }
+        }
+    }
+
+    fn note_host_link(&mut self, state: &str) {
+        let is_down = state == State::Down.name();
+        self.host_down_since = is_down.then(|| self.host_down_since.unwrap_or_else(Instant::now));
+        if let (Some(healer), Some(partner)) = (&mut self.healer, self.topology.partner()) {
+            healer.doubt(partner);
+        }
+    }
+
     fn tell(&mut self, device: Option<usize>, what: What) -> Result<()> {
         let name = device.map(|index| &*self.topology.devices[index].name);
         self.output.finding(&Finding::now(name, what))
@@ -77,8 +158,8 @@ impl Watch<'_> {
                     .get(&(report.tag & TAG_DEVICE))
                     .copied()
                     .flatten();
-                let index = index.filter(|index| self.switches.contains_key(index));
-                if let Some(switch) = index.and_then(|index| self.switches.get_mut(&index)) {
+                let index = index.filter(|index| self.switches.0.contains_key(index));
+                if let Some(switch) = index.and_then(|index| self.switches.0.get_mut(&index)) {
                     switch.hear(report);
                 }
                 (index, Origin::new(report.class, report.port))
@@ -91,7 +172,10 @@ impl Watch<'_> {
                 self.sweep_wanted = true;
                 return Ok(self.floods.admit_gap());
             }
-            _ => {
+            other => {
+                if let Body::Link { state, .. } = other {
+                    self.note_host_link(state);
+                }
                 self.sweep_wanted = true;
                 return Ok(true);
             }
@@ -101,21 +185,25 @@ impl Watch<'_> {
             flood::Verdict::Admitted => true,
             flood::Verdict::Suppressed => false,
             flood::Verdict::Throttled(hold) => {
-                if let Some(switch) = switch.and_then(|index| self.switches.get_mut(&index)) {
+                if let Some(switch) = switch.and_then(|index| self.switches.0.get_mut(&index)) {
                     switch.throttle(origin)?;
                 }
                 self.tell(source.switch, What::throttled(origin, hold))?;
                 false
             }
         };
-        self.sweep_wanted |= shown;
+        match switch.and_then(|index| self.switches.0.get_mut(&index)) {
+            Some(switch) => switch.is_due |= shown,
+            None => self.sweep_wanted |= shown,
+        }
         Ok(shown)
     }
 
     /// Takes one batch, so that a flood cannot keep the sweeps from running.
     fn take_events(&mut self) -> Result<()> {
+        let decoder = self.decoder.clone();
         for record in self.log.read()? {
-            let event = self.decoder.decode(&record);
+            let event = decoder.decode(&record);
             if self.hear(&event)? {
                 self.output.event(&event)?;
             }
@@ -129,7 +217,7 @@ impl Watch<'_> {
         for (source, _) in &released {
             if let Some(switch) = source
                 .switch
-                .and_then(|index| self.switches.get_mut(&index))
+                .and_then(|index| self.switches.0.get_mut(&index))
             {
                 switch.release(source.origin)?;
             }
@@ -140,67 +228,163 @@ impl Watch<'_> {
         Ok(())
     }
 
-    fn is_reachable(&self, index: usize) -> bool {
-        let mut path = self.topology.path_to(&self.topology.devices[index]);
-        path.all(|at| {
-            self.switches[&at.switch]
-                .port(at.port)
-                .is_some_and(|port| port.carries_traffic())
-        })
+    fn tell_all(&mut self, findings: Vec<(usize, What)>) -> Result<()> {
+        findings
+            .into_iter()
+            .try_for_each(|(index, what)| self.tell(Some(index), what))?;
+        self.output.flush()
     }
 
-    fn sweep(&mut self) -> Result<()> {
-        self.sweep_wanted = false;
-        self.release(false)?;
-        for index in Vec::from_iter(self.switches.keys().copied()) {
-            let reachable = self.is_reachable(index);
-            if let Some(switch) = self.switches.get_mut(&index) {
-                switch.poll(reachable)?;
-            }
+    fn heal(&mut self) -> Result<()> {
+        let Some(healer) = &mut self.healer else {
+            return Ok(());
+        };
+        // Whoever has the turn may be changing tags and ids, and leaves a new map if so.
+        let turn = self.mport.try_turn()?;
+        if turn.is_none() || map_version(self.topology.port) != self.map_version {
+            return Ok(());
         }
-        // What polling saw may have been reported a moment ago.
-        self.take_events()?;
-        let mut found = Vec::new();
-        for (&index, switch) in &mut self.switches {
-            found.extend(switch.conclude().into_iter().map(|what| (index, what)));
+        let now = Instant::now();
+        self.switches.tend_gates(now)?;
+        let mut round = Round {
+            topology: &self.topology,
+            switches: &mut self.switches,
+            now,
+            host_down_for: self
+                .host_down_since
+                .map_or(Duration::ZERO, |since| now - since),
+            kernel: None,
+            findings: Vec::new(),
+        };
+        (0..self.topology.devices.len()).try_for_each(|index| healer.tend(&mut round, index))?;
+        let (findings, replaced) = (round.findings, healer.replaced.clone());
+        drop(turn);
+        self.sweep_wanted |= !findings.is_empty();
+        self.tell_all(findings)?;
+        if !replaced.is_empty() {
+            let mut topology = Topology::clone(&self.topology);
+            topology.forget(|index| replaced.contains(&index));
+            return self.adopt(topology);
         }
-        for (index, what) in found {
-            self.tell(Some(index), what)?;
+        match self.unserved() {
+            ports if self.newcomers.is_due(&ports) => self.welcome(),
+            _ => Ok(()),
         }
-        self.output.flush()?;
+    }
 
-        for index in 0..self.topology.devices.len() {
-            if let Some(healer) = &mut self.healer
-                && let Some(what) = healer.tend(index, &mut self.switches)?
-            {
-                self.tell(Some(index), what)?;
-                self.sweep_wanted = true;
+    fn unserved(&self) -> Ports {
+        let partner = self
+            .topology
+            .partner()
+            .map(|index| &self.topology.devices[index]);
+        let is_alone =
+            self.host_down_since.is_none() && partner.is_none_or(|partner| !partner.is_routed);
+        self.switches
+            .unserved(&self.topology)
+            .map(Some)
+            .chain(is_alone.then_some(None))
+            .collect()
+    }
+
+    /// Does what `up` would for the devices that are not in service, and for no others.
+    fn welcome(&mut self) -> Result<()> {
+        let orders = Orders {
+            scope: Scope::Newcomers,
+            dry_run: false,
+            break_locks: false,
+        };
+        let (start, mut added) = (Instant::now(), BTreeSet::new());
+        let outcome = bring_up(self.mport, &self.topology, orders, |change| {
+            added.extend((change.change == "add").then_some(change.index));
+            Ok(())
+        });
+        let outcome = outcome.and_then(
+            |Outcome {
+                 mut scene,
+                 mut obstacles,
+             }| {
+                let problems = problems::find(&mut scene, false)?.into_iter();
+                let of_newcomers = problems.filter(|it| {
+                    matches!(
+                        it.problem,
+                        Kind::WrongCard | Kind::DuplicateId | Kind::Silent
+                    )
+                });
+                obstacles.extend(of_newcomers.map(|problem| problem.to_string()));
+                Ok((scene.topology.clone(), obstacles))
+            },
+        );
+        let obstacles = match tolerate(outcome)? {
+            Ok((topology, obstacles)) => {
+                let findings = added.into_iter().map(|index| {
+                    (
+                        index,
+                        What::Added {
+                            id: topology.devices[index].id,
+                        },
+                    )
+                });
+                let findings = findings.collect();
+                self.adopt(topology)?;
+                self.poll(true)?;
+                self.tell_all(findings)?;
+                obstacles
+            }
+            Err(why) => [why].into(),
+        };
+        self.newcomers.note(self.unserved(), start.elapsed());
+        for error in obstacles {
+            if self.newcomers.told.insert(error.clone()) {
+                self.tell(None, What::NotAdded { error })?;
             }
         }
         Ok(())
     }
 
-    fn follow(&mut self, period: Duration, stop: &Stop) -> Result<()> {
-        self.sweep()?;
-        self.tell(
-            None,
-            What::Started {
-                switches: self.switches.len(),
-            },
-        )?;
-        let mut swept = Instant::now();
+    fn poll(&mut self, all: bool) -> Result<()> {
+        let polled = self.switches.poll(&self.topology, all)?;
+        // What polling saw may have been reported a moment ago.
+        self.take_events()?;
+        let findings = self.switches.conclude(&polled);
+        self.tell_all(findings)
+    }
+
+    /// Polls the switches that are due, or `all`, and heals.
+    fn sweep(&mut self, all: bool) -> Result<()> {
+        let is_alone =
+            self.sweep_wanted && self.topology.devices.is_empty() && self.healer.is_none();
+        if is_alone || map_version(self.topology.port) != self.map_version {
+            self.reload()?;
+        }
+        let all = std::mem::take(&mut self.sweep_wanted) || all;
+        self.release(false)?;
+        self.poll(all)?;
+        self.heal()
+    }
+
+    fn follow(&mut self, period: Option<Duration>, stop: &Stop) -> Result<()> {
+        self.sweep(true)?;
+        let switches = self.switches.0.len();
+        self.tell(None, What::Started { switches })?;
+        let (mut swept, mut all_swept) = (Instant::now(), Instant::now());
         while !stop.requested() {
             self.output.flush()?;
-            let pause = if self.sweep_wanted {
-                LEAST_PAUSE
+            let routine = all_swept + period.unwrap_or(PERIOD.mul_f32(self.stretch()));
+            let is_wanted =
+                self.sweep_wanted || self.switches.0.values().any(|switch| switch.is_due);
+            let due = if is_wanted {
+                routine.min(swept + LEAST_PAUSE)
             } else {
-                period
+                routine
             };
-            let left = pause.saturating_sub(swept.elapsed());
-            if left.is_zero() {
-                self.sweep()?;
+            let now = Instant::now();
+            if now >= due {
+                self.sweep(now >= routine)?;
                 swept = Instant::now();
-            } else if self.log.wait(left)? {
+                if now >= routine {
+                    all_swept = swept;
+                }
+            } else if self.log.wait(due - now)? {
                 self.take_events()?;
             }
         }
@@ -212,28 +396,38 @@ pub fn run(options: &Options, context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = &Mport::open(port, Access::Write)?;
     let log = &Log::open(port, Access::Read)?;
-    let topology = &Topology::populated(port, context.profile)?;
     let stop = Stop::catch_signals()?;
     log.skip_stored()?;
+    let topology = Topology::load(port, context.profile)?;
     let save = options.save.as_deref();
     context.output.save_to(save, port, OnError::CarryOn)?;
 
-    let devices = topology.devices.iter().enumerate();
     let mut watch = Watch {
+        mport,
         log,
         output: &mut context.output,
-        decoder: &topology.decoder()?,
-        topology,
-        switches: devices
-            .filter(|(_, device)| device.is_switch())
-            .map(|(index, device)| (index, Switch::new(mport, topology, device)))
-            .collect(),
-        senders: topology.senders(),
+        topology: Rc::new(Topology {
+            devices: Vec::new(),
+            ..topology.clone()
+        }),
+        map_version: None,
+        decoder: Rc::default(),
+        switches: Switches::default(),
+        senders: HashMap::new(),
         floods: Floods::new(options.flood_limit),
-        healer: options.heal.then(|| Healer::new(mport, topology)),
+        healer: options.heal.then(|| Healer::new(mport)),
+        newcomers: Newcomers::default(),
+        host_down_since: None,
         sweep_wanted: false,
     };
-    let followed = watch.follow(Duration::from_millis(options.period.into()), &stop);
-    let released = watch.release(true);
-    followed.and(released)
+    watch.note_host_link(&device::read_attribute(
+        &device::folder(port)?.join("link/state"),
+    )?);
+    watch.adopt(topology)?;
+    let followed = watch.follow(
+        options.period.map(|ms| Duration::from_millis(ms.into())),
+        &stop,
+    );
+    let opened = watch.switches.open_gates();
+    followed.and(watch.release(true)).and(opened)
 }

@@ -5,7 +5,7 @@
 use super::{Context, events::Events, fabric::Tree, status::Status};
 use crate::{
     device::{
-        self, Access,
+        self,
         mport::{Mport, Target},
         read_attribute,
     },
@@ -153,18 +153,22 @@ fn registers(mport: &Mport, device: Option<&Device>) -> Result<Table> {
 
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
-    let mport = Mport::open(port, Access::Read)?;
-    let topology = Topology::load(port, context.profile)?;
+    let mport = Mport::open_to_look(port)?;
+    let (survey, topology) = Topology::known(port, context.profile)?.survey_routed(&mport)?;
     let output = &mut context.output;
     output.report(&Section::new("versions", versions()))?;
     output.report(&Section::new("local registers", registers(&mport, None)))?;
     output.report(&Section::new("status", Status::read(port)))?;
     output.report(&Section::new("settings", settings(port)))?;
-    for switch in topology.devices.iter().filter(|device| device.is_switch()) {
+    for switch in topology
+        .switches()
+        .map(|(_, switch)| switch)
+        .filter(|switch| switch.is_routed)
+    {
         let title = format!("registers of {}", switch.name);
         output.report(&Section::new(title, registers(&mport, Some(switch))))?;
     }
-    output.report(&Section::new("fabric", Tree::read(&mport, port, &topology)))?;
+    output.report(&Section::new("fabric", Ok(Tree::new(&survey, &topology))))?;
     output.report(&Section::<u8> {
         section: "events".into(),
         content: None,

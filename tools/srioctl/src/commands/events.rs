@@ -16,6 +16,7 @@ use crate::{
 use anyhow::Result;
 use selection::Selection;
 use srio_uapi as abi;
+use srioctl::event::TAG_DEVICE;
 use std::{
     path::PathBuf,
     time::{Duration, Instant},
@@ -90,11 +91,15 @@ impl Events {
                     context.output.flush()?;
                 }
             }
-            // Locating devices can log errors, so errors must not be a reason to do it again.
+            // A survey can log errors, so errors must not be a reason for another.
+            let is_from_stranger = |record: &abi::Event| {
+                record.kind == abi::EVENT_PORT_WRITE
+                    && !decoder
+                        .senders
+                        .contains_key(&(record.words[0] & TAG_DEVICE))
+            };
             if self.follow
-                && records
-                    .iter()
-                    .any(|record| record.kind == abi::EVENT_PORT_WRITE)
+                && records.iter().any(is_from_stranger)
                 && (loaded.elapsed() >= RELOAD || decoder.senders.is_empty())
             {
                 decoder = Topology::load(port, context.profile)?.decoder()?;

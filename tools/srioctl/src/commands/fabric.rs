@@ -4,20 +4,21 @@
 
 use super::Context;
 use crate::{
-    device::{Access, mport::Mport},
+    device::mport::Mport,
     fabric::{
         models,
-        node::{Node, TAG},
-        port_state::PortState,
-        topology::{Place, SwitchPort, Topology},
+        survey::{Far, Survey, SwitchPort},
+        topology::{Place, Topology},
     },
-    failure::tolerate,
     output::Verdict,
 };
 use anyhow::Result;
 use serde::Serialize;
-use srioctl::{event::TAG_DEVICE, port_write::Profile};
-use std::fmt::{self, Write};
+use srioctl::event::TAG_DEVICE;
+use std::{
+    collections::HashMap,
+    fmt::{self, Write},
+};
 
 #[derive(clap::Args)]
 pub struct Fabric {
@@ -56,114 +57,152 @@ struct Port {
     device: Option<Branch>,
 }
 
-/// What a device says of itself: its problems, and for a switch its ingress and its ports.
-type Survey = (Vec<&'static str>, Option<(u8, Vec<PortState>)>);
-
-fn survey(mport: &Mport, topology: &Topology, index: usize) -> Result<Survey> {
-    let device = &topology.devices[index];
-    let tag = mport.read(device.target(), TAG)? & TAG_DEVICE;
-    let mut problems = Vec::new();
-    let was_reset = || tolerate(topology.was_reset(mport, device, device.target()));
-    if tag == 0 && was_reset()? == Ok(true) {
-        problems.push("reset");
-    } else if device.tag.is_some_and(|known| known != tag) {
-        problems.push("tag-changed");
-    }
-    if !device.is_switch() {
-        return Ok((problems, None));
-    }
-    if topology.senders().get(&tag) == Some(&None) {
-        problems.push("tag-shared");
-    }
-    let switch = Node::open(mport, device.target())?;
-    let states = (0..switch.ports).map(|port| switch.port_state(port));
-    Ok((
-        problems,
-        Some((switch.ingress, states.collect::<Result<_>>()?)),
-    ))
+struct Sketch<'a> {
+    survey: &'a Survey<'a>,
+    topology: &'a Topology,
+    senders: HashMap<u32, Option<usize>>,
+    /// The devices at each port of each switch. Several can be routed through one.
+    children: HashMap<(usize, u8), Vec<usize>>,
 }
 
-/// A device beyond a broken port is not asked: requests to it would clog the switch.
-fn branch(mport: &Mport, topology: &Topology, index: usize, reachable: bool) -> Result<Branch> {
-    let device = &topology.devices[index];
-    let (problems, states) = match reachable {
-        _ if matches!(device.place, Place::Unrouted(_)) => (vec!["no-route"], None),
-        true => tolerate(survey(mport, topology, index))?.unwrap_or((vec!["silent"], None)),
-        false => (vec!["unreachable"], None),
-    };
-    let mut ports = Vec::new();
-    for (&link, port) in device.links.iter().zip(0..=u8::MAX) {
-        let state = states
-            .as_ref()
-            .and_then(|(_, states)| states.get(usize::from(port)));
-        let here = Some(SwitchPort {
-            switch: index,
-            port,
-        });
-        let devices = 0..topology.devices.len();
-        let mut children: Vec<_> = devices
-            .filter(|&next| topology.devices[next].upstream() == here)
-            .map(Some)
-            .collect();
-        if children.is_empty() && (link.is_some() || state.is_some_and(|state| state.is_up())) {
-            children.push(None);
-        }
-        let passable = state.is_some_and(|state| state.carries_traffic());
-        // Several devices can be routed through a port, and each gets a line.
-        for child in children {
-            ports.push(Port {
-                port,
-                width: state
-                    .and_then(|state| state.width())
-                    .map(|width| width.name()),
-                problems: state.map(|state| state.problems()).unwrap_or_default(),
-                towards_host: states.as_ref().is_some_and(|&(ingress, _)| ingress == port),
-                redundant_to: link
-                    .filter(|_| child.is_none())
-                    .map(|next| topology.devices[next].name.clone()),
-                device: child
-                    .map(|next| branch(mport, topology, next, passable))
-                    .transpose()?,
+impl Sketch<'_> {
+    fn problems(&self, index: usize) -> Vec<&'static str> {
+        let (survey, device) = (self.survey, &self.topology.devices[index]);
+        let Some(found) = survey.devices.get(index) else {
+            let port = device.upstream().and_then(|at| {
+                survey
+                    .devices
+                    .get(at.switch)?
+                    .ports
+                    .get(usize::from(at.port))
             });
+            return vec![match device.place {
+                Place::Unrouted(_) => "no-route",
+                Place::At(_) | Place::Beyond(_)
+                    if !port.is_some_and(|port| port.state.carries_traffic()) =>
+                {
+                    "unreachable"
+                }
+                _ => "silent",
+            }];
+        };
+        let (tag, host, mut problems) =
+            (found.tag & TAG_DEVICE, survey.mport.host_id(), Vec::new());
+        if tag == 0
+            && device.is_routed
+            && self
+                .topology
+                .was_reset(index, host, found.id, found.table.as_ref())
+        {
+            return vec!["reset"];
+        }
+        if device.tag.is_some_and(|known| known != tag) {
+            problems.push("tag-changed");
+        }
+        if found.is_switch && self.senders.get(&tag) == Some(&None) {
+            problems.push("tag-shared");
+        }
+        match found.id {
+            _ if found.is_switch => {}
+            None => problems.push("no-id"),
+            Some(id) if survey.end_of(id) != Some(index) => problems.push("no-route"),
+            Some(_) => {}
+        }
+        problems
+    }
+
+    fn ports(&self, switch: usize) -> Vec<Port> {
+        let (found, mut ports) = (self.survey.devices.get(switch), Vec::new());
+        for (&link, port) in self.topology.devices[switch].links.iter().zip(0..=u8::MAX) {
+            let state = found
+                .and_then(|found| found.ports.get(usize::from(port)))
+                .map(|port| port.state);
+            let children = self.children.get(&(switch, port)).into_iter().flatten();
+            let mut children: Vec<_> = children.copied().map(Some).collect();
+            if children.is_empty() && (link.is_some() || state.is_some_and(|state| state.is_up())) {
+                children.push(None);
+            }
+            let towards_host = found.is_some_and(|found| found.node.ingress == port);
+            ports.extend(children.into_iter().map(|child| {
+                Port {
+                    port,
+                    width: state
+                        .and_then(|state| state.width())
+                        .map(|width| width.name()),
+                    problems: state.map(|state| state.problems()).unwrap_or_default(),
+                    towards_host,
+                    redundant_to: link
+                        .filter(|_| child.is_none() && !towards_host)
+                        .map(|next| self.topology.devices[next].name.clone()),
+                    device: child.map(|next| self.branch(next)),
+                }
+            }));
+            if let Some(last) = ports
+                .last_mut()
+                .filter(|last| last.port == port && last.device.is_none())
+                && found.is_some()
+                && matches!(
+                    self.survey.port(SwitchPort { switch, port }).far,
+                    Far::Silent(_)
+                )
+            {
+                last.problems.push("silent");
+            }
+        }
+        ports
+    }
+
+    fn branch(&self, index: usize) -> Branch {
+        let device = &self.topology.devices[index];
+        Branch {
+            name: device.name.clone(),
+            aliases: device.aliases().cloned().collect(),
+            kind: if device.is_switch() {
+                "switch"
+            } else {
+                "endpoint"
+            },
+            model: models::name(device.identity, device.profile),
+            id: self
+                .survey
+                .devices
+                .get(index)
+                .and_then(|found| found.id)
+                .unwrap_or(device.id),
+            hops: device.hops,
+            problems: self.problems(index),
+            ports: self.ports(index),
         }
     }
-    Ok(Branch {
-        name: device.name.clone(),
-        aliases: device.aliases.clone(),
-        kind: if device.is_switch() {
-            "switch"
-        } else {
-            "endpoint"
-        },
-        model: match device.profile {
-            Some(Profile::Cps1848) => "CPS-1848".into(),
-            Some(Profile::Nrs1800) => "NRS1800".into(),
-            None => match models::without_profile(device.identity) {
-                Some(name) => name.into(),
-                None => format!(
-                    "{:04x}:{:04x}",
-                    device.identity & 0xffff,
-                    device.identity >> 16
-                ),
-            },
-        },
-        id: device.id,
-        hops: device.hops,
-        problems,
-        ports,
-    })
 }
 
 impl Tree {
-    pub fn read(mport: &Mport, port: u8, topology: &Topology) -> Result<Self> {
-        let roots = (0..topology.devices.len())
-            .filter(|&index| topology.devices[index].upstream().is_none());
-        let devices = roots.map(|index| branch(mport, topology, index, true));
-        Ok(Self {
-            port,
-            id: mport.host_id(),
-            devices: devices.collect::<Result<_>>()?,
-        })
+    /// `topology` has been merged with `survey`.
+    pub fn new(survey: &Survey, topology: &Topology) -> Self {
+        let (mut children, mut roots) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, device) in topology.devices.iter().enumerate() {
+            match device.upstream() {
+                Some(at) => children
+                    .entry((at.switch, at.port))
+                    .or_default()
+                    .push(index),
+                None => roots.push(index),
+            }
+        }
+        let sketch = Sketch {
+            survey,
+            topology,
+            senders: topology.senders(),
+            children,
+        };
+        Self {
+            port: topology.port,
+            id: survey.mport.host_id(),
+            devices: roots
+                .into_iter()
+                .map(|index| sketch.branch(index))
+                .collect(),
+        }
     }
 
     fn dot(&self) -> Result<String, fmt::Error> {
@@ -264,7 +303,7 @@ impl Branch {
                 (Some(device), _) => device.draw(f, &format!("{margin}{stem}"))?,
                 _ if port.towards_host => f.write_str("towards the host")?,
                 (None, Some(other)) => write!(f, "also {other}")?,
-                (None, None) => f.write_str("not scanned")?,
+                (None, None) => f.write_str("unknown")?,
             }
         }
         Ok(())
@@ -304,8 +343,13 @@ impl fmt::Display for Tree {
 impl Fabric {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let port = context.port()?;
-        let mport = Mport::open(port, Access::Read)?;
-        let tree = Tree::read(&mport, port, &Topology::populated(port, context.profile)?)?;
+        let mport = Mport::open_to_look(port)?;
+        let (mut survey, topology) = Topology::known(port, context.profile)?.survey(&mport)?;
+        survey.finish()?;
+        if topology.devices.is_empty() {
+            survey.require_partner()?;
+        }
+        let tree = Tree::new(&survey, &topology);
         match self.dot {
             true => context.output.text(tree.dot()?),
             false => context.output.report(&tree),

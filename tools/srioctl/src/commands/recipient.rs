@@ -3,12 +3,12 @@
 //! A device on the command line, by its id or its name.
 
 use crate::{
-    device::mport::Target,
-    fabric::topology::{self, Device, TO_ENDPOINT, Topology},
+    device::mport::{Mport, Target},
+    fabric::topology::{Device, TO_ENDPOINT, Topology, listing},
     failure::usage,
-    number,
+    files, number,
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 #[derive(Clone)]
 pub enum Recipient {
@@ -17,11 +17,18 @@ pub enum Recipient {
 }
 
 fn with_named<T>(port: u8, name: &str, take: impl Fn(&Device) -> Result<T>) -> Result<T> {
-    // Only a switch that the kernel does not list has to be looked for in the fabric.
-    match Topology::listed(port, None)?.named(name) {
-        Ok(device) => take(device),
-        Err(_) => take(Topology::load(port, None)?.named(name)?),
+    // Only a device that is not on record has to be looked for in the fabric.
+    let known = Topology::known(port, None)?;
+    if let Some(device) = known.named(name).ok().filter(|device| device.is_routed) {
+        return take(device);
     }
+    let (_, topology) = known.survey_routed(&Mport::open_to_look(port)?)?;
+    let device = topology.named(name)?;
+    ensure!(
+        device.is_routed,
+        "{name} has no id that leads to it; run `srioctl up`"
+    );
+    take(device)
 }
 
 impl Recipient {
@@ -30,7 +37,9 @@ impl Recipient {
         let looks_generated = text.contains([':', '@']) && !text.contains('/');
         match number::parse(text) {
             Ok(id) => Ok(Self::Id(id)),
-            Err(_) if looks_generated || topology::is_listed(text) => Ok(Self::Name(text.into())),
+            Err(_) if looks_generated || listing::is_listed(text) || files::is_rack_name(text) => {
+                Ok(Self::Name(text.into()))
+            }
             Err(why) => Err(format!("{why}, and no device has that name")),
         }
     }

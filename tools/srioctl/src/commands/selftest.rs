@@ -9,6 +9,7 @@ use crate::{
         changes::{Setting, temporarily},
         cps::{self, Origin},
         node::Node,
+        routes::{Cell, Route, Table},
         topology::{Device, Topology},
     },
     number,
@@ -230,7 +231,7 @@ impl Trial<'_> {
 
     fn lost_setting(&self, settings: &[Setting]) -> Result<Option<Setting>> {
         for &setting in settings {
-            if self.switch.read(setting.offset)? & setting.mask != setting.bits {
+            if !setting.holds(&self.switch)? {
                 return Ok(Some(setting));
             }
         }
@@ -253,12 +254,14 @@ impl Trial<'_> {
             let switch = Node::open(mport, device.target())?;
             let own_default =
                 std::ptr::eq(device, self.device) && device.profile == Some(Profile::Nrs1800);
-            let port = if own_default && self.outcome.stored == 0 {
-                switch.default_route()?
-            } else {
-                switch.resolve(switch.route(host)?)?
-            };
-            if port != u32::from(switch.ingress) {
+            let table = Table::open_for(&switch, device.profile.is_some(), host)?;
+            let follows_default =
+                table.route(host) == Route::Default || (own_default && self.outcome.stored == 0);
+            let port = table.raw(match follows_default {
+                true => Cell::Default,
+                false => table.cell(host),
+            });
+            if port != u16::from(switch.ingress) {
                 return Ok(format!(
                     "the route of {} to the host (id {host}) is {port:#x} and should be port {}; \
                      `srioctl arm` sets it",

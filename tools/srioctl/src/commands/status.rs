@@ -53,7 +53,7 @@ pub struct Status {
     id: u16,
     state: String,
     failure: String,
-    carries_traffic: bool,
+    pub carries_traffic: bool,
     /// Why a maintenance read of the link partner failed, if it did.
     partner_error: Option<String>,
     width: String,
@@ -64,7 +64,7 @@ pub struct Status {
     error_rate: u8,
     last_recovery: Recovery,
     last_error: String,
-    counters: BTreeMap<String, u64>,
+    pub counters: BTreeMap<String, u64>,
     events: EventCounters,
     /// On a controller with congestion control, the fields of each flow.
     flows: Vec<BTreeMap<String, String>>,

@@ -29,25 +29,24 @@ impl Switches {
                 .filter(|device| device.is_switch())
                 .collect(),
         };
-        ensure!(!switches.is_empty(), "the fabric has no switch");
-        for device in switches.iter().filter(|switch| switch.profile.is_none()) {
+        for device in &switches {
             let Device { name, identity, .. } = device;
-            if !device.is_switch() {
-                return Err(usage(format!("{name} is not a switch")));
-            }
-            let Some(model) = models::without_profile(*identity) else {
-                return Err(usage(format!(
-                    "switch {name} has the unknown identity {identity:#010x}; say what it is with \
-                     --profile, or pick another with --switch"
-                )));
+            let why = match models::without_profile(*identity) {
+                _ if !device.is_switch() => return Err(usage(format!("{name} is not a switch"))),
+                _ if !device.is_routed => "no route leads to it; run `srioctl up`".into(),
+                _ if device.profile.is_some() => continue,
+                Some(model) => format!("the reports of the {model} are not supported"),
+                None => format!(
+                    "it has the unknown identity {identity:#010x}; --profile can say what it is"
+                ),
             };
-            let why = format!("{name} is left alone: the reports of the {model} are not supported");
+            let why = format!("{name} is left alone: {why}");
             match self.switch {
                 Some(_) => return Err(usage(why)),
                 None => warn(why),
             }
         }
-        switches.retain(|switch| switch.profile.is_some());
+        switches.retain(|switch| switch.profile.is_some() && switch.is_routed);
         Ok(switches)
     }
 

@@ -24,6 +24,56 @@ pub fn properties(mport: &File) -> io::Result<Properties> {
     Ok(properties)
 }
 
+pub fn set_host_id(mport: &File, mut id: u16) -> io::Result<()> {
+    // SAFETY: The argument is a plain `u16`.
+    unsafe { call::<{ MPORT_MAINT_HDID_SET as Opcode }, _>(mport, &mut id) }
+}
+
+/// The kernel's names have 20 bytes at most.
+fn copy_name(field: &mut [u8], name: &str) {
+    field
+        .iter_mut()
+        .zip(name.bytes())
+        .for_each(|(to, from)| *to = from);
+}
+
+pub fn add_endpoint(mport: &File, name: &str, id: u16, tag: u32) -> io::Result<()> {
+    let mut device = RdevInfo {
+        destid: id,
+        hopcount: u8::MAX,
+        comptag: tag,
+        ..RdevInfo::default()
+    };
+    copy_name(&mut device.name, name);
+    // SAFETY: `RdevInfo` is `struct rio_rdev_info`, which holds no address.
+    unsafe { call::<{ DEV_ADD as Opcode }, _>(mport, &mut device) }
+}
+
+pub fn remove_endpoint(mport: &File, name: &str) -> io::Result<()> {
+    let mut device = RdevInfo::default();
+    copy_name(&mut device.name, name);
+    // SAFETY: As above.
+    unsafe { call::<{ DEV_DEL as Opcode }, _>(mport, &mut device) }
+}
+
+pub fn add_switch(log: &File, name: &str, id: u16, hops: u8) -> io::Result<()> {
+    let mut switch = abi::Switch {
+        destid: id,
+        hopcount: hops,
+        ..abi::Switch::default()
+    };
+    copy_name(&mut switch.name, name);
+    // SAFETY: `Switch` is `struct srio_switch`, which holds no address.
+    unsafe { call::<{ abi::IOC_ADD_SWITCH as Opcode }, _>(log, &mut switch) }
+}
+
+pub fn remove_switch(log: &File, name: &str) -> io::Result<()> {
+    let mut switch = abi::Switch::default();
+    copy_name(&mut switch.name, name);
+    // SAFETY: As above.
+    unsafe { call::<{ abi::IOC_REMOVE_SWITCH as Opcode }, _>(log, &mut switch) }
+}
+
 /// Whose registers a maintenance access reaches.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {

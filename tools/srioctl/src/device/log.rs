@@ -65,6 +65,15 @@ impl Log {
         super::readable(&self.0, timeout)
     }
 
+    /// Tells the kernel of a switch. `RIO_DEV_ADD` would leave it with files that oops.
+    pub fn add_switch(&self, name: &str, id: u16, hops: u8) -> Result<()> {
+        ioctl::add_switch(&self.0, name, id, hops).map_err(explain)
+    }
+
+    pub fn remove_switch(&self, name: &str) -> Result<()> {
+        Ok(ioctl::remove_switch(&self.0, name)?)
+    }
+
     /// Returns the old value.
     pub fn atomic(&self, request: abi::Atomic) -> Result<u32> {
         ioctl::atomic(&self.0, request).map_err(explain)

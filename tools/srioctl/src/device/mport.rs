@@ -5,16 +5,25 @@
 pub use super::ioctl::{Buffer, Target};
 use super::{Access, explain, ioctl};
 use crate::failure::{unavailable, usage};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use rustix::io::Errno;
 use srio_uapi::mport::{Doorbell, Event, Properties};
 use std::{
     fmt,
-    fs::File,
+    fs::{File, TryLockError},
     io::{Read, Write},
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 use zerocopy::IntoBytes;
+
+/// The Base Device ID CSR.
+pub const BASE_ID: u32 = 0x60;
+
+/// How long to wait for another `srioctl`, which may be bringing up a large rack.
+const TURN_WAIT: Duration = Duration::from_secs(60);
+const TURN_POLL: Duration = Duration::from_millis(5);
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -36,11 +45,81 @@ impl Mport {
     pub fn open(port: u8, access: Access) -> Result<Self> {
         let file = super::open(&format!("/dev/rio_mport{port}"), access, "rio_mport_cdev")?;
         let properties = ioctl::properties(&file).map_err(explain)?;
-        Ok(Self {
+        let mut mport = Self {
             file,
             access,
             properties,
-        })
+        };
+        // The kernel's copy misses an id that another host has given the port.
+        mport.properties.hdid = mport.read_id(Target::Local)?;
+        Ok(mport)
+    }
+
+    /// For a command that only looks, and sees more if it may borrow a route.
+    pub fn open_to_look(port: u8) -> Result<Self> {
+        Self::open(port, Access::Write).or_else(|_| Self::open(port, Access::Read))
+    }
+
+    /// N of `/dev/rio_mportN`.
+    pub fn number(&self) -> u8 {
+        self.properties.id
+    }
+
+    /// Which of its controller's ports this is.
+    pub fn index(&self) -> u8 {
+        self.properties.index
+    }
+
+    /// `None` if another `srioctl` is changing the fabric.
+    pub fn try_turn(&self) -> Result<Option<Turn<'_>>> {
+        match self.file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            result => result?,
+        }
+        let endings = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM];
+        let signals = SigSet::from_iter(endings).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        let file = &self.file;
+        Ok(Some(Turn { file, signals }))
+    }
+
+    pub fn take_turn(&self) -> Result<Turn<'_>> {
+        let start = Instant::now();
+        loop {
+            if let Some(turn) = self.try_turn()? {
+                return Ok(turn);
+            }
+            ensure!(
+                start.elapsed() < TURN_WAIT,
+                "another srioctl is still changing the fabric"
+            );
+            thread::sleep(TURN_POLL);
+        }
+    }
+
+    pub fn set_host_id(&mut self, id: u16) -> Result<()> {
+        ioctl::set_host_id(&self.file, id).map_err(explain)?;
+        self.properties.hdid = self.read_id(Target::Local)?;
+        ensure!(self.host_id() == id, "the local port does not take id {id}");
+        Ok(())
+    }
+
+    /// The mask of the field of [`BASE_ID`] that this fabric uses.
+    pub fn id_field(&self) -> u32 {
+        if self.large_ids() { 0xffff } else { 0xff_0000 }
+    }
+
+    pub fn read_id(&self, target: Target) -> Result<u16> {
+        let field = self.id_field();
+        Ok(((self.read(target, BASE_ID)? & field) >> field.trailing_zeros()) as u16)
+    }
+
+    /// Tells the kernel of an endpoint.
+    pub fn add_endpoint(&self, name: &str, id: u16, tag: u32) -> Result<()> {
+        ioctl::add_endpoint(&self.file, name, id, tag).map_err(explain)
+    }
+
+    pub fn remove_endpoint(&self, name: &str) -> Result<()> {
+        Ok(ioctl::remove_endpoint(&self.file, name)?)
     }
 
     pub fn is_writable(&self) -> bool {
@@ -49,6 +128,10 @@ impl Mport {
 
     pub fn large_ids(&self) -> bool {
         self.properties.sys_size != 0
+    }
+
+    pub fn id_bits(&self) -> u8 {
+        if self.large_ids() { 16 } else { 8 }
     }
 
     pub fn host_id(&self) -> u16 {
@@ -119,6 +202,20 @@ impl Mport {
         })?;
         let file = &self.file;
         Ok(DoorbellListener { file, id, info })
+    }
+}
+
+/// The sole right, among the `srioctl`s of this host, to borrow routes and tags. A signal to stop
+/// waits for its end, when they have been given back.
+pub struct Turn<'a> {
+    file: &'a File,
+    signals: SigSet,
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+        let _ = self.signals.thread_set_mask();
     }
 }
 

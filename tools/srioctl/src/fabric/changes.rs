@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Settings that are changed for a while and then put back.
+//! Changes to some bits of a register, for good or for a while.
 
 use super::node::Node;
 use anyhow::{Context, Result};
@@ -22,6 +22,15 @@ impl Setting {
         }
     }
 
+    pub fn whole(offset: u32, bits: u32) -> Self {
+        let mask = u32::MAX;
+        Self { offset, mask, bits }
+    }
+
+    pub fn holds(self, node: &Node) -> Result<bool> {
+        Ok(node.read(self.offset)? & self.mask == self.bits)
+    }
+
     pub fn cleared(self) -> Self {
         Self { bits: 0, ..self }
     }
@@ -31,6 +40,12 @@ impl Setting {
         let bits = node.modify(self.offset, self.mask, self.bits)? & self.mask;
         Ok((bits != self.bits).then_some(Self { bits, ..self }))
     }
+}
+
+pub fn apply_all(node: &Node, settings: &[Setting]) -> Result<()> {
+    settings
+        .iter()
+        .try_for_each(|setting| setting.apply(node).map(drop))
 }
 
 /// Runs `work` with `settings` applied, and puts back the old values whatever happens.

@@ -3,7 +3,7 @@
 //! Event reporting in the vendor registers of the CPS-1848, which the NRS1800 is taken to share.
 
 use super::{
-    changes::Setting,
+    changes::{Setting, apply_all},
     node::{Node, PORT_WRITE_TARGET},
 };
 use anyhow::Result;
@@ -23,6 +23,8 @@ const JTAG_CONTROL: u32 = 0xf2_005c;
 const QUADRANTS: u32 = 0xf2_0200;
 
 const LANES: u32 = 48;
+/// In [`DEVICE_CONTROL`].
+const LT_REPORTS: u32 = 0x0200_0000;
 
 const CFG_ERRORS: u32 = 0x1f;
 const I2C_ERRORS: u32 = 0x1f;
@@ -54,13 +56,17 @@ pub fn port_reports(port: u8) -> Setting {
 
 /// The settings that make the switch report every class to the host, as `source_id`.
 pub fn report_settings(switch: &Node, source_id: u16) -> Result<Vec<Setting>> {
+    report_settings_for(switch, source_id, switch.mport.host_id())
+}
+
+fn report_settings_for(switch: &Node, source_id: u16, target: u16) -> Result<Vec<Setting>> {
     const HIGHEST_PRIORITY: u32 = 0xe000;
     let mport = switch.mport;
     let mut settings = vec![
         Setting {
             offset: switch.offset(PORT_WRITE_TARGET, 0)?,
             mask: 0xffff_8000,
-            bits: u32::from(mport.host_id()) << 16 | u32::from(mport.large_ids()) << 15,
+            bits: u32::from(target) << 16 | u32::from(mport.large_ids()) << 15,
         },
         Setting {
             offset: PORT_WRITE_SOURCE,
@@ -71,7 +77,7 @@ pub fn report_settings(switch: &Node, source_id: u16) -> Result<Vec<Setting>> {
         Setting::on(CFG_REPORT, 0x2),
         Setting::on(switch.offset(regs::LT_ENABLE, 0)?, LT_ERRORS),
         Setting::on(LT_REPORT_ENABLE, LT_ERRORS),
-        Setting::on(DEVICE_CONTROL, 0x0200_0000),
+        Setting::on(DEVICE_CONTROL, LT_REPORTS),
         Setting::on(AUX_CAPTURE_ENABLE, I2C_ERRORS | JTAG_ERRORS),
         Setting::on(I2C_CONTROL, 0x0400_0000),
         Setting::on(JTAG_CONTROL, 0x2),
@@ -87,6 +93,43 @@ pub fn report_settings(switch: &Node, source_id: u16) -> Result<Vec<Setting>> {
         settings.push(Setting::on(0xff_8000 + offset, 0x0020_0000));
     }
     Ok(settings)
+}
+
+/// The id that the switch reports to, if it reports anything.
+pub fn report_target(switch: &Node) -> Result<Option<u16>> {
+    let mut is_on = switch.read(DEVICE_CONTROL)? & LT_REPORTS != 0;
+    for port in 0..switch.ports {
+        is_on = is_on || port_reports(port).holds(switch)?;
+    }
+    let target = (switch.get(PORT_WRITE_TARGET, 0)? >> 16) as u16;
+    Ok(is_on.then_some(target & switch.mport.unassigned_id()))
+}
+
+/// Whether [`arm`] would change anything but the reports' source id.
+pub fn is_armed(switch: &Node, target: u16) -> Result<bool> {
+    for setting in report_settings_for(switch, 0, target)? {
+        if setting.offset != PORT_WRITE_SOURCE && !setting.holds(switch)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Makes the switch report every class to `target`, for which it must have a route.
+pub fn arm(switch: &Node, source_id: u16, target: u16) -> Result<()> {
+    // An error that was detected while reports were off would hide the next one of its kind.
+    for origin in Origin::SHARED {
+        origin.acknowledge(switch)?;
+    }
+    clear_lanes(switch)?;
+    apply_all(switch, &report_settings_for(switch, source_id, target)?)
+}
+
+/// What Linux gives a switch that has just been reset.
+pub fn first_settings(switch: &Node) -> Result<[Setting; 2]> {
+    // About 50 µs, where a reset leaves 5 s.
+    let link_timeout = Setting::whole(switch.offset(regs::LINK_TIMEOUT, 0)?, regs::timeout(0x8e));
+    Ok([link_timeout, RESET_ONLY_THE_PORT])
 }
 
 /// Something that reports: a port, or a class that the switch has once.

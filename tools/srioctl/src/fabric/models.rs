@@ -2,7 +2,8 @@
 
 //! The switches that are known by their Device Identity CAR.
 
-pub const CPS1848: u32 = 0x0374_0038;
+use srioctl::port_write::Profile;
+
 const RXS1632: u32 = 0x80e5_0038;
 const RXS2448: u32 = 0x80e6_0038;
 
@@ -26,6 +27,21 @@ const OTHERS: &[(u32, &str)] = &[
 pub fn without_profile(identity: u32) -> Option<&'static str> {
     let known = OTHERS.iter().find(|&&(other, _)| other == identity);
     known.map(|&(_, name)| name)
+}
+
+/// The profile of a switch. One of unknown identity gets that which is `assumed`.
+pub fn profile(identity: u32, assumed: Option<Profile>) -> Option<Profile> {
+    Profile::of(identity).or(assumed.filter(|_| without_profile(identity).is_none()))
+}
+
+/// A device's model, or else its vendor and device numbers.
+pub fn name(identity: u32, profile: Option<Profile>) -> String {
+    match (profile, without_profile(identity)) {
+        (Some(Profile::Cps1848), _) => "CPS-1848".into(),
+        (Some(Profile::Nrs1800), _) => "NRS1800".into(),
+        (None, Some(name)) => name.into(),
+        (None, None) => format!("{:04x}:{:04x}", identity & 0xffff, identity >> 16),
+    }
 }
 
 pub fn is_rxs(identity: u32) -> bool {

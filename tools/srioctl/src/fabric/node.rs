@@ -3,12 +3,14 @@
 //! The standard registers of one device.
 
 use super::port_state::PortState;
+pub use crate::device::mport::BASE_ID;
 use crate::device::mport::{Mport, Target};
 use anyhow::{Result, bail};
 use srio_link::{
     Layout, Map,
     regs::{self, Register},
 };
+use std::{thread, time::Duration};
 
 pub const IDENTITY: u32 = 0x00;
 const FIRST_BLOCK: u32 = 0x0c;
@@ -16,15 +18,24 @@ pub const FEATURES: u32 = 0x10;
 /// In [`FEATURES`].
 pub const SWITCH: u32 = 1 << 28;
 const PORT_INFO: u32 = 0x14;
-pub const BASE_ID: u32 = 0x60;
+pub const HOST_LOCK: u32 = 0x68;
+const UNLOCKED: u16 = 0xffff;
 pub const TAG: u32 = 0x6c;
 pub const PORT_WRITE_TARGET: Register = Register::Errors(0x28);
+
+/// In [`regs::GENERAL_CONTROL`].
+pub const DISCOVERED: u32 = 0x2000_0000;
+
+/// The id of an agent that has a boot ROM, after a reset. Other agents have all ones.
+pub const BOOT_ID: u16 = 0xfe;
 
 const ERROR_BLOCK: u32 = 7;
 /// An Error Management block with no capture, rates or thresholds.
 const HOT_SWAP_BLOCK: u32 = 0x17;
 /// Stops the walk of a circular list of extended-features blocks.
 const MOST_BLOCKS: usize = 32;
+const LOOKS: usize = 5;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -118,6 +129,13 @@ impl<'a> Node<'a> {
         self.mport.write(self.target, offset, value)
     }
 
+    /// Makes each write of an offset and a value.
+    pub fn write_all(&self, writes: &[(u32, u32)]) -> Result<()> {
+        writes
+            .iter()
+            .try_for_each(|&(offset, value)| self.write(offset, value))
+    }
+
     pub fn get(&self, register: Register, port: u8) -> Result<u32> {
         self.read(self.offset(register, port)?)
     }
@@ -146,6 +164,31 @@ impl<'a> Node<'a> {
             )?;
         }
         Ok(())
+    }
+
+    /// An endpoint's id, unless that is the unassigned one.
+    pub fn own_id(&self) -> Result<Option<u16>> {
+        let id = self.mport.read_id(self.target)?;
+        Ok((id != self.mport.unassigned_id()).then_some(id))
+    }
+
+    /// The id of the host that holds the device's lock.
+    pub fn lock_holder(&self) -> Result<Option<u16>> {
+        let holder = self.read(HOST_LOCK)? as u16;
+        Ok((holder != UNLOCKED).then_some(holder))
+    }
+
+    /// A port's state, less the stops and retries that hardware gets over by itself.
+    pub fn lasting_port_state(&self, port: u8) -> Result<PortState> {
+        let mut state = self.port_state(port)?;
+        for _ in 0..LOOKS {
+            if !state.is_held() && !(state.is_up() && state.is_stopped()) {
+                break;
+            }
+            thread::sleep(BETWEEN_LOOKS);
+            state = self.port_state(port)?;
+        }
+        Ok(state)
     }
 
     pub fn port_state(&self, port: u8) -> Result<PortState> {

@@ -38,6 +38,23 @@ impl PortState {
         self.is_up() && !self.is_locked_out() && !self.is_stopped()
     }
 
+    /// Whether the partner refuses a packet that waits. Under load that comes and goes.
+    pub fn is_held(self) -> bool {
+        self.is_up() && self.status & status::OUTPUT_HELD != 0
+    }
+
+    pub fn is_disabled(self) -> bool {
+        self.control & control::PORT_DISABLE != 0
+    }
+
+    /// The lanes that the port has and may use.
+    pub fn usable_lanes(self) -> u8 {
+        match self.control & control::WIDTH_OVERRIDE {
+            0 => control::built_width(self.control).lanes(),
+            _ => self.width().map_or(1, Width::lanes),
+        }
+    }
+
     pub fn has_report_pending(self) -> bool {
         self.status & status::PORT_WRITE_PENDING != 0
     }
@@ -48,10 +65,10 @@ impl PortState {
 
     /// Empty for a healthy port.
     pub fn problems(self) -> Vec<&'static str> {
-        if self.control & control::PORT_DISABLE != 0 {
+        if self.is_disabled() {
             return vec!["disabled"];
         }
-        // The kernel locks out every port that is down, so that says nothing more.
+        // The scan and `watch` lock out empty ports, so that says nothing more.
         if !self.is_up() {
             return vec!["down"];
         }

@@ -81,6 +81,17 @@ pub enum What {
         id: u16,
         restored: Vec<&'static str>,
     },
+    /// The kernel has been told of a device that has come, or has come back.
+    Added {
+        id: u16,
+    },
+    Removed {
+        id: u16,
+    },
+    /// Something keeps a device that has come from being added.
+    NotAdded {
+        error: String,
+    },
     NotHealed {
         error: String,
     },
@@ -182,6 +193,11 @@ impl fmt::Display for Finding<'_> {
                     restored.join(", ")
                 )
             }
+            What::Added { id } => write!(f, "{device}: {} at id {id}", Verdict(true, "added")),
+            What::Removed { id } => {
+                write!(f, "{device}: {} from id {id}", Verdict(false, "removed"))
+            }
+            What::NotAdded { error } => write!(f, "{}: {error}", Verdict(false, "not added")),
             What::NotHealed { error } => {
                 write!(f, "{device}: {}: {error}", Verdict(false, "not healed"))
             }

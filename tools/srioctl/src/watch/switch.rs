@@ -2,7 +2,10 @@
 
 //! One switch under watch: what it has reported, set against what its registers say.
 
-use super::finding::{FoundBy, What};
+use super::{
+    finding::{FoundBy, What},
+    gate::Gate,
+};
 use crate::{
     device::mport::Mport,
     fabric::{
@@ -10,17 +13,23 @@ use crate::{
         cps::{self, Origin},
         node::{IDENTITY, Node},
         port_state::PortState,
+        survey::SwitchPort,
         topology::{Device, Topology},
     },
     failure::tolerate,
 };
 use anyhow::Result;
-use srio_link::errors;
+use srio_link::{errors, regs};
 use srioctl::port_write::PortWrite;
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     mem,
+    rc::Rc,
+    time::Instant,
 };
+
+/// A port's control register is read at every change of its status, and at one in this many polls.
+const CONTROL_POLLS: u32 = 4;
 
 /// The reports since a sweep.
 #[derive(Default)]
@@ -38,12 +47,16 @@ struct Port {
     told: Vec<&'static str>,
     /// Whether the link has been down since the healer last asked.
     bounced: bool,
+    gate: Gate,
 }
 
 pub struct Switch<'a> {
     mport: &'a Mport,
-    topology: &'a Topology,
-    device: &'a Device,
+    topology: Rc<Topology>,
+    index: usize,
+    polls: u32,
+    /// Whether it needs a poll before the next sweep of all.
+    pub is_due: bool,
     node: Option<Node<'a>>,
     plain_lanes: bool,
     ports: Vec<Port>,
@@ -59,18 +72,20 @@ pub struct Switch<'a> {
 }
 
 impl<'a> Switch<'a> {
-    pub fn new(mport: &'a Mport, topology: &'a Topology, device: &'a Device) -> Self {
+    fn new(mport: &'a Mport, topology: &Rc<Topology>, index: usize) -> Self {
         let port = |link: &Option<usize>| Port {
             told: if link.is_some() { vec![] } else { vec!["down"] },
             ..Port::default()
         };
         Self {
             mport,
-            topology,
-            device,
+            topology: topology.clone(),
+            index,
+            polls: 0,
+            is_due: true,
             node: None,
             plain_lanes: false,
-            ports: device.links.iter().map(port).collect(),
+            ports: topology.devices[index].links.iter().map(port).collect(),
             heard: Heard::default(),
             acknowledged: Heard::default(),
             cleared: Vec::new(),
@@ -80,20 +95,8 @@ impl<'a> Switch<'a> {
         }
     }
 
-    /// The switch's registers, if it answered the latest poll.
-    pub fn node(&self) -> Option<Node<'a>> {
-        self.node.filter(|_| self.error.is_none())
-    }
-
-    /// The state of `port` at the latest poll.
-    pub fn port(&self, port: u8) -> Option<PortState> {
-        self.node().and(self.ports.get(usize::from(port))?.state)
-    }
-
-    /// Whether the link of `port` has been down since the last call.
-    pub fn take_bounce(&mut self, port: u8) -> bool {
-        let port = self.ports.get_mut(usize::from(port));
-        port.is_some_and(|port| mem::take(&mut port.bounced))
+    fn device(&self) -> &Device {
+        &self.topology.devices[self.index]
     }
 
     pub fn hear(&mut self, report: &PortWrite) {
@@ -112,7 +115,7 @@ impl<'a> Switch<'a> {
 
     /// Fails if what answers is of another kind than this switch.
     fn check_identity(&self, node: &Node) -> Result<()> {
-        self.device.check_identity(node.read(IDENTITY)?)
+        self.device().check_identity(node.read(IDENTITY)?)
     }
 
     fn apply(&self, setting: Setting, node: &Node) -> Result<Option<Setting>> {
@@ -127,7 +130,7 @@ impl<'a> Switch<'a> {
         };
         let mut undo = None;
         if let Some(port) = origin.port().filter(|&port| port < node.ports)
-            && self.device.profile.is_some()
+            && self.device().profile.is_some()
         {
             let off = cps::port_reports(port).cleared();
             undo = tolerate(self.apply(off, &node))?.unwrap_or_default();
@@ -150,25 +153,34 @@ impl<'a> Switch<'a> {
         if let Some(node) = self.node {
             return Ok(node);
         }
-        self.topology.read_tag(self.mport, self.device)?;
-        let node = self.device.open(self.mport)?;
-        self.plain_lanes = self.device.profile.is_some() && cps::has_plain_lanes(&node)?;
+        self.topology.read_tag(self.mport, self.device())?;
+        let node = self.device().open(self.mport)?;
+        self.plain_lanes = self.device().profile.is_some() && cps::has_plain_lanes(&node)?;
         if let Some(ingress) = self.ports.get_mut(usize::from(node.ingress)) {
             ingress.told.clear();
         }
         Ok(*self.node.insert(node))
     }
 
-    fn read_and_acknowledge(&mut self) -> Result<()> {
+    fn read_and_acknowledge(&mut self, answering: &[u8]) -> Result<()> {
         let node = self.open()?;
         let mut origins = Origin::SHARED.to_vec();
         let mut lanes_changed = !self.acknowledged.link_changes.is_empty();
-        let numbers = (0..node.ports).take(self.ports.len());
-        let states = numbers.map(|number| node.port_state(number));
-        let states: Vec<_> = states.collect::<Result<_>>()?;
+        self.polls = self.polls.wrapping_add(1);
+        let is_thorough = self.is_due || self.polls.is_multiple_of(CONTROL_POLLS);
+        let state = |(number, port): (u8, &Port)| match port.state {
+            Some(old) if !is_thorough && node.get(regs::STATUS, number)? == old.status => Ok(old),
+            _ => node.port_state(number),
+        };
+        let states: Vec<_> = (0..node.ports)
+            .zip(&self.ports)
+            .map(state)
+            .collect::<Result<_>>()?;
         // Nothing is believed or written unless it was this switch that answered.
-        self.topology.read_tag(self.mport, self.device)?;
-        self.check_identity(&node)?;
+        let device = self.device();
+        if self.topology.read_tag(self.mport, device)? == 0 || !device.has_own_tag {
+            self.check_identity(&node)?;
+        }
         for ((port, state), number) in self.ports.iter_mut().zip(states).zip(0..=u8::MAX) {
             lanes_changed |= port.state.is_none_or(|old| old.is_up() != state.is_up());
             port.state = Some(state);
@@ -176,8 +188,13 @@ impl<'a> Switch<'a> {
             if state.has_report_pending() || self.acknowledged.explained.contains_key(&origin) {
                 origins.push(origin);
             }
+            // A port to a switch that answers is only held up by what is beyond that.
+            let may_hang = number != node.ingress && !answering.contains(&number);
+            let has_bounced = self.acknowledged.link_changes.contains(&number);
+            port.gate
+                .look(&node, number, state, has_bounced, may_hang)?;
         }
-        if self.device.profile.is_none() {
+        if self.device().profile.is_none() {
             return Ok(());
         }
         for origin in origins {
@@ -192,18 +209,20 @@ impl<'a> Switch<'a> {
         Ok(())
     }
 
-    /// Reads the ports, and acknowledges every event. [`Self::conclude`] must follow.
-    pub fn poll(&mut self, reachable: bool) -> Result<()> {
+    /// Reads the ports, of which those in `answering` lead to sound switches, and acknowledges
+    /// every event.
+    fn poll(&mut self, reachable: bool, answering: &[u8]) -> Result<()> {
         self.acknowledged = mem::take(&mut self.heard);
         self.error = match reachable {
-            true => tolerate(self.read_and_acknowledge())?.err(),
+            true => tolerate(self.read_and_acknowledge(answering))?.err(),
             false => Some("unreachable: a port on the way is out of service".into()),
         };
+        self.is_due = self.error.is_none() && self.ports.iter().any(|port| port.gate.is_in_doubt());
         Ok(())
     }
 
     /// Returns what the poll found that is new.
-    pub fn conclude(&mut self) -> Vec<What> {
+    fn conclude(&mut self) -> Vec<What> {
         let mut found = Vec::new();
         if mem::replace(&mut self.told_silent, self.error.is_some()) != self.told_silent {
             found.push(What::Switch {
@@ -221,7 +240,10 @@ impl<'a> Switch<'a> {
             let Some(state) = entry.state else { continue };
             let link_reported = heard.iter().any(|heard| heard.link_changes.contains(&port));
             entry.bounced |= link_reported || !state.is_up();
-            let problems = state.problems();
+            let problems = match entry.gate.is_hung() {
+                true => vec!["stalled"],
+                false => state.problems(),
+            };
             if problems != entry.told {
                 let link_moved = state.is_up() == entry.told.contains(&"down");
                 let reported = link_reported
@@ -263,5 +285,158 @@ impl<'a> Switch<'a> {
             }
         }
         found
+    }
+}
+
+/// By index in the topology, and so the nearest first.
+#[derive(Default)]
+pub struct Switches<'a>(pub BTreeMap<usize, Switch<'a>>);
+
+impl<'a> Switches<'a> {
+    /// Takes up another topology. `former` has the old index of each device that stays as it was.
+    pub fn adopt(&mut self, mport: &'a Mport, topology: &Rc<Topology>, former: &[Option<usize>]) {
+        let mut old = mem::take(&mut self.0);
+        for (index, _) in topology.switches().filter(|(_, device)| device.is_routed) {
+            let fresh = Switch::new(mport, topology, index);
+            let switch = match former[index].and_then(|former| old.remove(&former)) {
+                Some(old) => Switch {
+                    ports: old.ports,
+                    told_silent: old.told_silent,
+                    heard: old.heard,
+                    ..fresh
+                },
+                None => fresh,
+            };
+            self.0.insert(index, switch);
+        }
+    }
+
+    /// A switch's registers, if it answered the latest poll.
+    pub fn node(&self, switch: usize) -> Option<Node<'a>> {
+        self.0
+            .get(&switch)
+            .filter(|switch| switch.error.is_none())?
+            .node
+    }
+
+    fn port(&self, at: SwitchPort) -> Option<&Port> {
+        self.0.get(&at.switch)?.ports.get(usize::from(at.port))
+    }
+
+    fn port_mut(&mut self, at: SwitchPort) -> Option<&mut Port> {
+        self.0
+            .get_mut(&at.switch)?
+            .ports
+            .get_mut(usize::from(at.port))
+    }
+
+    /// The state of a port at the latest poll.
+    pub fn state(&self, at: SwitchPort) -> Option<PortState> {
+        self.node(at.switch).and(self.port(at)?.state)
+    }
+
+    pub fn gate(&self, at: SwitchPort) -> Option<&Gate> {
+        self.port(at).map(|port| &port.gate)
+    }
+
+    pub fn gate_mut(&mut self, at: SwitchPort) -> Option<&mut Gate> {
+        self.port_mut(at).map(|port| &mut port.gate)
+    }
+
+    pub fn shut_by_us(&self, switch: usize) -> impl Iterator<Item = u8> {
+        let ports = self
+            .0
+            .get(&switch)
+            .into_iter()
+            .flat_map(|switch| (0..=u8::MAX).zip(&switch.ports));
+        ports
+            .filter(|(_, port)| port.gate.is_shut_by_us())
+            .map(|(number, _)| number)
+    }
+
+    /// Whether the link of a port has been down since the last call.
+    pub fn take_bounce(&mut self, at: SwitchPort) -> bool {
+        self.port_mut(at)
+            .is_some_and(|port| mem::take(&mut port.bounced))
+    }
+
+    /// Polls those that are due, or all, and returns their indices. [`Self::conclude`] must follow.
+    pub fn poll(&mut self, topology: &Topology, all: bool) -> Result<Vec<usize>> {
+        let due = self.0.iter().filter(|(_, switch)| all || switch.is_due);
+        let due: Vec<_> = due.map(|(&index, _)| index).collect();
+        for &index in &due {
+            let device = &topology.devices[index];
+            let mut path = topology.path_to(device);
+            let reachable =
+                path.all(|at| self.state(at).is_some_and(|port| port.carries_traffic()));
+            let links = (0..=u8::MAX).zip(&device.links);
+            let answering =
+                links.filter(|(_, next)| next.is_some_and(|next| self.node(next).is_some()));
+            let answering: Vec<_> = answering.map(|(port, _)| port).collect();
+            if let Some(switch) = self.0.get_mut(&index) {
+                switch.poll(reachable, &answering)?;
+            }
+        }
+        Ok(due)
+    }
+
+    pub fn conclude(&mut self, polled: &[usize]) -> Vec<(usize, What)> {
+        let switches = self
+            .0
+            .iter_mut()
+            .filter(|(index, _)| polled.binary_search(index).is_ok());
+        switches
+            .flat_map(|(&index, switch)| {
+                switch.conclude().into_iter().map(move |what| (index, what))
+            })
+            .collect()
+    }
+
+    /// Runs `work` on the gate of each port of each switch that answers, with whether a device
+    /// belongs there. It returns whether it has changed the port.
+    fn for_gates(
+        &mut self,
+        mut work: impl FnMut(&mut Gate, &Node, u8, bool) -> Result<bool>,
+    ) -> Result<()> {
+        for switch in self.0.values_mut().filter(|switch| switch.error.is_none()) {
+            let links = &switch.topology.devices[switch.index].links;
+            for (node, ((port, link), number)) in switch
+                .node
+                .iter()
+                .cycle()
+                .zip(switch.ports.iter_mut().zip(links).zip(0..=u8::MAX))
+            {
+                if tolerate(work(&mut port.gate, node, number, link.is_some()))? != Ok(false) {
+                    switch.is_due = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn tend_gates(&mut self, now: Instant) -> Result<()> {
+        self.for_gates(|gate, node, port, is_in_use| gate.tend(node, port, is_in_use, now))
+    }
+
+    pub fn open_gates(&mut self) -> Result<()> {
+        self.for_gates(|gate, node, port, _| gate.open(node, port).map(|()| false))
+    }
+
+    /// The ports that have a link, and nothing in service beyond it.
+    pub fn unserved(&self, topology: &Topology) -> impl Iterator<Item = (usize, u8)> {
+        self.0.iter().flat_map(move |(&index, switch)| {
+            let ports = (0..=u8::MAX)
+                .zip(&switch.ports)
+                .zip(&topology.devices[index].links);
+            let is_unserved = move |((number, port), link): &((u8, &Port), &Option<usize>)| {
+                port.state.is_some_and(|state| state.is_up())
+                    && link.is_none_or(|next| !topology.devices[next].is_routed)
+                    && !port.gate.is_shut()
+                    && self.node(index).is_some_and(|node| node.ingress != *number)
+            };
+            ports
+                .filter(is_unserved)
+                .map(move |((number, _), _)| (index, number))
+        })
     }
 }

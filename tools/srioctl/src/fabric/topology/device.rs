@@ -4,23 +4,17 @@
 
 use crate::{
     device::mport::{Mport, Target},
-    fabric::{models, node::Node},
+    fabric::{node::Node, survey::SwitchPort},
 };
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use srio_link::Map;
 use srioctl::port_write::Profile;
 
 /// The hop count that passes every switch.
 pub const TO_ENDPOINT: u8 = 0xff;
 
-/// A port of the switch with this index in [`Topology::devices`](super::Topology::devices).
-#[derive(Clone, Copy, PartialEq)]
-pub struct SwitchPort {
-    pub switch: usize,
-    pub port: u8,
-}
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
 pub enum Place {
     /// Plugged into the local port.
     Partner,
@@ -33,47 +27,62 @@ pub enum Place {
     Unknown,
 }
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Device {
+    /// From the rack file, or else from the kernel, or else after the ports that lead to it.
+    #[serde(skip)]
     pub name: String,
-    /// Other names under which it was added.
-    pub aliases: Vec<String>,
+    /// Its index in the rack file's slots, which it need not fit.
+    #[serde(skip)]
+    pub slot: Option<usize>,
+    /// The names that the kernel has, or had, for it.
+    pub listed_as: Vec<String>,
     /// The Device Identity CAR.
     pub identity: u32,
     /// For a switch, an id that is routed through it.
     pub id: u16,
     pub hops: u8,
-    /// Whether the scan found it, and so gave it a tag that no other device has.
-    pub is_scanned: bool,
-    /// The tag that the scan gave it, or else the one that it held when it was located.
+    /// Whether it has had that id and routes to it. If not, only a survey can reach it.
+    pub is_routed: bool,
+    /// The tag that it was given, or else the one that it held when it was found.
     pub tag: Option<u32>,
+    /// Whether the scan or `up` has seen to it that no other device has that tag.
+    pub has_own_tag: bool,
     pub profile: Option<Profile>,
     pub place: Place,
     /// For each port of a switch, the device that is plugged into it.
     pub links: Vec<Option<usize>>,
+    /// For a switch, the writes that give back what can only be read by selection.
+    pub replay: Vec<(u32, u32)>,
 }
 
 impl Device {
-    /// Only a switch has `ports`. One of unknown identity gets the profile `assumed`.
-    pub fn new(
-        name: String,
-        identity: u32,
-        (id, hops): (u16, u8),
-        ports: usize,
-        assumed: Option<Profile>,
-    ) -> Self {
-        let assumed = assumed.filter(|_| models::without_profile(identity).is_none());
+    /// Only a switch has `ports`.
+    pub fn new(identity: u32, (id, hops): (u16, u8), ports: usize) -> Self {
         Self {
-            name,
-            aliases: Vec::new(),
+            name: String::new(),
+            slot: None,
+            listed_as: Vec::new(),
             identity,
             id,
             hops,
-            is_scanned: false,
+            is_routed: true,
             tag: None,
-            profile: Profile::of(identity).or(assumed).filter(|_| ports > 0),
+            has_own_tag: false,
+            profile: None,
             place: Place::Unknown,
             links: vec![None; ports],
+            replay: Vec::new(),
         }
+    }
+
+    pub fn aliases(&self) -> impl Iterator<Item = &String> {
+        self.listed_as.iter().filter(|&name| *name != self.name)
+    }
+
+    /// Whether the kernel has been told of it.
+    pub fn is_in_service(&self) -> bool {
+        self.is_routed && !self.listed_as.is_empty()
     }
 
     pub fn is_switch(&self) -> bool {
@@ -97,7 +106,7 @@ impl Device {
     pub fn check_identity(&self, identity: u32) -> Result<()> {
         ensure!(
             identity == self.identity,
-            "another kind of device, {identity:#010x}, is in its place; reload the driver and scan"
+            "another kind of device, {identity:#010x}, is in its place; run `srioctl up`"
         );
         Ok(())
     }

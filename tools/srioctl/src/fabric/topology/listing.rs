@@ -4,10 +4,12 @@
 //!
 //! Nothing here may read a switch's `routes`: that oopses the kernel if `RIO_DEV_ADD` added it.
 
-use super::device::{Device, Place, SwitchPort, TO_ENDPOINT};
-use crate::device::{self, read_attribute, read_number};
+use super::device::{Device, Place, TO_ENDPOINT};
+use crate::{
+    device::{self, read_attribute, read_number},
+    fabric::survey::SwitchPort,
+};
 use anyhow::Result;
-use srioctl::port_write::Profile;
 use std::{
     collections::HashMap,
     fs,
@@ -30,7 +32,7 @@ pub fn is_listed(name: &str) -> bool {
 }
 
 /// The tag in a name of the form that the scan gives, NET:e:TAG or NET:s:TAG.
-pub fn tag_in(name: &str) -> Option<u32> {
+fn tag_in(name: &str) -> Option<u32> {
     match name.split(':').collect::<Vec<_>>()[..] {
         [net, "e" | "s", tag] if net.len() == 2 => u32::from_str_radix(tag, 16).ok(),
         _ => None,
@@ -45,7 +47,7 @@ struct Entry {
 }
 
 impl Entry {
-    fn read(folder: &Path, name: String, assumed: Option<Profile>) -> Result<Self> {
+    fn read(folder: &Path, name: String) -> Result<Self> {
         let number = |file| read_number::<u16>(&folder.join(file));
         let identity = u32::from(number("did")?) << 16 | u32::from(number("vid")?);
         // Anything else stands for no neighbour, even if a device was added under that name.
@@ -60,15 +62,10 @@ impl Entry {
                     .map(neighbour),
             );
         }
-        let mut device = Device::new(
-            name,
-            identity,
-            (number("destid")?, hops),
-            next.len(),
-            assumed,
-        );
+        let mut device = Device::new(identity, (number("destid")?, hops), next.len());
+        (device.listed_as, device.name) = (vec![name.clone()], name);
         if previous.is_some() || next.iter().any(Option::is_some) {
-            device.is_scanned = true;
+            device.has_own_tag = true;
             device.tag = tag_in(&device.name);
         }
         Ok(Self {
@@ -80,20 +77,20 @@ impl Entry {
 }
 
 /// The devices that the scan linked to each other, and then the rest; each kind the nearest first.
-pub fn read(port: u8, assumed: Option<Profile>) -> Result<Vec<Device>> {
+pub fn read(port: u8) -> Result<Vec<Device>> {
     let mut found = Vec::new();
     for (net, folder) in entries(&device::folder(port)?)? {
         if net.starts_with("rnet_") {
             for (name, folder) in entries(&folder)? {
                 if folder.join("destid").exists() {
-                    found.push(Entry::read(&folder, name, assumed)?);
+                    found.push(Entry::read(&folder, name)?);
                 }
             }
         }
     }
     found.sort_by_cached_key(|Entry { device, .. }| {
         (
-            !device.is_scanned,
+            !device.has_own_tag,
             device.hops,
             device.id,
             device.name.clone(),
@@ -104,7 +101,7 @@ pub fn read(port: u8, assumed: Option<Profile>) -> Result<Vec<Device>> {
     let index_of: HashMap<_, _> = names.zip(0..).collect();
     for switch in 0..found.len() {
         let entry = &mut found[switch];
-        if entry.device.is_scanned && entry.previous.is_none() {
+        if entry.device.has_own_tag && entry.previous.is_none() {
             entry.device.place = Place::Partner;
         }
         let own_name = Some(entry.device.name.clone());
@@ -121,6 +118,13 @@ pub fn read(port: u8, assumed: Option<Profile>) -> Result<Vec<Device>> {
                 next.device.place = Place::At(SwitchPort { switch, port });
             }
         }
+    }
+    // A scan that finds one device has nothing to link it to.
+    if let [Entry { device, .. }] = &mut found[..]
+        && (device.hops == 0 || !device.is_switch())
+        && let Some(tag) = tag_in(&device.name).filter(|&tag| tag != 0)
+    {
+        (device.has_own_tag, device.tag, device.place) = (true, Some(tag), Place::Partner);
     }
     Ok(found.into_iter().map(|entry| entry.device).collect())
 }

@@ -2,7 +2,7 @@
 
 //! Brings the ackIDs of a switch's port and its link partner back into step.
 
-use crate::fabric::{
+use super::{
     changes::{Setting, temporarily},
     node::{self, Node},
 };
@@ -40,13 +40,16 @@ fn partner_expects(switch: &Node, port: u8, numbering: Numbering) -> Result<u32>
 /// Empties the switch's port and adopts the ackID that the partner expects.
 fn align(switch: &Node, port: u8, numbering: Numbering) -> Result<AckIds> {
     let lockout = Setting::on(switch.offset(regs::CONTROL, port)?, control::LOCKOUT);
+    let before = numbering.read(|register| switch.get(register, port))?;
     temporarily(switch, &[lockout], || {
         thread::sleep(FLUSH);
         let outbound = partner_expects(switch, port, numbering)?;
-        // A partner that expects 0 has most likely been reset, and will send 0 too.
-        let inbound = match outbound {
-            0 => 0,
-            _ => {
+        // An end that expects 0 has most likely been reset. The partner then sends 0 too, or else
+        // has answered as many packets as it has taken.
+        let is_reset = outbound == 0 || (before.inbound, before.outstanding) == (0, 0);
+        let inbound = match is_reset {
+            true => outbound,
+            false => {
                 numbering
                     .read(|register| switch.get(register, port))?
                     .inbound

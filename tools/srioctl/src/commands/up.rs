@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `up`.
+
+use super::Context;
+use crate::{
+    device::{Access, mport::Mport},
+    fabric::topology::Topology,
+    failure::{unavailable, warn},
+    files,
+    rack::{
+        bring_up::{Orders, Outcome, bring_up},
+        change::Change,
+        problems::{self, Kind},
+        scene::Scope,
+    },
+};
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use std::{fmt, path::PathBuf};
+
+#[derive(clap::Args)]
+pub struct Up {
+    /// The rack file [default: /etc/srio/rapidioN.toml, or else the one that was last given]
+    file: Option<PathBuf>,
+    /// List the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Also clear the locks of a host that is still in the fabric
+    #[arg(long)]
+    break_locks: bool,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    switches: usize,
+    cards: usize,
+    changes: usize,
+    dry_run: bool,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let changes = if self.dry_run {
+            "changes to make"
+        } else {
+            "changes made"
+        };
+        write!(
+            f,
+            "switches: {}, cards: {}, {changes}: {}",
+            self.switches, self.cards, self.changes
+        )
+    }
+}
+
+impl Up {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let (port, dry_run) = (context.port()?, self.dry_run);
+        let mut mport = Mport::open(port, Access::Write)?;
+        let given = self
+            .file
+            .or(Some(files::configured_rack(port)).filter(|path| path.exists()));
+        let rack = match &given {
+            Some(path) => {
+                let (rack, text) = files::read_rack(path, Some(mport.id_bits()))?;
+                if !dry_run {
+                    files::replace(&files::applied_rack(port), &text)?;
+                }
+                rack
+            }
+            None => files::current_rack(port)?,
+        };
+
+        let (output, mut changes) = (&mut context.output, 0);
+        // A reader that has gone must not leave the rack half done.
+        let mut tell = |change: Change| {
+            changes += 1;
+            let _ = output.report(&change).and_then(|()| output.flush());
+            Ok(())
+        };
+        if let Some(id) = rack.host_id.filter(|&id| id != mport.host_id()) {
+            if !dry_run {
+                mport.set_host_id(id)?;
+            }
+            tell(Change::other("host", "id", format!("set the id to {id}")))?;
+        }
+        if mport.host_id() == mport.unassigned_id() {
+            return Err(unavailable(
+                "this port has no id yet; load the driver with hdid=, give host_id in the rack \
+                 file, or wait for another host to bring the rack up",
+            ));
+        }
+        let orders = Orders {
+            scope: Scope::Everything,
+            dry_run,
+            break_locks: self.break_locks,
+        };
+        let known = Topology::recorded(port, context.profile, rack)?;
+        let Outcome {
+            mut scene,
+            obstacles,
+        } = bring_up(&mport, &known, orders, &mut tell)?;
+        obstacles.iter().for_each(warn);
+
+        let mut problems = problems::find(&mut scene, false)?;
+        // What a dry run would mend is among its changes, and only a file that was named is binding.
+        problems.retain(|it| match it.problem {
+            Kind::Missing => given.is_some(),
+            Kind::WrongCard | Kind::Silent | Kind::Width => true,
+            _ => !dry_run,
+        });
+        let summary = Summary {
+            switches: scene.survey.switches().count(),
+            cards: scene.survey.cards().count(),
+            changes,
+            dry_run,
+        };
+        drop(scene);
+        let printed = problems
+            .iter()
+            .try_for_each(|problem| output.report(problem));
+        let printed = printed
+            .and_then(|()| output.report(&summary))
+            .and_then(|()| output.flush());
+        let grave = problems.iter().filter(|it| it.problem.is_grave()).count();
+        ensure!(
+            dry_run || grave == 0,
+            "not every card can be reached; problems: {grave}"
+        );
+        printed
+    }
+}

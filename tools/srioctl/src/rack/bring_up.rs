@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Looks, plans and changes until the rack is as it should be. A change can open a way, so the
+//! next look may find more.
+
+use super::{
+    change::{Action, Change},
+    plan::{Plan, rival},
+    register::Kernel,
+    scene::{Scene, Scope},
+};
+use crate::{
+    device::mport::Mport, fabric::topology::Topology, failure::tolerate, progress::Progress,
+};
+use anyhow::Result;
+use srioctl::event::TAG_DEVICE;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+/// A rack whose every link is out of step takes two rounds for each level of switches.
+const MOST_ROUNDS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Orders {
+    pub scope: Scope,
+    pub dry_run: bool,
+    /// Whether to clear a lock although its holder is in the fabric.
+    pub break_locks: bool,
+}
+
+pub struct Outcome<'a> {
+    /// The last look. Its topology is the one that was recorded.
+    pub scene: Scene<'a>,
+    /// What could not be done.
+    pub obstacles: BTreeSet<String>,
+}
+
+/// Gives the devices that have been looked after the address and tag that they have now.
+fn settle(scene: &mut Scene) {
+    let mut holders = HashMap::<_, usize>::new();
+    for found in &scene.survey.devices {
+        *holders.entry(found.tag & TAG_DEVICE).or_default() += 1;
+    }
+    for (index, found) in scene.survey.devices.iter().enumerate() {
+        if !scene.is_settled(index) {
+            let (device, tag) = (&mut scene.topology.devices[index], found.tag & TAG_DEVICE);
+            device.refresh(&scene.survey, index);
+            device.has_own_tag = tag != 0 && holders[&tag] == 1;
+        }
+    }
+    scene.note_replays();
+}
+
+/// Gives them what `plan` would.
+fn foresee(scene: &mut Scene, plan: &Plan) {
+    for (index, found) in scene.survey.devices.iter().enumerate() {
+        let device = &mut scene.topology.devices[index];
+        device.id = plan.ids[index].unwrap_or(device.id);
+        device.is_routed = found.is_switch || plan.ids[index].is_some();
+    }
+    for change in &plan.changes {
+        if let Action::Tag(tag) = change.action {
+            scene.topology.devices[change.index].tag = Some(tag & TAG_DEVICE);
+        }
+    }
+}
+
+/// `tell` hears of each change that is made, or in a dry run would be.
+pub fn bring_up<'a>(
+    mport: &'a Mport,
+    known: &Topology,
+    orders: Orders,
+    mut tell: impl FnMut(Change) -> Result<()>,
+) -> Result<Outcome<'a>> {
+    let (mut tried, mut obstacles) = (HashSet::new(), BTreeSet::new());
+    let mut rounds = 1..MOST_ROUNDS;
+    let mut scene = loop {
+        let mut scene = Scene::look(mport, known, orders.scope)?;
+        scene.survey.require_partner()?;
+        let mut plan = Plan::new(&mut scene)?;
+        if let Some((holder, name)) = rival(&scene).filter(|_| !orders.break_locks) {
+            obstacles.insert(format!(
+                "{name}: the host with id {holder} holds its lock, so the fabric is left alone; if that \
+                 host has crashed, give --break-locks"
+            ));
+            break scene;
+        }
+        if orders.dry_run {
+            foresee(&mut scene, &plan);
+            obstacles.extend(plan.obstacles);
+            plan.changes.into_iter().try_for_each(&mut tell)?;
+            break scene;
+        }
+        // A register that does not keep what it is given must not be written for ever.
+        plan.changes.retain(|change| {
+            tried.insert((
+                scene
+                    .topology
+                    .ports_to(&scene.topology.devices[change.index]),
+                change.text.clone(),
+            ))
+        });
+        if plan.changes.is_empty() || rounds.next().is_none() {
+            obstacles.extend(plan.obstacles);
+            break scene;
+        }
+        let mut progress = Progress::new("changes made");
+        for (done, change) in plan.changes.into_iter().enumerate() {
+            progress.count(done);
+            match tolerate(change.make(&mut scene.survey))? {
+                Ok(()) => tell(change)?,
+                Err(why) => drop(
+                    obstacles.insert(format!("{}: cannot {}: {why}", change.device, change.text)),
+                ),
+            }
+        }
+        obstacles.extend(tolerate(scene.survey.finish())?.err());
+    };
+
+    if !orders.dry_run {
+        settle(&mut scene);
+    }
+    let present = scene.survey.devices.len();
+    let mut topology = scene.topology.clone();
+    if orders.scope == Scope::Everything {
+        topology.forget(|index| index >= present && !scene.may_be_there(index));
+    }
+    // Before the turn ends, so that `watch` never acts on the old map.
+    obstacles.extend(tolerate(scene.survey.give_back())?.err());
+    Kernel::open(mport, orders.dry_run)?.reconcile(&mut topology, present, tell)?;
+    if !orders.dry_run {
+        topology.record()?;
+    }
+    topology.christen();
+    (scene.occupants, scene.topology) = (topology.occupants(), topology);
+    Ok(Outcome { scene, obstacles })
+}

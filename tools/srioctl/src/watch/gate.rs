@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Keeps one port of a switch from holding up the others.
+//!
+//! A switch queues packets for a card that has gone or hangs, and then blocks every sender whose
+//! next packet is for it. A port that is locked out drops them instead.
+
+use crate::fabric::{changes::Setting, node::Node, port_state::PortState, resync::resync};
+use anyhow::Result;
+use srio_link::{
+    Numbering,
+    regs::{self, control, status},
+};
+use std::time::{Duration, Instant};
+
+/// How long a port may take nothing, as the driver allows too: slow is not dead.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// How often it has to be seen so. A port that moves shows the same ackID once in 32 times.
+const LOOKS: u8 = 5;
+const FIRST_TRIAL: Duration = Duration::from_millis(500);
+const LAST_TRIAL: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Lockout {
+    #[default]
+    None,
+    /// It came while the link was up, and stays.
+    Operator,
+    /// Until the link is up. Linux does that to empty ports, and lifts it only if a report arrives.
+    Empty { is_ours: bool },
+    /// Until this time, when the card gets another chance.
+    Hung(Instant),
+}
+
+#[derive(Clone, Copy)]
+struct Stall {
+    since: Instant,
+    looks: u8,
+    outstanding: u32,
+}
+
+#[derive(Default)]
+pub struct Gate {
+    lockout: Lockout,
+    down_since: Option<Instant>,
+    stall: Option<Stall>,
+    /// While the card counts as hung, how long its port is shut between trials.
+    hung: Option<Duration>,
+    /// Whether a lockout of an empty port has been lifted since the healer last asked.
+    pub was_unlocked: bool,
+}
+
+fn lock(switch: &Node, port: u8, is_locked: bool) -> Result<()> {
+    let lockout = Setting::on(switch.offset(regs::CONTROL, port)?, control::LOCKOUT);
+    (if is_locked {
+        lockout
+    } else {
+        lockout.cleared()
+    })
+    .apply(switch)
+    .map(drop)
+}
+
+impl Gate {
+    pub fn is_hung(&self) -> bool {
+        self.hung.is_some()
+    }
+
+    /// Whether it needs another look soon.
+    pub fn is_in_doubt(&self) -> bool {
+        self.stall.is_some() && !self.is_hung()
+    }
+
+    pub fn is_shut(&self) -> bool {
+        self.lockout != Lockout::None
+    }
+
+    pub fn is_shut_by_us(&self) -> bool {
+        matches!(
+            self.lockout,
+            Lockout::Hung(_) | Lockout::Empty { is_ours: true }
+        )
+    }
+
+    pub fn down_for(&self, now: Instant) -> Duration {
+        self.down_since.map_or(Duration::ZERO, |since| now - since)
+    }
+
+    pub fn card_has_answered(&mut self) {
+        self.hung = None;
+    }
+
+    /// Takes note of the port's state. Only if it `may_hang` is it watched for that.
+    pub fn look(
+        &mut self,
+        switch: &Node,
+        port: u8,
+        state: PortState,
+        has_bounced: bool,
+        may_hang: bool,
+    ) -> Result<()> {
+        let now = Instant::now();
+        self.down_since = (!state.is_up()).then(|| self.down_since.unwrap_or(now));
+        let is_new_card = has_bounced || !state.is_up();
+        self.lockout = match self.lockout {
+            _ if !state.is_locked_out() => Lockout::None,
+            Lockout::None if is_new_card => Lockout::Empty { is_ours: false },
+            Lockout::None => Lockout::Operator,
+            Lockout::Hung(_) if is_new_card => Lockout::Empty { is_ours: true },
+            known => known,
+        };
+        if is_new_card {
+            self.hung = None;
+        }
+        if !may_hang
+            || !state.is_held()
+            || state.status & status::OUTPUT_STOPPED != 0
+            || self.is_shut()
+        {
+            // With nobody to lock it out, a port that moves again shows that the card does.
+            self.hung = self.hung.filter(|&wait| wait > FIRST_TRIAL);
+            self.stall = None;
+            return Ok(());
+        }
+        let ack_ids =
+            Numbering::new(switch.map, state.status).read(|register| switch.get(register, port))?;
+        let unmoved = self
+            .stall
+            .filter(|stall| stall.outstanding == ack_ids.outstanding);
+        let stall = self.stall.insert(Stall {
+            since: unmoved.map_or(now, |stall| stall.since),
+            looks: unmoved.map_or(1, |stall| stall.looks.saturating_add(1)),
+            outstanding: ack_ids.outstanding,
+        });
+        if now - stall.since >= PATIENCE && stall.looks >= LOOKS {
+            self.hung.get_or_insert(FIRST_TRIAL);
+        }
+        Ok(())
+    }
+
+    /// Shuts or opens the port, if that is due, and returns whether it was.
+    pub fn tend(&mut self, switch: &Node, port: u8, is_in_use: bool, now: Instant) -> Result<bool> {
+        self.lockout = match (self.lockout, self.hung) {
+            (Lockout::None, _) if is_in_use && self.down_for(now) >= PATIENCE => {
+                lock(switch, port, true)?;
+                Lockout::Empty { is_ours: true }
+            }
+            (Lockout::None, Some(wait)) if self.stall.is_some() => {
+                lock(switch, port, true)?;
+                self.hung = Some(LAST_TRIAL.min(2 * wait));
+                Lockout::Hung(now + wait)
+            }
+            (Lockout::Empty { .. }, _) if self.down_since.is_none() => {
+                lock(switch, port, false)?;
+                self.was_unlocked = true;
+                Lockout::None
+            }
+            (Lockout::Hung(trial), _) if now >= trial => {
+                return self.open(switch, port).map(|()| true);
+            }
+            _ => return Ok(false),
+        };
+        Ok(true)
+    }
+
+    /// Lifts a lockout of our own.
+    pub fn open(&mut self, switch: &Node, port: u8) -> Result<()> {
+        if !self.is_shut_by_us() {
+            return Ok(());
+        }
+        if let Lockout::Hung(_) = self.lockout {
+            // The packets that were dropped have used up ackIDs which the card still expects.
+            let _ = resync(switch, port, None);
+        }
+        self.lockout = Lockout::None;
+        lock(switch, port, false)
+    }
+}
