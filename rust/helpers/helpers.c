@@ -61,6 +61,11 @@ bool srio_may_sleep(void)
 	return preemptible() && !rcu_preempt_depth();
 }
 
+struct task_struct *srio_running_task(void)
+{
+	return in_task() ? current : NULL;
+}
+
 bool srio_irqs_disabled(void)
 {
 	return irqs_disabled();

@@ -9,8 +9,11 @@ use kernel::sync::{
 
 use crate::bindings;
 
-/// Holds off any change to the ids that are claimed, and the removal of any port.
-pub(crate) fn lock_ports() -> MutexGuard<'static, ()> {
+pub(crate) type PortsGuard = MutexGuard<'static, ()>;
+
+/// Holds off any change to the ids that are claimed, the removal of any port, the delivery of a
+/// port-write, and the addition and removal of a switch.
+pub(crate) fn lock_ports() -> PortsGuard {
     // SAFETY: The mutex is a static that C initialises.
     unsafe { Mutex::from_raw(&raw mut bindings::srio_ports_lock) }.lock()
 }

@@ -6,6 +6,7 @@ use kernel::prelude::*;
 
 use crate::{
     bindings,
+    link_loss,
     lock::lock_ports,
     mport::Mport,
     rdev::{
@@ -35,11 +36,13 @@ impl PortWrite {
 impl Mport {
     /// Hands `report` to the core, which tells its clients and services the switch. May sleep.
     ///
+    /// The core is kept from locking out a port whose link is down.
+    ///
     /// Fails with `EINVAL` if the sender is a switch that has no such port: the core would use the
     /// number as an index.
     pub fn deliver_port_write(&self, report: &PortWrite) -> Result {
         // The sender may be on the network of any port, and the core pins neither.
-        let _ports = lock_ports();
+        let mut all_ports = lock_ports();
         // The reference keeps the sender alive under the core's own uncounted lookup.
         let found = Found::by(|rdev| rdev.tag() == report.tag());
         let sender = found.as_ref().map(Found::get);
@@ -49,9 +52,15 @@ impl Mport {
             return Err(EINVAL);
         }
         let mut payload = report.0;
-        // SAFETY: The mport is initialised, and `rio_pw_msg` is a union of 16 words. The result
-        // says only whether the sender could be serviced.
-        unsafe { bindings::rio_inb_pwrite_handler(self.as_raw(), payload.as_mut_ptr().cast()) };
+        // SAFETY: The mport is initialised, and `rio_pw_msg` is a union of 16 words.
+        let mut handler = || unsafe {
+            // Its result says only whether the sender could be serviced.
+            bindings::rio_inb_pwrite_handler(self.as_raw(), payload.as_mut_ptr().cast());
+        };
+        match sender {
+            Some(sender) => link_loss::conceal_during(&mut all_ports, sender, handler),
+            None => handler(),
+        }
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ pub mod window;
 
 mod gate;
 mod id;
+mod link_loss;
 mod lock;
 mod mport;
 mod network;

@@ -27,13 +27,6 @@ use crate::bindings::{
 pub(crate) struct Rdev<'a>(*mut rio_dev, PhantomData<&'a rio_dev>);
 
 impl Rdev<'_> {
-    /// # Safety
-    ///
-    /// `raw` must be null, or a device that has been registered and outlives the result.
-    pub(crate) unsafe fn from_raw(raw: *mut rio_dev) -> Option<Self> {
-        (!raw.is_null()).then_some(Self(raw, PhantomData))
-    }
-
     pub(crate) fn as_raw(self) -> *mut rio_dev {
         self.0
     }
@@ -46,6 +39,14 @@ impl Rdev<'_> {
     pub(crate) fn network(self) -> *mut bindings::rio_net {
         // SAFETY: By the invariant.
         unsafe { (*self.0).net }
+    }
+
+    /// Returns the switch through which a scan found this device.
+    pub(crate) fn previous(self) -> Option<Self> {
+        // SAFETY: By the invariant.
+        let raw = unsafe { (&raw const (*self.0).prev).read_volatile() };
+        // INVARIANT: Only a scan sets this, and it keeps a reference to each of its devices.
+        (!raw.is_null()).then_some(Self(raw, PhantomData))
     }
 
     /// For a switch, returns the part that only a switch has, and its number of ports.

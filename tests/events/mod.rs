@@ -42,6 +42,18 @@ fn doorbells_and_port_writes_share_a_file() {
 }
 
 #[test]
+fn a_report_of_a_lost_link_costs_no_card() {
+    guest(
+        "simctl link node3 down; rio scan; srioctl arm
+        monitor a_card_outlives_a_bounce a_bounce_is_harmless_whenever_it_falls
+        monitor an_operators_lockout_stays a_new_card_is_let_in",
+    )
+    .param("event_records=16")
+    .icount()
+    .pass();
+}
+
+#[test]
 fn strange_reports_are_kept_raw_and_counted_at_any_time() {
     guest(
         r#"rio scan

@@ -16,6 +16,7 @@ use crate::{
         rio_mport, //
     },
     dma::TRANSFER_MAX,
+    link_loss,
     mport::Mport,
     ops::{
         Operations,
@@ -131,6 +132,7 @@ pub(super) unsafe extern "C" fn read_remote<T: Operations>(
         let lanes = Lanes::new(offset, length)?;
         Ok(lanes.extract(driver.read_remote(lanes.remote(port.mport, id, hops)?)?))
     });
+    link_loss::note_read(port.mport, Remote { id, hops, offset }, result.unwrap_or(0));
     finish_read(result, offset, data)
 }
 

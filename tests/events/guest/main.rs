@@ -4,10 +4,12 @@
 
 mod bursts;
 mod file;
+mod links;
 mod log;
 
 use bursts::*;
 use file::*;
+use links::*;
 
 testkit::checks!(
     readers_are_independent,
@@ -21,4 +23,8 @@ testkit::checks!(
     a_long_storm_leaves_the_host_working,
     strange_reports_are_kept_raw,
     doorbells_and_port_writes_share_a_file,
+    a_card_outlives_a_bounce,
+    a_bounce_is_harmless_whenever_it_falls,
+    an_operators_lockout_stays,
+    a_new_card_is_let_in,
 );
