@@ -21,6 +21,7 @@ mod memory;
 mod pair;
 mod partners;
 mod probe;
+mod rack;
 mod reboot;
 mod recovery;
 mod scan;

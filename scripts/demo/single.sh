@@ -25,15 +25,15 @@ link_is() {
 	[ "$(cat /sys/class/rapidio_port/rapidio0/link/state)" = "$1" ]
 }
 
-has_port_writes() {
-	[ -n "$(srioctl events --kind port-write)" ]
+has_last_report() {
+	srioctl events --kind port-write | grep -q packet_crc
 }
 
 say "The module is loaded, on a simulated MPC8548E"
 run "dmesg | grep 'srio .*port'"
 
-say "Enumerate the backplane"
-run "echo 0 >/sys/bus/rapidio/scan"
+say "Bring the rack up"
+run "srioctl up"
 for device in /sys/bus/rapidio/devices/*; do
 	echo "${device##*/}  id $(cat "$device/destid")" \
 		" vendor $(cat "$device/vid")  device $(cat "$device/did")"
@@ -42,6 +42,13 @@ done
 say "The link and the fabric"
 run "srioctl status"
 run "srioctl fabric"
+
+say "Describe the rack in a file. A card then loses a lane, and the check says where"
+run "srioctl save >/tmp/rack.toml; tail -n 6 /tmp/rack.toml"
+run "simctl lane node3 lost; usleep 10000"
+if run "srioctl check /tmp/rack.toml"; then exit 1; fi
+run "simctl lane node3 ok; simctl narrow node3 0; usleep 10000"
+run "srioctl check /tmp/rack.toml"
 
 say "A maintenance read: the switch's identity"
 run "srioctl read 1 0x0 --hops 0"
@@ -66,10 +73,9 @@ run "simctl stats node2 | grep ^messages_"
 simctl stats node2 | grep -qx messages_received=2
 
 say "The switch reports one event of each class, by port-write"
-run "srioctl arm"
 run "srioctl inject"
-await has_port_writes
-run "srioctl events --kind port-write"
+await has_last_report
+run "srioctl events --kind port-write | tail -n 5"
 
 say "A read of an absent device fails, and the kernel lives"
 if run "srioctl read 99 0x0"; then exit 1; fi

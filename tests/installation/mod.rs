@@ -100,6 +100,9 @@ fn an_installation_honours_its_variables_and_a_second_make_rebuilds_nothing() {
     assert!(text("include/linux/srio.h").contains("SRIO_ABI_VERSION"));
     let service = text("lib/systemd/system/srio-watch@.service");
     assert!(service.contains("ExecStart=/opt/srio/bin/srioctl "));
+    assert!(service.contains("ExecStartPre=-/opt/srio/bin/srioctl "));
+    assert!(text("lib/modules-load.d/srio.conf").contains("\nrio_mport_cdev\n"));
+    assert!(text("share/srio/S45srio").starts_with("#!/bin/sh"));
     assert!(service.contains("Wants=srio-remember@%i.service"));
     let service = text("lib/systemd/system/srio-remember@.service");
     assert!(service.contains("ExecStart=/opt/srio/bin/srioctl --port %i remember"));

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=busybox
 
-refused 3 'scan first' fabric
+shows '^    [|]-- port 2, 4x: card@0.2 endpoint .* \[no-id\]$' fabric
 shows '^link +up, 4x at 3125 Mbaud$' status
 fails grep "$(printf '\033')" /tmp/out
 rio scan

@@ -69,7 +69,8 @@ fn the_self_test_proves_the_report_path_or_names_the_break_and_logs_are_saved() 
 fn a_switch_of_unknown_identity_needs_its_profile() {
     script(
         "rio scan
-        refused 2 'unknown identity.*--profile' arm
+        refused 0 'left alone.*unknown identity.*--profile' arm
+        refused 2 'unknown identity.*--profile' arm --switch 00:s:0002
         srioctl arm --profile nrs1800
         same $(peek switch 0x78) 0x00000000
         srioctl selftest --profile nrs1800 --count 10

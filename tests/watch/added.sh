@@ -87,10 +87,10 @@ shows 'port 2, 4x: null .* \[reset\]$' fabric
 simctl link leaf:7 down
 shows 'port 4 \[down\]: rack:2:1 dsp .* \[unreachable\]$' fabric
 route switch 0x23 0xdf
-shows '^`-- 00:e:0007 .* \[no-route\]$' fabric
+shows 'port 3, 4x: 00:e:0007 .* \[no-route\]$' fabric
 
-# Routes in a circle end the search.
 simctl link leaf:7 up
 route switch 0x23 4
 route leaf 0x23 7
-shows '^`-- 00:e:0007 ' fabric
+shows 'port 3, 4x: 00:e:0007 .* \[no-route\]$' fabric
+refused 1 'goes round in a circle' route trace 0x23

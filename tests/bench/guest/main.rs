@@ -10,6 +10,7 @@ mod port_writes;
 mod streams;
 mod system;
 mod transfers;
+mod watch;
 
 use calls::{calls, send_calls};
 use latency::{interrupts_off, round_trip};
@@ -17,6 +18,7 @@ use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
 use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
 use system::{enumeration, footprint, rionet_open, rionet_throughput};
 use transfers::{long_transfers, short_transfers};
+use watch::watch_idle;
 
 testkit::checks!(
     calls,
@@ -37,4 +39,5 @@ testkit::checks!(
     send_calls,
     send_streams,
     short_transfers,
+    watch_idle,
 );

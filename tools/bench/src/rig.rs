@@ -83,6 +83,14 @@ impl Rig {
         self.fabric_text(text)
     }
 
+    /// For a fabric that has been given as text.
+    pub fn sixteen_bit_ids(mut self) -> Self {
+        if let Fabric::Text(text) = &mut self.rack.fabric {
+            text.insert_str(0, "id_bits = 16\n");
+        }
+        self
+    }
+
     /// Gives srio a module parameter.
     pub fn param(mut self, parameter: &str) -> Self {
         self.rack.guests[0].parameters.push(parameter.into());

@@ -148,3 +148,21 @@ impl Cli {
         context.output.flush()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Clap would find that out only when the value is used.
+    #[test]
+    fn no_argument_has_the_name_of_a_global_option() {
+        fn check(command: &clap::Command) {
+            for command in command.get_subcommands() {
+                let mut names = command.get_arguments().map(|argument| argument.get_id());
+                assert!(!names.any(|name| name == "port" || name == "json" || name == "profile"));
+                check(command);
+            }
+        }
+        check(&Cli::command());
+    }
+}

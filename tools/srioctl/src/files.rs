@@ -21,9 +21,32 @@ pub fn configured_rack(port: u8) -> PathBuf {
     format!("/etc/srio/rapidio{port}.toml").into()
 }
 
-/// A copy of the one that `up` was last given.
-pub fn applied_rack(port: u8) -> PathBuf {
+/// A copy of another, which `up` was given in its place.
+fn given_rack(port: u8) -> PathBuf {
     format!("{STATE}/rapidio{port}.toml").into()
+}
+
+/// A copy of the configured one, which keeps the names while `save` is writing over that.
+fn spare_rack(port: u8) -> PathBuf {
+    format!("{STATE}/rapidio{port}.spare.toml").into()
+}
+
+/// Whether a file is there, and is not one that the shell has just emptied for `save`.
+pub fn has_content(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.len() > 0)
+}
+
+/// Puts the rack file at `path`, which holds `text`, in force.
+pub fn apply_rack(port: u8, path: &Path, text: &[u8]) -> Result<()> {
+    if path
+        .canonicalize()
+        .ok()
+        .is_none_or(|path| Some(path) != configured_rack(port).canonicalize().ok())
+    {
+        return replace(&given_rack(port), text);
+    }
+    let _ = fs::remove_file(given_rack(port));
+    replace(&spare_rack(port), text)
 }
 
 pub fn map(port: u8) -> PathBuf {
@@ -46,8 +69,10 @@ pub fn read_rack(path: &Path, id_bits: Option<u8>) -> Result<(RackFile, Vec<u8>)
 
 /// The rack file that is in force, if any.
 pub fn current_rack_path(port: u8) -> Option<PathBuf> {
-    let paths = [applied_rack(port), configured_rack(port)];
-    paths.into_iter().find(|path| path.exists())
+    let paths = [given_rack(port), configured_rack(port), spare_rack(port)];
+    let is_in_force =
+        |path: &PathBuf| has_content(path) && (*path != paths[2] || paths[1].exists());
+    paths.iter().find(|path| is_in_force(path)).cloned()
 }
 
 /// Its content, which is empty if there is none.

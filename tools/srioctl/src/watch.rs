@@ -396,6 +396,9 @@ pub fn run(options: &Options, context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = &Mport::open(port, Access::Write)?;
     let log = &Log::open(port, Access::Read)?;
+    if options.heal {
+        mport.require_id()?;
+    }
     let stop = Stop::catch_signals()?;
     log.skip_stored()?;
     let topology = Topology::load(port, context.profile)?;

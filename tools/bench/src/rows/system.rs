@@ -34,7 +34,24 @@ pub const RUNS: &[Run] = &[
         rows: &[Row::new("rionet-open-16-dead-peers", "us", Reported)],
         measure: |rig| rig.nodes(16).run("measure rionet_open"),
     },
+    // With the host and the switches, these nodes make that many devices.
+    Run {
+        rows: &[Row::new("watch-idle-30", "percent", AtMost(1.0))],
+        measure: |rig| watch_idle(rig.nodes(27)),
+    },
+    Run {
+        rows: &[Row::new("watch-idle-1000", "percent", AtMost(5.0))],
+        measure: |rig| watch_idle(rig.nodes(940).sixteen_bit_ids()),
+    },
 ];
+
+/// `srioctl` needs srio's event log.
+fn watch_idle(rig: Rig) -> Result<Figures> {
+    match rig.driver {
+        Driver::Mainline => Ok(Figures::new()),
+        _ => rig.run("measure watch_idle"),
+    }
+}
 
 fn footprint(rig: Rig) -> Result<Figures> {
     let driver = rig.driver;

@@ -154,7 +154,7 @@ fn registers(mport: &Mport, device: Option<&Device>) -> Result<Table> {
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = Mport::open_to_look(port)?;
-    let (survey, topology) = Topology::known(port, context.profile)?.survey_routed(&mport)?;
+    let topology = Topology::load(port, context.profile)?;
     let output = &mut context.output;
     output.report(&Section::new("versions", versions()))?;
     output.report(&Section::new("local registers", registers(&mport, None)))?;
@@ -168,7 +168,10 @@ pub fn run(context: &mut Context) -> Result<()> {
         let title = format!("registers of {}", switch.name);
         output.report(&Section::new(title, registers(&mport, Some(switch))))?;
     }
-    output.report(&Section::new("fabric", Ok(Tree::new(&survey, &topology))))?;
+    let tree = topology
+        .survey_routed(&mport)
+        .map(|(survey, now)| Tree::new(&survey, &now));
+    output.report(&Section::new("fabric", tree))?;
     output.report(&Section::<u8> {
         section: "events".into(),
         content: None,

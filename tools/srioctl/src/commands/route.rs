@@ -53,8 +53,8 @@ enum Action {
         #[arg(value_parser = Party::parse)]
         to: Party,
         /// A port, "drop" or "default"
-        #[arg(value_parser = parse_route)]
-        port: Route,
+        #[arg(value_name = "PORT", value_parser = parse_route)]
+        route: Route,
     },
     /// Make the switches copy the packets for an id to just these cards; with none, end the group
     Group {
@@ -244,7 +244,7 @@ fn trace(scene: &Scene, from: &Party, to: &Party, output: &mut Output) -> Result
             "id {id} is sent to {}, which does not have it",
             scene.name(end)
         ),
-        Far::Unknown | Far::Silent(_) => {
+        _ => {
             bail!("id {id} is sent to a port at which nothing answers")
         }
     }
@@ -350,7 +350,7 @@ impl Routing {
                 scene.survey.finish()?;
                 trace(scene, &from, &to, output)
             }
-            Action::Set { switch, to, port } => set(scene, &switch, &to, port, output),
+            Action::Set { switch, to, route } => set(scene, &switch, &to, route, output),
             Action::Group { id, members } => group(scene, id, &members, output),
         }
     }

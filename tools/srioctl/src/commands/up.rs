@@ -6,7 +6,7 @@ use super::Context;
 use crate::{
     device::{Access, mport::Mport},
     fabric::topology::Topology,
-    failure::{unavailable, warn},
+    failure::warn,
     files,
     rack::{
         bring_up::{Orders, Outcome, bring_up},
@@ -57,15 +57,15 @@ impl fmt::Display for Summary {
 impl Up {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let (port, dry_run) = (context.port()?, self.dry_run);
-        let mut mport = Mport::open(port, Access::Write)?;
+        let mport = Mport::open(port, Access::Write)?;
         let given = self
             .file
-            .or(Some(files::configured_rack(port)).filter(|path| path.exists()));
+            .or(Some(files::configured_rack(port)).filter(|path| files::has_content(path)));
         let rack = match &given {
             Some(path) => {
                 let (rack, text) = files::read_rack(path, Some(mport.id_bits()))?;
                 if !dry_run {
-                    files::replace(&files::applied_rack(port), &text)?;
+                    files::apply_rack(port, path, &text)?;
                 }
                 rack
             }
@@ -85,12 +85,7 @@ impl Up {
             }
             tell(Change::other("host", "id", format!("set the id to {id}")))?;
         }
-        if mport.host_id() == mport.unassigned_id() {
-            return Err(unavailable(
-                "this port has no id yet; load the driver with hdid=, give host_id in the rack \
-                 file, or wait for another host to bring the rack up",
-            ));
-        }
+        mport.require_id()?;
         let orders = Orders {
             scope: Scope::Everything,
             dry_run,

@@ -10,6 +10,7 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use rustix::io::Errno;
 use srio_uapi::mport::{Doorbell, Event, Properties};
 use std::{
+    cell::Cell,
     fmt,
     fs::{File, TryLockError},
     io::{Read, Write},
@@ -39,19 +40,21 @@ pub struct Mport {
     file: File,
     access: Access,
     properties: Properties,
+    /// As of the start of the latest turn. The kernel's copy misses one that another host gave.
+    host_id: Cell<u16>,
 }
 
 impl Mport {
     pub fn open(port: u8, access: Access) -> Result<Self> {
         let file = super::open(&format!("/dev/rio_mport{port}"), access, "rio_mport_cdev")?;
         let properties = ioctl::properties(&file).map_err(explain)?;
-        let mut mport = Self {
+        let mport = Self {
             file,
             access,
             properties,
+            host_id: Cell::default(),
         };
-        // The kernel's copy misses an id that another host has given the port.
-        mport.properties.hdid = mport.read_id(Target::Local)?;
+        mport.host_id.set(mport.read_id(Target::Local)?);
         Ok(mport)
     }
 
@@ -79,7 +82,9 @@ impl Mport {
         let endings = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM];
         let signals = SigSet::from_iter(endings).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
         let file = &self.file;
-        Ok(Some(Turn { file, signals }))
+        let turn = Turn { file, signals };
+        self.host_id.set(self.read_id(Target::Local)?);
+        Ok(Some(turn))
     }
 
     pub fn take_turn(&self) -> Result<Turn<'_>> {
@@ -96,9 +101,9 @@ impl Mport {
         }
     }
 
-    pub fn set_host_id(&mut self, id: u16) -> Result<()> {
+    pub fn set_host_id(&self, id: u16) -> Result<()> {
         ioctl::set_host_id(&self.file, id).map_err(explain)?;
-        self.properties.hdid = self.read_id(Target::Local)?;
+        self.host_id.set(self.read_id(Target::Local)?);
         ensure!(self.host_id() == id, "the local port does not take id {id}");
         Ok(())
     }
@@ -135,12 +140,23 @@ impl Mport {
     }
 
     pub fn host_id(&self) -> u16 {
-        self.properties.hdid
+        self.host_id.get()
     }
 
     /// The id of a device that has not been given one.
     pub fn unassigned_id(&self) -> u16 {
         if self.large_ids() { 0xffff } else { 0xff }
+    }
+
+    /// Fails for an agent that no host has given an id.
+    pub fn require_id(&self) -> Result<()> {
+        if self.host_id() == self.unassigned_id() {
+            return Err(unavailable(
+                "this port has no id yet; load the driver with hdid=, give host_id in the rack \
+                 file, or wait for another host to bring the rack up",
+            ));
+        }
+        Ok(())
     }
 
     pub fn check_id(&self, id: u16) -> Result<()> {

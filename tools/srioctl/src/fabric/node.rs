@@ -29,6 +29,8 @@ pub const DISCOVERED: u32 = 0x2000_0000;
 /// The id of an agent that has a boot ROM, after a reset. Other agents have all ones.
 pub const BOOT_ID: u16 = 0xfe;
 
+/// The LP-Serial blocks with software-assisted error recovery.
+const RECOVERY_BLOCKS: [u32; 5] = [2, 5, 9, 0x12, 0x19];
 const ERROR_BLOCK: u32 = 7;
 /// An Error Management block with no capture, rates or thresholds.
 const HOT_SWAP_BLOCK: u32 = 0x17;
@@ -47,6 +49,8 @@ pub struct Node<'a> {
     /// The port by which requests from the host arrive.
     pub ingress: u8,
     pub ports: u8,
+    /// Whether it has the registers for link-requests and ackIDs.
+    pub can_resync: bool,
     serial_block: u32,
     /// Its offset and its id.
     error_block: Option<(u32, u32)>,
@@ -65,13 +69,13 @@ impl<'a> Node<'a> {
             let header = mport.read(target, offset)?;
             let id = header & 0xffff;
             if let Some(map) = Map::of_block(id) {
-                serial_block = Some((offset, map));
+                serial_block = Some((offset, map, RECOVERY_BLOCKS.contains(&id)));
             } else if matches!(id, ERROR_BLOCK | HOT_SWAP_BLOCK) {
                 error_block = Some((offset, id));
             }
             offset = (header >> 16) & 0xfffc;
         }
-        let Some((serial_block, map)) = serial_block else {
+        let Some((serial_block, map, can_resync)) = serial_block else {
             bail!("{target} has no LP-Serial registers");
         };
         let [_, _, ports, ingress] = mport.read(target, PORT_INFO)?.to_be_bytes();
@@ -85,6 +89,7 @@ impl<'a> Node<'a> {
             map,
             ingress,
             ports,
+            can_resync,
             serial_block,
             error_block,
         })

@@ -374,8 +374,9 @@ impl Table {
     }
 
     /// The edits that give the `wanted` routes and keep those of the other ids `in_use`, and the
-    /// wanted ids that there is no room for.
-    pub fn plan(&self, wanted: &BTreeMap<u16, Route>, in_use: &BTreeSet<u16>) -> (Edits, Vec<u16>) {
+    /// wanted ids that there is no room for. Only `trunks`, the ports to other switches, are given
+    /// a whole domain: a card would take the packets for 255 ids that it does not have.
+    pub fn plan(&self, wanted: &BTreeMap<u16, Route>, in_use: &BTreeSet<u16>, trunks: &[u8]) -> (Edits, Vec<u16>) {
         let mut all: BTreeMap<_, _> = in_use.iter().map(|&id| (id, self.route(id))).collect();
         all.extend(wanted);
         let kept = all.iter().filter(|(id, _)| !wanted.contains_key(id));
@@ -386,7 +387,8 @@ impl Table {
             let (mut cells, mut last) = (vec![(after.cell(id), route)], None);
             let domain = all.range(id & 0xff00..=id | 0xff);
             if let cell @ Cell::Domain(_) = after.cell(id)
-                && domain.clone().any(|(_, &other)| other != route)
+                && (domain.clone().any(|(_, &other)| other != route)
+                    || matches!(route, Route::Port(port) if !trunks.contains(&port)))
             {
                 let (page, entry) = after.page_to_use();
                 let cell_of = |id: u16| Cell::Device(page << 8 | id & 0xff);
@@ -434,7 +436,7 @@ impl Table {
         route: Route,
         in_use: &BTreeSet<u16>,
     ) -> Result<()> {
-        let (edits, refused) = self.plan(&[(id, route)].into(), in_use);
+        let (edits, refused) = self.plan(&[(id, route)].into(), in_use, &[]);
         ensure!(refused.is_empty(), "its table has no room for id {id}");
         self.write(switch, &edits, None)?;
         edits

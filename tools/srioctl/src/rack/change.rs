@@ -9,9 +9,9 @@ use crate::{
         cps,
         multicast::Writes,
         node::{BASE_ID, HOST_LOCK},
-        resync::resync,
+        resync::{restart_partner, resync},
         routes::Edits,
-        survey::{Survey, SwitchPort},
+        survey::{Far, Survey, SwitchPort},
         topology::TO_ENDPOINT,
     },
 };
@@ -25,6 +25,8 @@ pub enum Action {
     Unlock(u16),
     /// Brings the link of this port back into step.
     Repair(u8),
+    /// Restarts the output of the card at this port, which has stopped over its ackIDs.
+    Retrain(u8),
     Tag(u32),
     Id(u16),
     Settings(Vec<Setting>),
@@ -60,7 +62,8 @@ impl fmt::Display for Change {
 fn repair(survey: &mut Survey, at: SwitchPort) -> Result<()> {
     let switch = survey.claim(at.switch)?;
     // Port Error alone may be left from a fault that is over, and a repair discards packets.
-    if switch.get(regs::STATUS, at.port)? & (status::INPUT_STOPPED | status::OUTPUT_STOPPED) == 0 {
+    let is_stopped = switch.get(regs::STATUS, at.port)? & (status::INPUT_STOPPED | status::OUTPUT_STOPPED) != 0;
+    if !is_stopped && survey.port(at).far != Far::OutOfStep {
         return switch.clear_status(at.port, status::PORT_ERROR);
     }
     resync(&switch, at.port, None)?;
@@ -108,6 +111,7 @@ impl Change {
                     port,
                 },
             ),
+            &Action::Retrain(port) => restart_partner(&survey.claim(index)?, port),
             &Action::Tag(tag) => survey.set_tag(index, tag),
             &Action::Id(id) => {
                 let field = mport.id_field();

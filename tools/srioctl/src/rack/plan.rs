@@ -195,7 +195,10 @@ impl Plan {
             return;
         };
         let mut wanted = routes.get(&switch).cloned().unwrap_or_default();
-        let (mut edits, refused) = table.plan(&wanted, in_use);
+        let neighbours = scene.survey.devices[switch].neighbours();
+let trunks = neighbours.filter(|&(_, next, _)| scene.survey.devices[next].is_switch);
+let trunks: Vec<_> = trunks.map(|(port, ..)| port).collect();
+let (mut edits, refused) = table.plan(&wanted, in_use, &trunks);
         if !refused.is_empty() {
             wanted.retain(|id, _| !refused.contains(id));
             let (name, ids) = (scene.name(switch), ranges(refused));

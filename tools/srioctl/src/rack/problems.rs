@@ -284,6 +284,9 @@ impl Problems {
                     text,
                     "run `srioctl up`; if that does not help, reset the card",
                 );
+            } else if port.far == Far::OutOfStep {
+                let text = "the port is as good as stopped, since the ackIDs are out of step";
+                self.add(Kind::Stopped, place(), text, RUN_UP);
             } else if let Far::Silent(why) = &port.far {
                 let text = match port.state.is_held() {
                     true => "the link is up, but the card takes no packets".into(),
@@ -338,7 +341,7 @@ impl Problems {
                     wanted = wanted.or(filed.get(&(switch, port)));
                 }
                 Far::Host => usable = usable.min(host_lanes),
-                Far::Unknown | Far::Silent(_) => usable = 1,
+                _ => usable = 1,
             }
             if let Some(width) = port.state.width()
                 && wanted.map_or(width.lanes() < usable, |&lanes| width.lanes() != lanes)

@@ -146,7 +146,7 @@ impl<'a> Scene<'a> {
                 .ports
                 .get(usize::from(at.port))
                 .is_some_and(|port| {
-                    port.state.is_up() && matches!(port.far, Far::Unknown | Far::Silent(_))
+                    port.state.is_up() && !port.far.is_known()
                 })
     }
 

@@ -3,9 +3,9 @@
 //! What a device needs besides its id and its routes.
 
 use super::{change::Action, scene::Scene};
-use crate::fabric::{changes::Setting, cps, error_rate, node::DISCOVERED, routes::ranges};
+use crate::fabric::{changes::Setting, cps, error_rate, node::DISCOVERED, routes::ranges, survey::Far};
 use anyhow::Result;
-use srio_link::regs::{self, MASTER_ENABLE, control};
+use srio_link::regs::{self, MASTER_ENABLE, control, status};
 use srioctl::rack_file::Reports;
 
 const PORT_ENABLES: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
@@ -43,8 +43,13 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
                 Action::Settings(vec![Setting::on(offset, PORT_ENABLES)]),
             );
         }
-        if found.is_switch && state.is_stopped() && number != found.node.ingress {
+        if !found.is_switch || number == found.node.ingress {
+            continue;
+        }
+        if state.is_stopped() || port.far == Far::OutOfStep {
             need("repair the link of", Action::Repair(number));
+        } else if matches!(port.far, Far::Silent(_)) && state.status & status::INPUT_ERROR != 0 {
+            need("retrain the link of", Action::Retrain(number));
         }
     }
     Ok(needs)

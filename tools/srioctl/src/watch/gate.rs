@@ -5,7 +5,7 @@
 //! A switch queues packets for a card that has gone or hangs, and then blocks every sender whose
 //! next packet is for it. A port that is locked out drops them instead.
 
-use crate::fabric::{changes::Setting, node::Node, port_state::PortState, resync::resync};
+use crate::fabric::{changes::Setting, node::Node, port_state::PortState, resync::resync_output};
 use anyhow::Result;
 use srio_link::{
     Numbering,
@@ -170,7 +170,7 @@ impl Gate {
         }
         if let Lockout::Hung(_) = self.lockout {
             // The packets that were dropped have used up ackIDs which the card still expects.
-            let _ = resync(switch, port, None);
+            let _ = resync_output(switch, port);
         }
         self.lockout = Lockout::None;
         lock(switch, port, false)

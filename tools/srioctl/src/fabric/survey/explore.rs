@@ -8,6 +8,7 @@ use crate::{
     fabric::{
         models,
         node::{BOOT_ID, FEATURES, Node, SWITCH, TAG},
+        resync::is_out_of_step,
         routes::{Route, Table},
     },
     failure::tolerate,
@@ -113,7 +114,7 @@ impl<'a> Explorer<'a, '_> {
         let other = &self.survey.devices[known];
         let port = other.ports.get(usize::from(node.ingress));
         let is_open =
-            |port: &Port| matches!(port.far, Far::Unknown | Far::Silent(_)) && port.state.is_up();
+            |port: &Port| !port.far.is_known() && port.state.is_up();
         let may_be = port.is_some_and(is_open);
         if self.survey.turn.is_none() {
             return Ok(may_be && tag != 0);
@@ -315,7 +316,9 @@ impl<'a> Explorer<'a, '_> {
             Approach::Guessed => {
                 let in_use = self.survey.ids_in_use();
                 // A table that is read by selection is too long to read whole.
-                let domains = BTreeSet::from_iter(in_use.iter().map(|id| id & 0xff00));
+                let siblings = self.survey.devices[at.switch].neighbours();
+let siblings = siblings.filter_map(|(_, next, _)| self.survey.devices[next].id);
+let domains = BTreeSet::from_iter(siblings.map(|id| id & 0xff00));
                 let before = self
                     .routed_ids(at.switch)
                     .remove(&at.port)
@@ -342,7 +345,7 @@ impl<'a> Explorer<'a, '_> {
     fn visit(&mut self, at: SwitchPort, approach: Approach) -> Result<()> {
         let port = self.survey.port(at);
         // Requests to a broken port would clog the switch.
-        if matches!(port.far, Far::Host | Far::Device(..)) || !port.state.carries_traffic() {
+        if port.far.is_known() || !port.state.carries_traffic() {
             return Ok(());
         }
         ensure!(
@@ -351,6 +354,14 @@ impl<'a> Explorer<'a, '_> {
             "there are over {MOST_DEVICES} devices or {MOST_HOPS} hops, or a loop of switches \
              that cannot be told apart"
         );
+        // A packet would stop such a port, and take a time-out to tell.
+        if approach == Approach::Routed && !self.brief.only_routed && self.survey.turn.is_some() {
+            let switch = self.survey.reach(at.switch);
+            if tolerate(switch.and_then(|switch| is_out_of_step(&switch, at.port)))? == Ok(true) {
+                *self.far(at) = Far::OutOfStep;
+                return Ok(());
+            }
+        }
         for via in tolerate(self.ids_to_try(at, approach))?.unwrap_or_default() {
             match briefly(self.ask(at, via))? {
                 Ok((switch, port)) => {

@@ -31,6 +31,14 @@ pub enum Far {
     Device(usize, u8),
     /// Why it gave no answer, or could not be asked.
     Silent(String),
+    /// It expects another ackID than this end would send, and so has not been asked.
+    OutOfStep,
+}
+
+impl Far {
+    pub fn is_known(&self) -> bool {
+        matches!(self, Self::Host | Self::Device(..))
+    }
 }
 
 pub struct Port {

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `srioctl up`, and the commands that describe, check and keep up a whole rack.
+
+mod random;
+
+use std::process::Command;
+
+use random::Shape;
+use srio_tests::{Kernel, Test, amount, checkout, guest};
+
+const ASSORTED: &str = include_str!("../fabrics/assorted.toml");
+
+fn script(body: &str) -> Test {
+    let common = [
+        include_str!("../srioctl/common.sh"),
+        include_str!("../watch/common.sh"),
+        include_str!("common.sh"),
+        ": >/tmp/watch\n",
+    ];
+    guest(&(common.concat() + body))
+        .kernel(Kernel::Bench).icount().timeout(100)
+}
+
+fn sixteen_bits(text: String) -> String {
+    format!("id_bits = 16\n{text}")
+}
+
+#[test]
+fn a_running_rack_is_joined_and_not_disturbed() {
+    script(include_str!("joining.sh")).pass();
+}
+
+#[test]
+fn a_rack_file_is_applied_saved_and_checked() {
+    script(include_str!("file.sh")).fabric_text(ASSORTED).pass();
+}
+
+#[test]
+fn a_rack_file_works_with_sixteen_bit_ids() {
+    let test = script(include_str!("file.sh")).fabric_text(ASSORTED);
+    test.edit_fabric(sixteen_bits).pass();
+}
+
+#[test]
+fn cards_come_go_and_hang_under_watch() {
+    script(include_str!("keeping.sh"))
+        .fabric_text(ASSORTED)
+        .pass();
+}
+
+#[test]
+#[ignore = "make test-all"]
+fn cards_come_go_and_hang_with_sixteen_bit_ids_and_checkers() {
+    let test = script(include_str!("keeping.sh")).fabric_text(ASSORTED);
+    test.edit_fabric(sixteen_bits).kernel(Kernel::Test).pass();
+}
+
+#[test]
+fn what_is_installed_brings_any_fabric_up_at_boot() {
+    let boot = checkout().join("tools/srioctl/boot");
+    for (fabric, devices) in [(include_str!("../fabrics/direct.toml"), 1), (ASSORTED, 10)] {
+        script(&format!("DEVICES={devices}\n{}", include_str!("boot.sh")))
+            .fabric_text(fabric)
+            .file(boot.join("S45srio"))
+            .file(boot.join("srio-watch@.service"))
+            .pass();
+    }
+}
+
+fn survives(seed: u64, devices: usize, id_bits: u8, loops: usize) {
+    let shape = Shape {
+        seed,
+        devices,
+        id_bits,
+        loops,
+    };
+    println!("{shape:?}");
+    let sample = amount(32, devices);
+    let body = include_str!("survives.sh");
+    script(&format!("DEVICES={devices} SAMPLE={sample}\n{body}"))
+        .fabric_text(&random::fabric_file(&shape))
+        .pass();
+}
+
+#[test]
+fn small_random_racks_survive_a_reset_of_everything() {
+    for seed in 0..amount(4, 40) {
+        let (devices, id_bits) = (10 + 13 * (seed as usize % 7), [8, 16][seed as usize % 2]);
+        survives(seed, devices, id_bits, seed as usize / 2 % 2 * 4);
+    }
+}
+
+#[test]
+fn the_largest_random_racks_survive_it_too() {
+    for seed in 100..amount(101, 104) {
+        survives(seed, 250, 8, 6);
+        survives(seed, 1000, 16, (seed as usize + 1) % 2 * 12);
+    }
+}
+
+fn recipe(heading: &str) -> String {
+    let mut command = Command::new("scripts/manual-commands");
+    let command = command.args(["Documentation/recipes.md", heading]);
+    let output = command.current_dir(checkout()).output().unwrap();
+    assert!(output.status.success(), "no recipe for {heading}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn the_recipes_work_as_they_stand() {
+    let [joining, first, swapping, finding] = [
+        "Joining a running rack",
+        "First bring-up",
+        "Swapping a card",
+        "Finding a bad link",
+    ]
+    .map(recipe);
+    script(&format!(
+        "running_rack
+        {joining}
+        same \"$(simctl ids | xargs)\" 'node1 33 node2 34 node3 35'
+        reset_all; rmmod srio; modprobe srio
+        {first}
+        same $(count node2 doorbells_received) 1
+        simctl link node2 down; simctl reset node2; simctl link node2 up; usleep 1000
+        {swapping}
+        rio check 2 0
+        srioctl save >/etc/srio/rapidio0.toml
+        grep -x 'name = \"dsp\"' /etc/srio/rapidio0.toml
+        simctl poke node2 0x120 0x8e00; simctl corrupt switch:2 20
+        simctl write node2 1 0 256 count=30
+        ({finding}) >/tmp/said
+        grep 'port 2 to dsp: errors are growing' /tmp/said
+        grep -E '^switch1 +2 +dsp .*packet_crc' /tmp/said
+        grep 'switch1 port 2: packet_crc' /tmp/said"
+    ))
+    .kernel(Kernel::Test)
+    .pass();
+}
