@@ -94,7 +94,7 @@ simctl write node1 0x22 0 256 kind=nwrite count=7 >/dev/null
 simctl reset switch
 eventually srioctl status >/dev/null 2>&1
 simctl write node1 0x22 0 256 kind=nwrite >/dev/null
-shows 'retrain the link of port 1' up
+srioctl up
 talks
 healthy
 

@@ -60,6 +60,18 @@ for switch in plain rxs leaf top; do
 	talks
 done
 
+# A loop is cut, and its spare link takes over.
+simctl link rxs:6 down
+reaches_node6() { [ "$(srioctl route trace "$(id_of node6)" 2>&1 | wc -l)" = 4 ]; }
+eventually reaches_node6
+eventually is_healthy
+talks
+serves node6
+simctl link rxs:6 up
+sleep 2
+same "$(listed)" 10
+healthy
+
 # A card hangs under traffic, two switches away.
 simctl retry node5 on
 simctl write node1 "$(id_of node5)" 0 256 kind=nwrite count=30000 gap=100000 >/dev/null &

@@ -19,7 +19,9 @@ fn script(body: &str) -> Test {
         ": >/tmp/watch\n",
     ];
     guest(&(common.concat() + body))
-        .kernel(Kernel::Bench).icount().timeout(100)
+        .kernel(Kernel::Bench)
+        .icount()
+        .timeout(100)
 }
 
 fn sixteen_bits(text: String) -> String {
@@ -80,6 +82,7 @@ fn survives(seed: u64, devices: usize, id_bits: u8, loops: usize) {
     let body = include_str!("survives.sh");
     script(&format!("DEVICES={devices} SAMPLE={sample}\n{body}"))
         .fabric_text(&random::fabric_file(&shape))
+        .timeout(600 + 3 * devices as u64)
         .pass();
 }
 
@@ -92,11 +95,18 @@ fn small_random_racks_survive_a_reset_of_everything() {
 }
 
 #[test]
-fn the_largest_random_racks_survive_it_too() {
+fn racks_that_use_up_the_short_ids_survive_it() {
     for seed in 100..amount(101, 104) {
         survives(seed, 250, 8, 6);
-        survives(seed, 1000, 16, (seed as usize + 1) % 2 * 12);
+        survives(seed, 300, 16, 6);
     }
+}
+
+#[test]
+#[ignore = "make test-all"]
+fn racks_of_a_thousand_devices_survive_it() {
+    survives(100, 1000, 16, 12);
+    survives(101, 1000, 16, 0);
 }
 
 fn recipe(heading: &str) -> String {

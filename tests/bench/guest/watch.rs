@@ -25,7 +25,10 @@ fn spin(duration: Duration) -> f64 {
 pub fn watch_idle() {
     sh("srioctl up >/dev/null 2>&1");
     let devices = list(DEVICES);
-    let switches = devices.iter().filter(|path| path.join("hopcount").exists()).count();
+    let switches = devices
+        .iter()
+        .filter(|path| path.join("hopcount").exists())
+        .count();
     let alone = spin(Duration::from_millis(200));
 
     let mut watch = Command::new("srioctl");

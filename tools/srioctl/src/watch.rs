@@ -14,7 +14,7 @@ mod switch;
 use crate::{
     commands::Context,
     device::{self, Access, log::Log, mport::Mport},
-    fabric::{cps::Origin, topology::Topology},
+    fabric::{cps::Origin, survey::SwitchPort, topology::Topology},
     failure::{tolerate, warn},
     files, number,
     output::Output,
@@ -229,6 +229,20 @@ impl Watch<'_> {
     }
 
     fn tell_all(&mut self, findings: Vec<(usize, What)>) -> Result<()> {
+        let touches_trunk = |(index, what): &(usize, What)| {
+            let (topology, switch) = (&self.topology, *index);
+            match *what {
+                What::Port { port, .. } => topology
+                    .beyond(SwitchPort { switch, port })
+                    .is_some_and(|next| topology.devices[next].is_switch()),
+                What::Healed { .. } => topology.devices[switch].is_switch(),
+                _ => false,
+            }
+        };
+        // The healer knows only the tree. The spare links of a loop need repair too, or may be needed.
+        if findings.iter().any(touches_trunk) && self.topology.has_loop() {
+            self.newcomers.look_soon();
+        }
         findings
             .into_iter()
             .try_for_each(|(index, what)| self.tell(Some(index), what))?;

@@ -141,7 +141,10 @@ impl Sketch<'_> {
                 .last_mut()
                 .filter(|last| last.port == port && last.device.is_none())
                 && found.is_some()
-                && matches!(self.survey.port(SwitchPort { switch, port }).far, Far::Silent(_) | Far::OutOfStep)
+                && matches!(
+                    self.survey.port(SwitchPort { switch, port }).far,
+                    Far::Silent(_) | Far::OutOfStep
+                )
             {
                 last.problems.push("silent");
             }

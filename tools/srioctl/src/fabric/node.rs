@@ -6,6 +6,7 @@ use super::port_state::PortState;
 pub use crate::device::mport::BASE_ID;
 use crate::device::mport::{Mport, Target};
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 use srio_link::{
     Layout, Map,
     regs::{self, Register},
@@ -56,7 +57,42 @@ pub struct Node<'a> {
     error_block: Option<(u32, u32)>,
 }
 
+/// What it takes to write to the port of a device that cannot answer.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct PortRecord {
+    serial_block: u32,
+    map: u32,
+    ingress: u8,
+    /// Its status register, whose settings a write has to repeat.
+    pub status: u32,
+}
+
 impl<'a> Node<'a> {
+    /// `status` is that of its port towards the host.
+    pub fn port_record(&self, status: u32) -> PortRecord {
+        PortRecord {
+            serial_block: self.serial_block,
+            map: self.map as u32,
+            ingress: self.ingress,
+            status,
+        }
+    }
+
+    /// Only that port of a device.
+    pub fn recall(mport: &'a Mport, target: Target, record: PortRecord) -> Option<Self> {
+        Some(Self {
+            mport,
+            target,
+            identity: 0,
+            map: Map::from_number(record.map)?,
+            ingress: record.ingress,
+            ports: record.ingress.checked_add(1)?,
+            can_resync: true,
+            serial_block: record.serial_block,
+            error_block: None,
+        })
+    }
+
     /// Finds the device's register blocks.
     pub fn open(mport: &'a Mport, target: Target) -> Result<Self> {
         let identity = mport.read(target, IDENTITY)?;

@@ -6,21 +6,18 @@ use super::{
     changes::{Setting, temporarily},
     node::{self, Node},
 };
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use srio_link::{
     AckIds, Numbering,
     regs::{self, control, link, status},
 };
-use std::{thread, time::{Duration, Instant}};
+use std::{thread, time::Duration};
 
 /// A link-response takes microseconds; each poll is a round trip through the fabric.
 const RESPONSE_POLLS: usize = 20;
 
 /// How long a port must be locked out to lose all that is queued for it.
 const FLUSH: Duration = Duration::from_micros(50);
-
-const TRAINING: Duration = Duration::from_millis(50);
-const SETTLING: Duration = Duration::from_micros(500);
 
 /// The other end of the link, as it was while it could be read.
 pub struct Partner<'a> {
@@ -58,10 +55,6 @@ pub fn is_out_of_step(switch: &Node, port: u8) -> Result<bool> {
     Ok(ack_ids()? == first)
 }
 
-fn set_ack_ids(switch: &Node, port: u8, numbering: Numbering, ack_ids: AckIds) -> Result<()> {
-    numbering.writes(ack_ids).try_for_each(|(register, value)| switch.set(register, port, value))
-}
-
 /// Empties the switch's port and adopts the ackID that the partner expects. Unless the input
 /// `is_sound`, the ackID that the partner sends is guessed too.
 fn align(switch: &Node, port: u8, numbering: Numbering, is_sound: bool) -> Result<AckIds> {
@@ -75,10 +68,16 @@ fn align(switch: &Node, port: u8, numbering: Numbering, is_sound: bool) -> Resul
         let was_reset = outbound == 0 || (before.inbound, before.outstanding) == (0, 0);
         let inbound = match was_reset && !is_sound {
             true => outbound,
-            false => numbering.read(|register| switch.get(register, port))?.inbound,
+            false => {
+                numbering
+                    .read(|register| switch.get(register, port))?
+                    .inbound
+            }
         };
         let ours = numbering.idle(inbound, outbound);
-        set_ack_ids(switch, port, numbering, ours)?;
+        for (register, value) in numbering.writes(ours) {
+            switch.set(register, port, value)?;
+        }
         switch.clear_status(port, status::STICKY)?;
         Ok(ours)
     })
@@ -88,31 +87,6 @@ fn align(switch: &Node, port: u8, numbering: Numbering, is_sound: bool) -> Resul
 pub fn resync_output(switch: &Node, port: u8) -> Result<()> {
     let numbering = Numbering::new(switch.map, switch.get(regs::STATUS, port)?);
     align(switch, port, numbering, true).map(drop)
-}
-
-/// Restarts the output of a partner whose registers are not known.
-///
-/// After each training it asks which ackID this end expects, and goes on if that is one of its own.
-pub fn restart_partner(switch: &Node, port: u8) -> Result<()> {
-    let numbering = Numbering::new(switch.map, switch.get(regs::STATUS, port)?);
-    let off = Setting::on(switch.offset(regs::CONTROL, port)?, control::PORT_DISABLE);
-    for guess in 0..=numbering.last() {
-        let expect = || set_ack_ids(switch, port, numbering, numbering.idle(guess, 0));
-        temporarily(switch, &[off], expect)?;
-        let start = Instant::now();
-        loop {
-            thread::sleep(SETTLING);
-            if switch.port_state(port)?.is_up() {
-                break;
-            }
-            ensure!(start.elapsed() < TRAINING, "the link does not come up again");
-        }
-        thread::sleep(SETTLING);
-        if numbering.read(|register| switch.get(register, port))?.inbound != guess {
-            break;
-        }
-    }
-    resync_output(switch, port)
 }
 
 /// Discards what is queued on `port`. Without `partner`, only a freshly reset one can be met.

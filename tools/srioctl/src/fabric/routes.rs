@@ -182,10 +182,13 @@ impl Table {
         matches!(self.family, Family::Standard { .. })
     }
 
+    pub fn has_read(&self, id: u16) -> bool {
+        self.raw(self.cell(id)) != UNREAD
+    }
+
     /// Reads the entries of `ids` that have not been read.
     pub fn load(&mut self, switch: &Node, ids: impl IntoIterator<Item = u16>) -> Result<()> {
-        let is_unread = |&id: &u16| self.raw(self.cell(id)) == UNREAD;
-        let ids: BTreeSet<_> = ids.into_iter().filter(is_unread).collect();
+        let ids: BTreeSet<_> = ids.into_iter().filter(|&id| !self.has_read(id)).collect();
         if ids.is_empty() || !self.is_selected() {
             for id in ids {
                 // A domain's entry may lead on to a page.
@@ -376,7 +379,12 @@ impl Table {
     /// The edits that give the `wanted` routes and keep those of the other ids `in_use`, and the
     /// wanted ids that there is no room for. Only `trunks`, the ports to other switches, are given
     /// a whole domain: a card would take the packets for 255 ids that it does not have.
-    pub fn plan(&self, wanted: &BTreeMap<u16, Route>, in_use: &BTreeSet<u16>, trunks: &[u8]) -> (Edits, Vec<u16>) {
+    pub fn plan(
+        &self,
+        wanted: &BTreeMap<u16, Route>,
+        in_use: &BTreeSet<u16>,
+        trunks: &[u8],
+    ) -> (Edits, Vec<u16>) {
         let mut all: BTreeMap<_, _> = in_use.iter().map(|&id| (id, self.route(id))).collect();
         all.extend(wanted);
         let kept = all.iter().filter(|(id, _)| !wanted.contains_key(id));

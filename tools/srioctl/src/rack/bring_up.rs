@@ -72,9 +72,9 @@ pub fn bring_up<'a>(
     mut tell: impl FnMut(Change) -> Result<()>,
 ) -> Result<Outcome<'a>> {
     let (mut tried, mut obstacles) = (HashSet::new(), BTreeSet::new());
-    let mut rounds = 1..MOST_ROUNDS;
+    let (mut rounds, mut known) = (1..MOST_ROUNDS, known.clone());
     let mut scene = loop {
-        let mut scene = Scene::look(mport, known, orders.scope)?;
+        let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
         let mut plan = Plan::new(&mut scene)?;
         if let Some((holder, name)) = rival(&scene).filter(|_| !orders.break_locks) {
@@ -103,6 +103,7 @@ pub fn bring_up<'a>(
             obstacles.extend(plan.obstacles);
             break scene;
         }
+        known.promised = plan.promised;
         let mut progress = Progress::new("changes made");
         for (done, change) in plan.changes.into_iter().enumerate() {
             progress.count(done);

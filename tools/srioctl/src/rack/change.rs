@@ -8,8 +8,8 @@ use crate::{
         changes::{Setting, apply_all, temporarily},
         cps,
         multicast::Writes,
-        node::{BASE_ID, HOST_LOCK},
-        resync::{restart_partner, resync},
+        node::{BASE_ID, HOST_LOCK, Node, PortRecord},
+        resync::{Partner, resync},
         routes::Edits,
         survey::{Far, Survey, SwitchPort},
         topology::TO_ENDPOINT,
@@ -23,10 +23,9 @@ use std::fmt;
 pub enum Action {
     /// Clears the lock of the host with this id.
     Unlock(u16),
-    /// Brings the link of this port back into step.
-    Repair(u8),
-    /// Restarts the output of the card at this port, which has stopped over its ackIDs.
-    Retrain(u8),
+    /// Brings the link of this port back into step. A device that is on record, with its id, is
+    /// restarted too.
+    Repair(u8, Option<(u16, PortRecord)>),
     Tag(u32),
     Id(u16),
     Settings(Vec<Setting>),
@@ -59,12 +58,22 @@ impl fmt::Display for Change {
     }
 }
 
-fn repair(survey: &mut Survey, at: SwitchPort) -> Result<()> {
-    let switch = survey.claim(at.switch)?;
+fn repair(survey: &mut Survey, at: SwitchPort, known: Option<(u16, PortRecord)>) -> Result<()> {
+    let (switch, mport) = (survey.claim(at.switch)?, survey.mport);
     // Port Error alone may be left from a fault that is over, and a repair discards packets.
-    let is_stopped = switch.get(regs::STATUS, at.port)? & (status::INPUT_STOPPED | status::OUTPUT_STOPPED) != 0;
-    if !is_stopped && survey.port(at).far != Far::OutOfStep {
+    let is_stopped =
+        switch.get(regs::STATUS, at.port)? & (status::INPUT_STOPPED | status::OUTPUT_STOPPED) != 0;
+    if !is_stopped && survey.port(at).far == Far::Unknown {
         return switch.clear_status(at.port, status::PORT_ERROR);
+    }
+    let target = survey.open_way_through(at, known.map_or(mport.unassigned_id(), |(id, _)| id))?;
+    let switch = survey.reach(at.switch)?;
+    if let Some((_, record)) = known {
+        let partner = Node::recall(mport, target, record).map(|node| Partner {
+            node,
+            status: record.status,
+        });
+        return resync(&switch, at.port, partner);
     }
     resync(&switch, at.port, None)?;
     // Nothing tells which ackID the partner sends next. Most ports learn it if they take any.
@@ -72,10 +81,8 @@ fn repair(survey: &mut Survey, at: SwitchPort) -> Result<()> {
         switch.offset(regs::CONTROL, at.port)?,
         control::CHECKING_OFF,
     );
-    let target = survey.open_way_through(at)?;
-    let switch = survey.reach(at.switch)?;
     temporarily(&switch, &[unchecked], || {
-        let _ = switch.at(target).read(BASE_ID);
+        let _ = mport.read(target, BASE_ID);
         Ok(())
     })
 }
@@ -104,14 +111,14 @@ impl Change {
                 survey.devices[index].lock = None;
                 Ok(())
             }
-            &Action::Repair(port) => repair(
+            &Action::Repair(port, known) => repair(
                 survey,
                 SwitchPort {
                     switch: index,
                     port,
                 },
+                known,
             ),
-            &Action::Retrain(port) => restart_partner(&survey.claim(index)?, port),
             &Action::Tag(tag) => survey.set_tag(index, tag),
             &Action::Id(id) => {
                 let field = mport.id_field();

@@ -30,6 +30,8 @@ pub struct Plan {
     pub obstacles: Vec<String>,
     /// For each device of the survey, the id that it will have.
     pub ids: Vec<Option<u16>>,
+    /// All ids that will then have routes.
+    pub promised: Vec<u16>,
 }
 
 /// A host that is in the fabric and holds a lock, with the name of the locked device.
@@ -196,9 +198,9 @@ impl Plan {
         };
         let mut wanted = routes.get(&switch).cloned().unwrap_or_default();
         let neighbours = scene.survey.devices[switch].neighbours();
-let trunks = neighbours.filter(|&(_, next, _)| scene.survey.devices[next].is_switch);
-let trunks: Vec<_> = trunks.map(|(port, ..)| port).collect();
-let (mut edits, refused) = table.plan(&wanted, in_use, &trunks);
+        let trunks = neighbours.filter(|&(_, next, _)| scene.survey.devices[next].is_switch);
+        let trunks: Vec<_> = trunks.map(|(port, ..)| port).collect();
+        let (mut edits, refused) = table.plan(&wanted, in_use, &trunks);
         if !refused.is_empty() {
             wanted.retain(|id, _| !refused.contains(id));
             let (name, ids) = (scene.name(switch), ranges(refused));
@@ -269,6 +271,7 @@ let (mut edits, refused) = table.plan(&wanted, in_use, &trunks);
         for (switch, default) in switches {
             self.route(scene, switch, &routes, default, &in_use);
         }
+        self.promised = in_use.into_iter().collect();
         Ok(())
     }
 

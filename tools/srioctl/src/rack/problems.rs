@@ -453,7 +453,18 @@ impl Problems {
                 _ => {}
             }
         }
-        for (id, members) in router.filed_groups() {
+        let is_whole = |id| {
+            let groups = scene
+                .topology
+                .rack
+                .groups
+                .iter()
+                .filter(|group| group.id == id);
+            let mut members = groups.flat_map(|group| group.members.iter().flatten());
+            members.all(|&slot| scene.occupants[slot].is_some_and(|card| scene.is_present(card)))
+        };
+        // A member that is missing has a line already.
+        for (id, members) in router.filed_groups().filter(|&(id, _)| is_whole(id)) {
             for (switch, _) in router.missing_branches(id, &members) {
                 let text = format!("it does not copy group {id} to just its members");
                 self.add(Kind::Group, scene.name(switch).into(), text, RUN_UP);

@@ -105,16 +105,16 @@ impl<'s, 'a> Router<'s, 'a> {
         for (index, card) in survey.cards() {
             add(ids[index], card.parent, scene.is_settled(index));
         }
+        // One that takes only its own id answers once that is routed to it.
         for (index, device) in scene.topology.devices.iter().enumerate().skip(ids.len()) {
             if let Place::At(at) = device.place
                 && scene.is_present(at.switch)
                 && !device.is_switch()
-                && scene.is_settled(index)
+                && (scene.is_settled(index) || (device.is_in_service() && scene.is_silent(at)))
             {
-                add(Some(device.id), Some(at), true);
+                add(Some(device.id), Some(at), !scene.is_silent(at));
             }
         }
-        // One that takes only its own id answers once that is routed to it.
         for slot in &scene.topology.rack.slots {
             let at = slot.at.and_then(|at| scene.port_at(at));
             add(slot.id, at.filter(|&at| scene.is_silent(at)), false);

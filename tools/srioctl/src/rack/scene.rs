@@ -145,9 +145,7 @@ impl<'a> Scene<'a> {
             && self.survey.devices[at.switch]
                 .ports
                 .get(usize::from(at.port))
-                .is_some_and(|port| {
-                    port.state.is_up() && !port.far.is_known()
-                })
+                .is_some_and(|port| port.state.is_up() && !port.far.is_known())
     }
 
     /// Whether a known device that was not found may yet be there.

@@ -3,7 +3,9 @@
 //! What a device needs besides its id and its routes.
 
 use super::{change::Action, scene::Scene};
-use crate::fabric::{changes::Setting, cps, error_rate, node::DISCOVERED, routes::ranges, survey::Far};
+use crate::fabric::{
+    changes::Setting, cps, error_rate, node::DISCOVERED, routes::ranges, survey::Far,
+};
 use anyhow::Result;
 use srio_link::regs::{self, MASTER_ENABLE, control, status};
 use srioctl::rack_file::Reports;
@@ -46,10 +48,16 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
         if !found.is_switch || number == found.node.ingress {
             continue;
         }
-        if state.is_stopped() || port.far == Far::OutOfStep {
-            need("repair the link of", Action::Repair(number));
-        } else if matches!(port.far, Far::Silent(_)) && state.status & status::INPUT_ERROR != 0 {
-            need("retrain the link of", Action::Retrain(number));
+        let absent = is_known.filter(|&next| !scene.is_present(next));
+        let absent = absent
+            .map(|next| &scene.topology.devices[next])
+            .filter(|device| device.is_routed);
+        let known = absent.and_then(|device| Some((device.id, device.port_record?)));
+        // A card whose packet this port has refused may have stopped sending.
+        let is_refused =
+            matches!(port.far, Far::Silent(_)) && state.status & status::INPUT_ERROR != 0;
+        if state.is_stopped() || port.far == Far::OutOfStep || (is_refused && known.is_some()) {
+            need("repair the link of", Action::Repair(number, known));
         }
     }
     Ok(needs)

@@ -143,12 +143,15 @@ impl<'a> Card<'a> {
         let wanted = topology.tree_routes(index, fresh.ingress, fresh.mport.host_id());
         let mut table = Table::open(fresh, device.profile.is_some())?;
         table.load_direct(fresh)?;
-        let is_trunk = |&port: &u8| match topology.beyond(SwitchPort { switch: index, port }) {
-Some(next) => topology.devices[next].is_switch(),
-None => port == fresh.ingress,
-};
-let trunks: Vec<_> = (0..fresh.ports).filter(is_trunk).collect();
-let (mut edits, _) = table.plan(&wanted, &BTreeSet::new(), &trunks);
+        let is_trunk = |&port: &u8| match topology.beyond(SwitchPort {
+            switch: index,
+            port,
+        }) {
+            Some(next) => topology.devices[next].is_switch(),
+            None => port == fresh.ingress,
+        };
+        let trunks: Vec<_> = (0..fresh.ports).filter(is_trunk).collect();
+        let (mut edits, _) = table.plan(&wanted, &BTreeSet::new(), &trunks);
         edits.push((Cell::Default, table.encode(Route::Drop)));
         table.write(fresh, &edits, None)?;
         fresh.write_all(&device.replay)

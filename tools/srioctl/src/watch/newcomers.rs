@@ -10,6 +10,7 @@ use std::{
 /// A card's link may come up long before it answers.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(4);
+const HEALING: Duration = Duration::from_millis(500);
 /// A look takes in the whole rack, so in a large one the pause grows to this many looks.
 const PAUSE_IN_LOOKS: u32 = 20;
 
@@ -20,14 +21,23 @@ pub type Ports = BTreeSet<Option<(usize, u8)>>;
 pub struct Newcomers {
     /// The ports of the last look, when the next is due for them, and the pause before that.
     tried: Option<(Ports, Instant, Duration)>,
+    extra: Option<Instant>,
     /// What has been said to stand in the way.
     pub told: BTreeSet<String>,
 }
 
 impl Newcomers {
+    /// Asks for one look whatever the ports, once the healer has had time.
+    pub fn look_soon(&mut self) {
+        self.extra = Some(Instant::now() + HEALING);
+    }
+
     pub fn is_due(&mut self, ports: &Ports) -> bool {
+        if self.extra.take_if(|due| Instant::now() >= *due).is_some() {
+            return true;
+        }
         if ports.is_empty() {
-            *self = Self::default();
+            (self.tried, self.told) = Default::default();
             return false;
         }
         self.tried.as_mut().is_none_or(|(tried, due, _)| {

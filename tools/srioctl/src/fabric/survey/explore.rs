@@ -9,7 +9,7 @@ use crate::{
         models,
         node::{BOOT_ID, FEATURES, Node, SWITCH, TAG},
         resync::is_out_of_step,
-        routes::{Route, Table},
+        routes::{Cell, Route, Table},
     },
     failure::tolerate,
     progress::Progress,
@@ -27,6 +27,7 @@ const MOST_DEVICES: usize = 8192;
 const MOST_HOPS: usize = 250;
 /// How many of the ids that are routed to a port are tried. Each can cost a time-out.
 const MOST_TRIES: usize = 2;
+const MOST_GUESSES: usize = 16;
 /// How long another host is given to end its own walk.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -113,8 +114,7 @@ impl<'a> Explorer<'a, '_> {
     ) -> Result<bool> {
         let other = &self.survey.devices[known];
         let port = other.ports.get(usize::from(node.ingress));
-        let is_open =
-            |port: &Port| !port.far.is_known() && port.state.is_up();
+        let is_open = |port: &Port| !port.far.is_known() && port.state.is_up();
         let may_be = port.is_some_and(is_open);
         if self.survey.turn.is_none() {
             return Ok(may_be && tag != 0);
@@ -137,16 +137,26 @@ impl<'a> Explorer<'a, '_> {
     fn read_table(&self, node: &Node, has_profile: bool, at: Option<SwitchPort>) -> Result<Table> {
         let mut table = Table::open(node, has_profile)?;
         table.load_direct(node)?;
-        let upstream = at.and_then(|at| self.survey.devices[at.switch].table.as_ref());
-        let sent_here = upstream
-            .into_iter()
-            .flat_map(Table::explicit)
-            .map(|(id, _)| id);
         let own = [node.mport.host_id(), node.mport.unassigned_id()];
-        let ids = (0..=0xff)
-            .chain(own)
-            .chain(self.brief.hints.iter().copied());
-        table.load(node, ids.chain(sent_here))?;
+        let mut ids = Vec::from_iter(
+            (0..=0xff)
+                .chain(own)
+                .chain(self.brief.hints.iter().copied()),
+        );
+        if let Some(at) = at.filter(|_| table.is_selected())
+            && let Some(upstream) = &self.survey.devices[at.switch].table
+        {
+            let hinted = BTreeSet::from_iter(self.brief.hints.iter().map(|id| id >> 8));
+            for (id, _) in upstream
+                .explicit()
+                .filter(|&(_, route)| route == Route::Port(at.port))
+            {
+                let is_unknown =
+                    matches!(upstream.cell(id), Cell::Domain(_)) && !hinted.contains(&(id >> 8));
+                ids.extend(id..=if is_unknown { id | 0xff } else { id });
+            }
+        }
+        table.load(node, ids)?;
         Ok(table)
     }
 
@@ -157,10 +167,9 @@ impl<'a> Explorer<'a, '_> {
         models::profile(identity, said.or(self.brief.assumed))
     }
 
-    /// Asks for what is beyond `at` by the id `via`, which leads there.
+    /// Asks for what is beyond `at` by the id `via`.
     fn meet(&mut self, at: Option<SwitchPort>, via: u16) -> Result<(usize, u8)> {
-        let mport = self.survey.mport;
-        let node = Node::open(mport, self.survey.target(via, at))?;
+        let node = Node::open(self.survey.mport, self.survey.steer(via, at)?)?;
         let (index, tag) = (self.survey.devices.len(), node.read(TAG)?);
         let mut debts = Debts::default();
         if let Some(&known) = self.seen.get(&(node.identity, tag)) {
@@ -287,20 +296,16 @@ impl<'a> Explorer<'a, '_> {
     }
 
     fn ask(&mut self, at: SwitchPort, via: u16) -> Result<(usize, u8)> {
-        let attempt = |explorer: &mut Self| {
-            explorer.survey.steer(via, Some(at))?;
-            explorer.meet(Some(at), via)
-        };
         // In a loop, the other way may be as good.
         if at.switch != 0 && self.other_way_home(at.switch).is_some() {
-            let met = attempt(self);
+            let met = self.meet(Some(at), via);
             let has_worked = self.survey.devices[at.switch].neighbours().count() > 1;
             if met.is_ok() || has_worked {
                 return met;
             }
         }
         self.open_way_home(at.switch)?;
-        attempt(self)
+        self.meet(Some(at), via)
     }
 
     fn ids_to_try(&mut self, at: SwitchPort, approach: Approach) -> Result<Vec<u16>> {
@@ -313,29 +318,43 @@ impl<'a> Explorer<'a, '_> {
             Approach::Unassigned if self.survey.delivers(unassigned, Some(at)) => vec![unassigned],
             _ if self.brief.only_routed || self.survey.turn.is_none() => vec![],
             Approach::Unassigned => vec![unassigned],
-            Approach::Guessed => {
-                let in_use = self.survey.ids_in_use();
-                // A table that is read by selection is too long to read whole.
-                let siblings = self.survey.devices[at.switch].neighbours();
-let siblings = siblings.filter_map(|(_, next, _)| self.survey.devices[next].id);
-let domains = BTreeSet::from_iter(siblings.map(|id| id & 0xff00));
-                let before = self
-                    .routed_ids(at.switch)
-                    .remove(&at.port)
-                    .unwrap_or_default();
-                for at in Vec::from_iter(self.survey.way_to(Some(at))) {
-                    let ids = domains.iter().flat_map(|&first| first..=first | 0xff);
-                    self.survey.load_routes(at.switch, ids)?;
-                }
-                let mut ids = self
-                    .routed_ids(at.switch)
-                    .remove(&at.port)
-                    .unwrap_or_default();
-                ids.retain(|id| !before.contains(id));
-                ids.extend((!in_use.contains(&BOOT_ID)).then_some(BOOT_ID));
-                ids
-            }
+            Approach::Guessed => self.guess(at)?,
         })
+    }
+
+    /// The ids that reach `at` by another way than the survey's or by entries that it had not
+    /// read, and the boot id.
+    fn guess(&mut self, at: SwitchPort) -> Result<Vec<u16>> {
+        let tried = self
+            .routed_ids(at.switch)
+            .remove(&at.port)
+            .unwrap_or_default();
+        let survey = &mut self.survey;
+        let in_use = survey.ids_in_use();
+        // A table that is read by selection is too long to read whole.
+        let siblings = survey.devices[at.switch].neighbours();
+        let domains = BTreeSet::from_iter(
+            siblings.filter_map(|(_, next, _)| Some(survey.devices[next].id? & 0xff00)),
+        );
+        survey.load_routes(
+            at.switch,
+            domains.into_iter().flat_map(|first| first..=first | 0xff),
+        )?;
+        let routes = survey.devices[at.switch]
+            .table
+            .iter()
+            .flat_map(Table::explicit);
+        let routes = routes.filter(|(id, route)| {
+            *route == Route::Port(at.port) && !tried.contains(id) && !in_use.contains(id)
+        });
+        let mut ids: Vec<_> = routes.map(|(id, _)| id).take(MOST_GUESSES).collect();
+        for switch in 0..survey.devices.len() {
+            survey.load_routes(switch, ids.iter().copied())?;
+        }
+        ids.retain(|&id| survey.trace(0, id).last() == Some(&at));
+        ids.truncate(MOST_TRIES);
+        ids.extend((!in_use.contains(&BOOT_ID)).then_some(BOOT_ID));
+        Ok(ids)
     }
 
     fn far(&mut self, at: SwitchPort) -> &mut Far {
@@ -456,11 +475,11 @@ impl<'a> Survey<'a> {
 
     /// Makes sure that a switch's table has the entries of `ids`.
     pub fn load_routes(&mut self, switch: usize, ids: impl Iterator<Item = u16>) -> Result<()> {
-        if !self.devices[switch]
-            .table
-            .as_ref()
-            .is_some_and(Table::is_selected)
-        {
+        let table = self.devices[switch].table.iter();
+        let ids: Vec<_> = ids
+            .filter(|&id| table.clone().any(|table| !table.has_read(id)))
+            .collect();
+        if ids.is_empty() {
             return Ok(());
         }
         let node = self.reach(switch)?;

@@ -20,18 +20,36 @@ impl<'a> Survey<'a> {
         lent.or_else(|| found.egress(id))
     }
 
-    pub(super) fn leads(&self, id: u16, at: Option<SwitchPort>) -> bool {
-        self.way_to(at)
+    /// The address of what is beyond `at`, if the routes for `id` lead there as they are now.
+    fn routed_target(&self, id: u16, at: Option<SwitchPort>) -> Option<Target> {
+        if self
+            .way_to(at)
             .all(|at| self.egress_for_now(at.switch, id) == Some(at.port))
+        {
+            return Some(self.target(id, at));
+        }
+        // In a loop they may lead there by another way.
+        let way = self.trace(0, id);
+        let is_lent = way
+            .iter()
+            .any(|at| self.devices[at.switch].debts.routes.contains_key(&id));
+        let hops = way.len() as u8;
+        (!is_lent && way.last().copied() == at).then_some(Target::Remote { id, hops })
     }
 
-    pub(super) fn target(&self, id: u16, at: Option<SwitchPort>) -> Target {
+    fn target(&self, id: u16, at: Option<SwitchPort>) -> Target {
         let hops = self.way_to(at).count() as u8;
         Target::Remote { id, hops }
     }
 
     /// Makes the host's packets for `id` leave by `at`. No card may be using that id.
     pub(super) fn steer(&mut self, id: u16, at: Option<SwitchPort>) -> Result<Target> {
+        if let Some(target) = self
+            .routed_target(id, at)
+            .filter(|_| id != self.mport.unassigned_id())
+        {
+            return Ok(target);
+        }
         for at in Vec::from_iter(self.way_to(at)).into_iter().rev() {
             if self.egress_for_now(at.switch, id) != Some(at.port) {
                 let found = &self.devices[at.switch];
@@ -84,11 +102,19 @@ impl<'a> Survey<'a> {
     pub fn reach(&mut self, index: usize) -> Result<Node<'a>> {
         let found = &self.devices[index];
         let (node, via, at) = (found.node, found.via, found.parent);
-        Ok(node.at(match self.leads(via, at) {
-            true => self.target(via, at),
-            false if via == BOOT_ID && found.id == Some(via) => self.steer(via, at)?,
-            false => self.steer(self.mport.unassigned_id(), at)?,
-        }))
+        // A switch is known by the port that the survey came in by.
+        let keeps_via = match found.is_switch {
+            true => self.delivers(via, at),
+            false => {
+                self.routed_target(via, at).is_some() || (via == BOOT_ID && found.id == Some(via))
+            }
+        };
+        let id = if keeps_via {
+            via
+        } else {
+            self.mport.unassigned_id()
+        };
+        Ok(node.at(self.steer(id, at)?))
     }
 
     /// The same, for a change that is to stay. Fails if another host has just taken its lock.
@@ -103,14 +129,15 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// The address of whatever is beyond `at`, until the next call. The switch stays in reach.
-    pub fn open_way_through(&mut self, at: SwitchPort) -> Result<Target> {
+    /// The address of whatever is beyond `at`, by an `id` that no other card has, until the next
+    /// call. The switch stays in reach.
+    pub fn open_way_through(&mut self, at: SwitchPort, id: u16) -> Result<Target> {
         let switch = self.reach(at.switch)?;
         let (host, port) = (self.mport.host_id(), switch.ingress);
         if !matches!(self.devices[at.switch].route(host), Route::Port(_)) {
             self.lend(&switch, SwitchPort { port, ..at }, host)?;
         }
-        self.steer(self.mport.unassigned_id(), Some(at))
+        self.steer(id, Some(at))
     }
 
     /// Changes a switch's routes for good.

@@ -4,7 +4,10 @@
 
 use crate::{
     device::mport::{Mport, Target},
-    fabric::{node::Node, survey::SwitchPort},
+    fabric::{
+        node::{Node, PortRecord},
+        survey::SwitchPort,
+    },
 };
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -54,6 +57,7 @@ pub struct Device {
     pub links: Vec<Option<usize>>,
     /// For a switch, the writes that give back what can only be read by selection.
     pub replay: Vec<(u32, u32)>,
+    pub port_record: Option<PortRecord>,
 }
 
 impl Device {
@@ -73,6 +77,7 @@ impl Device {
             place: Place::Unknown,
             links: vec![None; ports],
             replay: Vec::new(),
+            port_record: None,
         }
     }
 

@@ -58,6 +58,7 @@ impl Topology {
             port,
             assumed,
             rack: Rc::new(rack),
+            promised: Vec::new(),
             devices,
         };
         topology.christen();
@@ -95,7 +96,11 @@ impl Topology {
         }
         let routed = self.devices.iter().filter(|device| device.is_routed);
         Brief {
-            hints: routed.map(|device| device.id).chain(rack.ids()).collect(),
+            hints: routed
+                .map(|device| device.id)
+                .chain(rack.ids())
+                .chain(self.promised.iter().copied())
+                .collect(),
             only_routed,
             owns_id: rack.host_id.is_some() || self.devices.iter().any(|device| device.has_own_tag),
             profiles,

@@ -64,6 +64,8 @@ impl Device {
         self.is_routed = id.is_some_and(|id| found.is_switch || survey.end_of(id) == Some(index));
         self.id = id.unwrap_or(survey.mport.unassigned_id());
         self.tag = Some(found.tag & TAG_DEVICE);
+        let status = found.ports[usize::from(found.node.ingress)].state.status;
+        self.port_record = Some(found.node.port_record(status));
     }
 }
 
@@ -119,7 +121,19 @@ impl Topology {
         {
             match &mut known[index] {
                 Some(first) => first.listed_as.extend_from_slice(&device.listed_as),
-                none => *none = Some(device.clone()),
+                none => {
+                    // Its routes are of no use if the way to it has changed, as when a loop is cut.
+                    let way = survey
+                        .way_to(survey.devices[index].parent)
+                        .map(|at| at.port);
+                    let has_moved = matches!(device.place, Place::Partner | Place::At(_))
+                        && !way.eq(self.path_to(device).map(|at| at.port));
+                    let is_routed = device.is_routed && !has_moved;
+                    *none = Some(Device {
+                        is_routed,
+                        ..device.clone()
+                    });
+                }
             }
         }
         let present = |(index, (known, found)): (usize, (Option<Device>, &Found))| {
@@ -145,6 +159,7 @@ impl Topology {
         let mut merged = Self {
             devices: devices.map(present).collect(),
             rack: self.rack.clone(),
+            promised: Vec::new(),
             ..*self
         };
         let in_use = survey.ids_in_use();

@@ -17,6 +17,8 @@ pub struct Topology {
     pub assumed: Option<Profile>,
     /// Empty if the port has no rack file.
     pub rack: Rc<RackFile>,
+    /// Ids that have just been given to devices which are not on record yet.
+    pub promised: Vec<u16>,
     /// Every device comes after the switches that lead to it.
     pub devices: Vec<Device>,
 }
@@ -30,6 +32,19 @@ impl Topology {
     pub fn switches(&self) -> impl Iterator<Item = (usize, &Device)> {
         let devices = self.devices.iter().enumerate();
         devices.filter(|(_, device)| device.is_switch())
+    }
+
+    /// Whether some link between switches is not on the way to either.
+    pub fn has_loop(&self) -> bool {
+        let is_spare = |(switch, device): (usize, &Device)| {
+            let mut links = (0..=u8::MAX)
+                .zip(&device.links)
+                .filter_map(|(port, next)| Some((port, (*next)?)));
+            links.any(|(port, next)| {
+                next > switch && self.devices[next].upstream() != Some(SwitchPort { switch, port })
+            })
+        };
+        self.switches().any(is_spare)
     }
 
     pub fn beyond(&self, at: SwitchPort) -> Option<usize> {
