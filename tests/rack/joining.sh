@@ -101,6 +101,6 @@ healthy
 # A card that has the host's id keeps its route.
 rmmod srio
 modprobe srio hdid=0x22
-refused 1 'not every card' up
-grep "the host's id 34 is routed to port 2" /tmp/out
+refused 1 "port 2: the host's id 34 is routed there" up
+same "$(id_of node2)" 34
 talks

@@ -1,25 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What `srioctl watch --heal` takes from other programs while nothing happens.
+//! What `srioctl watch --heal` takes of the CPU while nothing happens.
 
-use std::hint::black_box;
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::mem::MaybeUninit;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use testkit::sh;
 use testkit::system::{DEVICES, list};
 
 use crate::meter::figure;
 
-/// Loops in a second.
-fn spin(duration: Duration) -> f64 {
-    let (start, mut loops) = (Instant::now(), 0u32);
-    while start.elapsed() < duration {
-        (0..10_000).for_each(|turn| _ = black_box(turn));
-        loops += 1;
-    }
-    f64::from(loops) / start.elapsed().as_secs_f64()
+/// In the kernel too, where it polls for the answers to its requests.
+fn cpu_seconds(process: &Child) -> f64 {
+    let (mut clock, mut time) = (0, MaybeUninit::uninit());
+    // SAFETY: Each call writes only its last argument, and the second has then filled it.
+    let time = unsafe {
+        assert_eq!(
+            libc::clock_getcpuclockid(process.id() as _, &raw mut clock),
+            0
+        );
+        assert_eq!(libc::clock_gettime(clock, time.as_mut_ptr()), 0);
+        time.assume_init()
+    };
+    f64::from(time.tv_sec) + f64::from(time.tv_nsec) / 1e9
 }
 
 pub fn watch_idle() {
@@ -29,7 +35,6 @@ pub fn watch_idle() {
         .iter()
         .filter(|path| path.join("hopcount").exists())
         .count();
-    let alone = spin(Duration::from_millis(200));
 
     let mut watch = Command::new("srioctl");
     let watch = watch.args(["watch", "--heal"]).stdout(Stdio::piped());
@@ -38,10 +43,13 @@ pub fn watch_idle() {
     let first = lines.next().expect("a line").expect("text");
     assert!(first.contains("started"), "{first}");
     // Long enough to take in its rarest chore, which is to read every device's settings again.
-    let beside = spin(Duration::from_secs_f32(5.5 * (switches as f32).sqrt()));
+    let seconds = 5.5 * (switches as f64).powf(0.75);
+    let before = cpu_seconds(&watch);
+    thread::sleep(Duration::from_secs_f64(seconds));
+    let taken = cpu_seconds(&watch) - before;
     watch.kill().expect("kill");
     watch.wait().expect("wait");
     assert!(lines.next().is_none(), "the rack was not idle");
     let row = format!("watch-idle-{}", devices.len() + 1);
-    figure(&row, 100.0 * (1.0 - beside / alone));
+    figure(&row, 100.0 * taken / seconds);
 }

@@ -53,8 +53,8 @@ pub struct Options {
     /// Add the cards that come, remove those that go, and restore those that are reset
     #[arg(long)]
     heal: bool,
-    /// The pause between sweeps of the switches, in milliseconds [default: 50, times the square
-    /// root of their number]
+    /// The pause between sweeps of the switches, in milliseconds [default: 50 for one switch, and
+    /// longer for more]
     #[arg(long, value_name = "MS", value_parser = number::within::<10, 3_600_000>)]
     period: Option<u32>,
     /// How many reports a second one source may send before it is throttled
@@ -92,7 +92,7 @@ impl Watch<'_> {
     /// Polling is only for what was not reported. So that a large rack does not take the CPU, its
     /// periods are this many times longer.
     fn stretch(&self) -> f32 {
-        (self.switches.0.len().max(1) as f32).sqrt()
+        (self.switches.0.len().max(1) as f32).powf(0.75)
     }
 
     /// Goes on with another topology, and keeps what is known of the devices that stay.
@@ -370,7 +370,12 @@ impl Watch<'_> {
         if is_alone || map_version(self.topology.port) != self.map_version {
             self.reload()?;
         }
-        let all = std::mem::take(&mut self.sweep_wanted) || all;
+        if std::mem::take(&mut self.sweep_wanted) {
+            self.switches
+                .0
+                .values_mut()
+                .for_each(|switch| switch.is_due = true);
+        }
         self.release(false)?;
         self.poll(all)?;
         self.heal()

@@ -214,7 +214,11 @@ impl Table {
     fn entry(&self, word: u32) -> u16 {
         match self.map {
             Map::One => word as u16 & 0xff,
-            Map::Two => word as u16 & 0x3ff,
+            Map::Two => match word as u16 & 0x3ff {
+                // Linux leaves ports that are not there, which drop too and may not be written back.
+                port @ ..0x100 if port >= self.ports.into() => self.encode(Route::Drop),
+                entry => entry,
+            },
         }
     }
 

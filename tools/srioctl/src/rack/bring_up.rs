@@ -64,6 +64,25 @@ fn foresee(scene: &mut Scene, plan: &Plan) {
     }
 }
 
+/// Why the fabric must be left alone, if it must.
+fn veto(scene: &Scene, orders: Orders) -> Option<String> {
+    let for_id = scene.survey.rival_for_id().map(|at| {
+        format!(
+            "{}: the host's id {} is routed there, so the fabric is left alone; give the host \
+             another id, or if no card has this one, say so with host_id in the rack file",
+            scene.topology.port_name(Some(at)),
+            scene.survey.mport.host_id()
+        )
+    });
+    let for_lock = rival(scene).filter(|_| !orders.break_locks).map(|(holder, name)| {
+        format!(
+            "{name}: the host with id {holder} holds its lock, so the fabric is left alone; if that \
+             host has crashed, give --break-locks"
+        )
+    });
+    for_id.or(for_lock)
+}
+
 /// `tell` hears of each change that is made, or in a dry run would be.
 pub fn bring_up<'a>(
     mport: &'a Mport,
@@ -77,11 +96,8 @@ pub fn bring_up<'a>(
         let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
         let mut plan = Plan::new(&mut scene)?;
-        if let Some((holder, name)) = rival(&scene).filter(|_| !orders.break_locks) {
-            obstacles.insert(format!(
-                "{name}: the host with id {holder} holds its lock, so the fabric is left alone; if that \
-                 host has crashed, give --break-locks"
-            ));
+        if let Some(why) = veto(&scene, orders) {
+            obstacles.insert(why);
             break scene;
         }
         if orders.dry_run {

@@ -28,8 +28,9 @@ use std::{
     time::Instant,
 };
 
-/// A port's control register is read at every change of its status, and at one in this many polls.
-const CONTROL_POLLS: u32 = 4;
+/// A poll reads the status of each port that has a link. One in this many, and one that a report
+/// has asked for, reads everything.
+const THOROUGH_POLLS: u32 = 4;
 
 /// The reports since a sweep.
 #[derive(Default)]
@@ -164,12 +165,17 @@ impl<'a> Switch<'a> {
 
     fn read_and_acknowledge(&mut self, answering: &[u8]) -> Result<()> {
         let node = self.open()?;
-        let mut origins = Origin::SHARED.to_vec();
         let mut lanes_changed = !self.acknowledged.link_changes.is_empty();
         self.polls = self.polls.wrapping_add(1);
-        let is_thorough = self.is_due || self.polls.is_multiple_of(CONTROL_POLLS);
+        let is_thorough = self.is_due || self.polls.is_multiple_of(THOROUGH_POLLS);
+        let mut origins = Vec::from_iter(Origin::SHARED.into_iter().filter(|_| is_thorough));
         let state = |(number, port): (u8, &Port)| match port.state {
-            Some(old) if !is_thorough && node.get(regs::STATUS, number)? == old.status => Ok(old),
+            Some(old)
+                if !is_thorough
+                    && (!old.is_up() || node.get(regs::STATUS, number)? == old.status) =>
+            {
+                Ok(old)
+            }
             _ => node.port_state(number),
         };
         let states: Vec<_> = (0..node.ports)

@@ -160,6 +160,22 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// A port that the host's id is routed to, so that no answer comes from beyond its switch.
+    pub fn rival_for_id(&self) -> Option<SwitchPort> {
+        let host = self.mport.host_id();
+        self.switches().find_map(|(switch, found)| {
+            let Route::Port(port) = found.route(host) else {
+                return None;
+            };
+            let is_blind = found
+                .neighbours()
+                .all(|(port, ..)| port == found.node.ingress);
+            let is_silent = matches!(found.ports[usize::from(port)].far, Far::Silent(_));
+            (is_blind && is_silent && !found.debts.routes.contains_key(&host))
+                .then_some(SwitchPort { switch, port })
+        })
+    }
+
     /// The ids of the host and of the cards.
     pub fn ids_in_use(&self) -> BTreeSet<u16> {
         let cards = self.devices.iter().filter_map(|found| found.id);
