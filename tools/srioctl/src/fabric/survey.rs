@@ -6,8 +6,10 @@
 //! unassigned id, and gives back all that it has borrowed when it ends.
 
 mod explore;
+mod explorer;
 mod found;
 mod loans;
+mod meet;
 
-pub use explore::Brief;
+pub use explorer::Brief;
 pub use found::{Far, Found, Survey, SwitchPort};

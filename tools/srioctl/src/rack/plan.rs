@@ -14,7 +14,7 @@ use crate::{
     fabric::{
         multicast::Ports,
         node::TAG,
-        routes::{Cell, Route, by_route, ranges},
+        routes::{Cell, Route, in_words, ranges},
         survey::SwitchPort,
     },
     failure::tolerate,
@@ -207,8 +207,7 @@ impl Plan {
             self.obstacles
                 .push(format!("{name}: its route table has no room for ids {ids}"));
         }
-        let words = |(route, ids)| format!("{} to {route}", ranges(ids));
-        let mut parts: Vec<_> = by_route(wanted).into_iter().map(words).collect();
+        let mut parts = in_words(&wanted);
         if let Some(route) = default {
             edits.push((Cell::Default, table.encode(route)));
             parts.push(format!("all other ids to {route}"));

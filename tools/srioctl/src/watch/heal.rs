@@ -5,7 +5,7 @@
 use super::{
     finding::What,
     repair::{Hop, Memory, Patient, Repairs},
-    switch::Switches,
+    switches::Switches,
 };
 use crate::{
     device::mport::Mport,

@@ -13,7 +13,6 @@ use crate::{
         cps::{self, Origin},
         node::{IDENTITY, Node},
         port_state::PortState,
-        survey::SwitchPort,
         topology::{Device, Topology},
     },
     failure::tolerate,
@@ -22,10 +21,9 @@ use anyhow::Result;
 use srio_link::{errors, regs};
 use srioctl::port_write::PortWrite;
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     mem,
     rc::Rc,
-    time::Instant,
 };
 
 /// A poll reads the status of each port that has a link. One in this many, and one that a report
@@ -42,13 +40,13 @@ struct Heard {
 }
 
 #[derive(Default)]
-struct Port {
-    state: Option<PortState>,
+pub struct Port {
+    pub state: Option<PortState>,
     /// The problems as last told.
     told: Vec<&'static str>,
     /// Whether the link has been down since the healer last asked.
-    bounced: bool,
-    gate: Gate,
+    pub bounced: bool,
+    pub gate: Gate,
 }
 
 pub struct Switch<'a> {
@@ -58,9 +56,9 @@ pub struct Switch<'a> {
     polls: u32,
     /// Whether it needs a poll before the next sweep of all.
     pub is_due: bool,
-    node: Option<Node<'a>>,
+    pub node: Option<Node<'a>>,
     plain_lanes: bool,
-    ports: Vec<Port>,
+    pub ports: Vec<Port>,
     /// The reports since the latest poll began, and those that it acknowledged.
     heard: Heard,
     acknowledged: Heard,
@@ -68,12 +66,12 @@ pub struct Switch<'a> {
     cleared: Vec<(Origin, u32)>,
     /// The throttled origins, each with the setting that releases it.
     throttled: HashMap<Origin, Option<Setting>>,
-    error: Option<String>,
+    pub error: Option<String>,
     told_silent: bool,
 }
 
 impl<'a> Switch<'a> {
-    fn new(mport: &'a Mport, topology: &Rc<Topology>, index: usize) -> Self {
+    pub fn new(mport: &'a Mport, topology: &Rc<Topology>, index: usize) -> Self {
         let port = |link: &Option<usize>| Port {
             told: if link.is_some() { vec![] } else { vec!["down"] },
             ..Port::default()
@@ -93,6 +91,16 @@ impl<'a> Switch<'a> {
             throttled: HashMap::new(),
             error: None,
             told_silent: false,
+        }
+    }
+
+    /// Keeps what `old` knew of the same switch.
+    pub fn succeeding(self, old: Self) -> Self {
+        Self {
+            ports: old.ports,
+            told_silent: old.told_silent,
+            heard: old.heard,
+            ..self
         }
     }
 
@@ -217,7 +225,7 @@ impl<'a> Switch<'a> {
 
     /// Reads the ports, of which those in `answering` lead to sound switches, and acknowledges
     /// every event.
-    fn poll(&mut self, reachable: bool, answering: &[u8]) -> Result<()> {
+    pub fn poll(&mut self, reachable: bool, answering: &[u8]) -> Result<()> {
         self.acknowledged = mem::take(&mut self.heard);
         self.error = match reachable {
             true => tolerate(self.read_and_acknowledge(answering))?.err(),
@@ -228,7 +236,7 @@ impl<'a> Switch<'a> {
     }
 
     /// Returns what the poll found that is new.
-    fn conclude(&mut self) -> Vec<What> {
+    pub fn conclude(&mut self) -> Vec<What> {
         let mut found = Vec::new();
         if mem::replace(&mut self.told_silent, self.error.is_some()) != self.told_silent {
             found.push(What::Switch {
@@ -291,158 +299,5 @@ impl<'a> Switch<'a> {
             }
         }
         found
-    }
-}
-
-/// By index in the topology, and so the nearest first.
-#[derive(Default)]
-pub struct Switches<'a>(pub BTreeMap<usize, Switch<'a>>);
-
-impl<'a> Switches<'a> {
-    /// Takes up another topology. `former` has the old index of each device that stays as it was.
-    pub fn adopt(&mut self, mport: &'a Mport, topology: &Rc<Topology>, former: &[Option<usize>]) {
-        let mut old = mem::take(&mut self.0);
-        for (index, _) in topology.switches().filter(|(_, device)| device.is_routed) {
-            let fresh = Switch::new(mport, topology, index);
-            let switch = match former[index].and_then(|former| old.remove(&former)) {
-                Some(old) => Switch {
-                    ports: old.ports,
-                    told_silent: old.told_silent,
-                    heard: old.heard,
-                    ..fresh
-                },
-                None => fresh,
-            };
-            self.0.insert(index, switch);
-        }
-    }
-
-    /// A switch's registers, if it answered the latest poll.
-    pub fn node(&self, switch: usize) -> Option<Node<'a>> {
-        self.0
-            .get(&switch)
-            .filter(|switch| switch.error.is_none())?
-            .node
-    }
-
-    fn port(&self, at: SwitchPort) -> Option<&Port> {
-        self.0.get(&at.switch)?.ports.get(usize::from(at.port))
-    }
-
-    fn port_mut(&mut self, at: SwitchPort) -> Option<&mut Port> {
-        self.0
-            .get_mut(&at.switch)?
-            .ports
-            .get_mut(usize::from(at.port))
-    }
-
-    /// The state of a port at the latest poll.
-    pub fn state(&self, at: SwitchPort) -> Option<PortState> {
-        self.node(at.switch).and(self.port(at)?.state)
-    }
-
-    pub fn gate(&self, at: SwitchPort) -> Option<&Gate> {
-        self.port(at).map(|port| &port.gate)
-    }
-
-    pub fn gate_mut(&mut self, at: SwitchPort) -> Option<&mut Gate> {
-        self.port_mut(at).map(|port| &mut port.gate)
-    }
-
-    pub fn shut_by_us(&self, switch: usize) -> impl Iterator<Item = u8> {
-        let ports = self
-            .0
-            .get(&switch)
-            .into_iter()
-            .flat_map(|switch| (0..=u8::MAX).zip(&switch.ports));
-        ports
-            .filter(|(_, port)| port.gate.is_shut_by_us())
-            .map(|(number, _)| number)
-    }
-
-    /// Whether the link of a port has been down since the last call.
-    pub fn take_bounce(&mut self, at: SwitchPort) -> bool {
-        self.port_mut(at)
-            .is_some_and(|port| mem::take(&mut port.bounced))
-    }
-
-    /// Polls those that are due, or all, and returns their indices. [`Self::conclude`] must follow.
-    pub fn poll(&mut self, topology: &Topology, all: bool) -> Result<Vec<usize>> {
-        let due = self.0.iter().filter(|(_, switch)| all || switch.is_due);
-        let due: Vec<_> = due.map(|(&index, _)| index).collect();
-        for &index in &due {
-            let device = &topology.devices[index];
-            let mut path = topology.path_to(device);
-            let reachable =
-                path.all(|at| self.state(at).is_some_and(|port| port.carries_traffic()));
-            let links = (0..=u8::MAX).zip(&device.links);
-            let answering =
-                links.filter(|(_, next)| next.is_some_and(|next| self.node(next).is_some()));
-            let answering: Vec<_> = answering.map(|(port, _)| port).collect();
-            if let Some(switch) = self.0.get_mut(&index) {
-                switch.poll(reachable, &answering)?;
-            }
-        }
-        Ok(due)
-    }
-
-    pub fn conclude(&mut self, polled: &[usize]) -> Vec<(usize, What)> {
-        let switches = self
-            .0
-            .iter_mut()
-            .filter(|(index, _)| polled.binary_search(index).is_ok());
-        switches
-            .flat_map(|(&index, switch)| {
-                switch.conclude().into_iter().map(move |what| (index, what))
-            })
-            .collect()
-    }
-
-    /// Runs `work` on the gate of each port of each switch that answers, with whether a device
-    /// belongs there. It returns whether it has changed the port.
-    fn for_gates(
-        &mut self,
-        mut work: impl FnMut(&mut Gate, &Node, u8, bool) -> Result<bool>,
-    ) -> Result<()> {
-        for switch in self.0.values_mut().filter(|switch| switch.error.is_none()) {
-            let links = &switch.topology.devices[switch.index].links;
-            for (node, ((port, link), number)) in switch
-                .node
-                .iter()
-                .cycle()
-                .zip(switch.ports.iter_mut().zip(links).zip(0..=u8::MAX))
-            {
-                if tolerate(work(&mut port.gate, node, number, link.is_some()))? != Ok(false) {
-                    switch.is_due = true;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn tend_gates(&mut self, now: Instant) -> Result<()> {
-        self.for_gates(|gate, node, port, is_in_use| gate.tend(node, port, is_in_use, now))
-    }
-
-    pub fn open_gates(&mut self) -> Result<()> {
-        self.for_gates(|gate, node, port, _| gate.open(node, port).map(|()| false))
-    }
-
-    /// The ports that have a link, and nothing in service beyond it.
-    pub fn unserved(&self, topology: &Topology) -> impl Iterator<Item = (usize, u8)> {
-        self.0.iter().flat_map(move |(&index, switch)| {
-            let ports = (0..=u8::MAX)
-                .zip(&switch.ports)
-                .zip(&topology.devices[index].links);
-            let is_unserved = move |((number, port), link): &((u8, &Port), &Option<usize>)| {
-                port.state.is_some_and(|state| state.is_up())
-                    && link.is_none_or(|next| !topology.devices[next].is_routed)
-                    && !port.gate.is_shut()
-                    && self.node(index).is_some_and(|node| node.ingress != *number)
-            };
-            ports
-                .filter(is_unserved)
-                .map(move |((number, _), _)| (index, number))
-        })
     }
 }

@@ -2,25 +2,20 @@
 
 //! The walk from the local port to every device.
 
-use super::found::{Debts, Far, Found, Port, Survey, SwitchPort};
+use super::explorer::{Brief, Explorer};
+use super::found::{Far, Survey, SwitchPort};
 use crate::{
-    device::mport::{Mport, Target},
+    device::mport::Mport,
     fabric::{
-        models,
-        node::{BOOT_ID, FEATURES, Node, SWITCH, TAG},
+        node::BOOT_ID,
         resync::is_out_of_step,
-        routes::{Cell, Route, Table},
+        routes::{Route, Table},
     },
     failure::tolerate,
     progress::Progress,
 };
 use anyhow::{Result, ensure};
-use srioctl::port_write::Profile;
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
-    thread,
-    time::{Duration, Instant},
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Ends the walk round a loop of switches whose tags cannot be written.
 const MOST_DEVICES: usize = 8192;
@@ -28,25 +23,6 @@ const MOST_HOPS: usize = 250;
 /// How many of the ids that are routed to a port are tried. Each can cost a time-out.
 const MOST_TRIES: usize = 2;
 const MOST_GUESSES: usize = 16;
-/// How long another host is given to end its own walk.
-const LOCK_WAIT: Duration = Duration::from_secs(2);
-const LOCK_POLL: Duration = Duration::from_millis(20);
-/// A tag that is only there to tell two devices apart has these bits above the device's index.
-const MARK: u32 = 0x5a5a_0000;
-
-/// What is known before the walk.
-#[derive(Default)]
-pub struct Brief {
-    /// Ids that may be in use, the link partner's first.
-    pub hints: Vec<u16>,
-    /// Whether to look only where a route leads.
-    pub only_routed: bool,
-    /// Whether no other card can have the host's id, so that a route of it elsewhere is stale.
-    pub owns_id: bool,
-    /// The profile of switches of unknown identity, by the ports that lead to them and in general.
-    pub profiles: HashMap<Vec<u8>, Profile>,
-    pub assumed: Option<Profile>,
-}
 
 /// The ways to ask at a port. All ports get the gentler one before any gets the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,21 +31,6 @@ enum Approach {
     Unassigned,
     /// For a card that takes only its own id, once it is known which are in use.
     Guessed,
-}
-
-struct Explorer<'a, 'b> {
-    survey: Survey<'a>,
-    brief: &'b Brief,
-    /// By approach.
-    queues: [VecDeque<SwitchPort>; 3],
-    /// For each switch, the ids that it routes to each port and that have not been tried.
-    routed: HashMap<usize, BTreeMap<u8, Vec<u16>>>,
-    /// The devices with several ports, by identity and tag.
-    seen: HashMap<(u32, u32), usize>,
-    lock_deadline: Option<Instant>,
-    /// Whether another host has ended a walk of its own meanwhile.
-    overtaken: bool,
-    progress: Progress,
 }
 
 /// As [`tolerate`], with only the cause: the address was the survey's own, and tells nobody anything.
@@ -82,158 +43,7 @@ fn briefly<T>(result: Result<T>) -> Result<Result<T, String>> {
     Ok(tolerate(result)?.map_err(|whole| cause.unwrap_or(whole)))
 }
 
-impl<'a> Explorer<'a, '_> {
-    fn await_lock(&mut self, node: &Node) -> Result<Option<u16>> {
-        let (mut holder, host) = (node.lock_holder()?, node.mport.host_id());
-        while self.survey.turn.is_some()
-            && !self.brief.only_routed
-            && holder.is_some_and(|id| id != host)
-        {
-            let deadline = self
-                .lock_deadline
-                .get_or_insert_with(|| Instant::now() + LOCK_WAIT);
-            if Instant::now() >= *deadline {
-                break;
-            }
-            thread::sleep(LOCK_POLL);
-            holder = node.lock_holder()?;
-            self.overtaken |= holder.is_none();
-        }
-        Ok(holder)
-    }
-
-    /// Whether `node` is the device `known`, whose `tag` it has. If not, and if the survey may
-    /// write, it is left with `mark`.
-    fn is_same(
-        &mut self,
-        known: usize,
-        node: &Node,
-        at: Option<SwitchPort>,
-        tag: u32,
-        mark: u32,
-    ) -> Result<bool> {
-        let other = &self.survey.devices[known];
-        let port = other.ports.get(usize::from(node.ingress));
-        let is_open = |port: &Port| !port.far.is_known() && port.state.is_up();
-        let may_be = port.is_some_and(is_open);
-        if self.survey.turn.is_none() {
-            return Ok(may_be && tag != 0);
-        }
-        node.write(TAG, mark)?;
-        let is_same = match may_be {
-            true => self.survey.reach(known).and_then(|it| it.read(TAG)),
-            false => Ok(tag),
-        }
-        .map(|tag| tag == mark);
-        if let Target::Remote { id, .. } = node.target {
-            self.survey.steer(id, at)?;
-        }
-        if !matches!(is_same, Ok(false)) {
-            node.write(TAG, tag)?;
-        }
-        is_same
-    }
-
-    fn read_table(&self, node: &Node, has_profile: bool, at: Option<SwitchPort>) -> Result<Table> {
-        let mut table = Table::open(node, has_profile)?;
-        table.load_direct(node)?;
-        let own = [node.mport.host_id(), node.mport.unassigned_id()];
-        let mut ids = Vec::from_iter(
-            (0..=0xff)
-                .chain(own)
-                .chain(self.brief.hints.iter().copied()),
-        );
-        if let Some(at) = at.filter(|_| table.is_selected())
-            && let Some(upstream) = &self.survey.devices[at.switch].table
-        {
-            let hinted = BTreeSet::from_iter(self.brief.hints.iter().map(|id| id >> 8));
-            for (id, _) in upstream
-                .explicit()
-                .filter(|&(_, route)| route == Route::Port(at.port))
-            {
-                let is_unknown =
-                    matches!(upstream.cell(id), Cell::Domain(_)) && !hinted.contains(&(id >> 8));
-                ids.extend(id..=if is_unknown { id | 0xff } else { id });
-            }
-        }
-        table.load(node, ids)?;
-        Ok(table)
-    }
-
-    fn profile_at(&self, at: Option<SwitchPort>, identity: u32) -> Option<Profile> {
-        let mut ports: Vec<_> = self.survey.way_to(at).map(|at| at.port).collect();
-        ports.reverse();
-        let said = self.brief.profiles.get(&ports).copied();
-        models::profile(identity, said.or(self.brief.assumed))
-    }
-
-    /// Asks for what is beyond `at` by the id `via`.
-    fn meet(&mut self, at: Option<SwitchPort>, via: u16) -> Result<(usize, u8)> {
-        let node = Node::open(self.survey.mport, self.survey.steer(via, at)?)?;
-        let (index, tag) = (self.survey.devices.len(), node.read(TAG)?);
-        let mut debts = Debts::default();
-        if let Some(&known) = self.seen.get(&(node.identity, tag)) {
-            let mark = MARK | index as u32;
-            if self.is_same(known, &node, at, tag, mark)? {
-                return Ok((known, node.ingress));
-            }
-            debts.mark = self.survey.turn.is_some().then_some(mark);
-        }
-        let described = self.describe(node, at, via, tag);
-        if described.is_err() && debts.mark.is_some() {
-            let _ = node.write(TAG, tag);
-        }
-        let found = described?;
-        if node.ports > 1 {
-            let key = (node.identity, debts.mark.unwrap_or(tag));
-            self.seen.entry(key).or_insert(index);
-        }
-        let is_switch = found.is_switch;
-        self.survey.devices.push(Found { debts, ..found });
-        self.progress.count(index + 1);
-        if is_switch {
-            self.enter(index);
-        }
-        Ok((index, node.ingress))
-    }
-
-    fn describe(
-        &mut self,
-        node: Node<'a>,
-        parent: Option<SwitchPort>,
-        via: u16,
-        tag: u32,
-    ) -> Result<Found<'a>> {
-        let is_switch = node.read(FEATURES)? & SWITCH != 0;
-        let lock = self.await_lock(&node)?;
-        let profile = self.profile_at(parent, node.identity).filter(|_| is_switch);
-        let port = |port| {
-            let (state, far) = (node.lasting_port_state(port)?, Far::Unknown);
-            Ok(Port { state, far })
-        };
-        let ports = (0..node.ports).map(port).collect::<Result<_>>()?;
-        let (id, table) = match is_switch {
-            true => (
-                None,
-                tolerate(self.read_table(&node, profile.is_some(), parent))?.ok(),
-            ),
-            false => (node.own_id()?, None),
-        };
-        Ok(Found {
-            node,
-            via,
-            parent,
-            is_switch,
-            profile,
-            tag,
-            id,
-            lock,
-            ports,
-            table,
-            debts: Debts::default(),
-        })
-    }
-
+impl Explorer<'_, '_> {
     /// The ids that the host's packets can already take to each port, the likeliest first.
     fn routed_ids(&self, switch: usize) -> BTreeMap<u8, Vec<u16>> {
         let (survey, mut ids) = (&self.survey, BTreeMap::<_, Vec<_>>::new());
@@ -256,7 +66,7 @@ impl<'a> Explorer<'a, '_> {
         ids
     }
 
-    fn enter(&mut self, switch: usize) {
+    pub(super) fn enter(&mut self, switch: usize) {
         self.routed.insert(switch, self.routed_ids(switch));
         let ports = 0..self.survey.devices[switch].node.ports;
         self.queues[0].extend(ports.map(|port| SwitchPort { switch, port }));

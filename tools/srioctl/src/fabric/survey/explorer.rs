@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a survey is told, and what it keeps while it walks.
+
+use super::found::{Survey, SwitchPort};
+use crate::progress::Progress;
+use srioctl::port_write::Profile;
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    time::Instant,
+};
+
+/// What is known before the walk.
+#[derive(Default)]
+pub struct Brief {
+    /// Ids that may be in use, the link partner's first.
+    pub hints: Vec<u16>,
+    /// Whether to look only where a route leads.
+    pub only_routed: bool,
+    /// Whether no other card can have the host's id, so that a route of it elsewhere is stale.
+    pub owns_id: bool,
+    /// The profile of switches of unknown identity, by the ports that lead to them and in general.
+    pub profiles: HashMap<Vec<u8>, Profile>,
+    pub assumed: Option<Profile>,
+}
+
+pub(super) struct Explorer<'a, 'b> {
+    pub(super) survey: Survey<'a>,
+    pub(super) brief: &'b Brief,
+    /// By approach.
+    pub(super) queues: [VecDeque<SwitchPort>; 3],
+    /// For each switch, the ids that it routes to each port and that have not been tried.
+    pub(super) routed: HashMap<usize, BTreeMap<u8, Vec<u16>>>,
+    /// The devices with several ports, by identity and tag.
+    pub(super) seen: HashMap<(u32, u32), usize>,
+    pub(super) lock_deadline: Option<Instant>,
+    /// Whether another host has ended a walk of its own meanwhile.
+    pub(super) overtaken: bool,
+    pub(super) progress: Progress,
+}
