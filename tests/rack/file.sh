@@ -57,6 +57,15 @@ shows 'port 1, 4x: dsp1 endpoint' fabric
 same "$(srioctl route trace dsp2 --from fpga | cut -d : -f 1 | xargs)" 'plain rxs leaf'
 shows '^plain: id 128 to port 0 \(fpga\), port 1 \(spare\), port 4 \(top\)$' route show plain
 
+# A name follows its card, whatever ids another host hands out.
+simctl poke node5 0x60 0x160016
+simctl poke node6 0x60 0x150015
+srioctl route set leaf 0x16 1
+srioctl route set leaf 0x15 2
+shows 'from id 22$' doorbell dsp1 5 --echo
+srioctl up
+same "$(id_of node5) $(id_of node6)" '21 22'
+
 # What is saved brings the same rack up from nothing.
 srioctl route >/tmp/routes
 srioctl save >/tmp/saved.toml

@@ -89,6 +89,15 @@ tells 'port 1: up' simctl retry node5 off
 eventually is_healthy
 talks
 
+# With no watch, looking at it again and again does not cut its switch off.
+stop_watch
+simctl retry node5 on
+simctl write node1 "$(id_of node5)" 0 256 kind=nwrite count=50 >/dev/null
+for _ in 1 2 3; do complains 'port 1 to .*takes no packets'; done
+same "$(wc -l </tmp/out)" 1
+simctl retry node5 off
+start_watch --heal
+
 # Another kind of card is a new one.
 simctl set node1 identity 0x0002fffe
 tells 'added at id' simctl reset node1

@@ -25,7 +25,7 @@ pub mod status;
 mod switches;
 pub mod up;
 
-use crate::{device, output::Output};
+use crate::{device, fabric::topology::Topology, output::Output};
 use anyhow::Result;
 use srioctl::port_write::Profile;
 
@@ -40,5 +40,10 @@ impl Context {
     /// The mport id to work on.
     pub fn port(&self) -> Result<u8> {
         self.port.map_or_else(device::first_port, Ok)
+    }
+
+    /// What is on record of that port's devices.
+    pub fn known(&self) -> Result<Topology> {
+        Topology::known(self.port()?, self.profile)
     }
 }

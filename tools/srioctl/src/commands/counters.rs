@@ -149,11 +149,7 @@ pub fn read(scene: &mut Scene) -> Result<Vec<Counters>> {
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = Mport::open_to_look(port)?;
-    let mut scene = Scene::glance(
-        &mport,
-        &Topology::known(port, context.profile)?,
-        Scope::Everything,
-    )?;
+    let mut scene = Scene::glance(&mport, &context.known()?, Scope::Everything)?;
     scene.survey.require_partner()?;
     let all = read(&mut scene)?;
     let titles: [&dyn fmt::Display; 7] = [

@@ -143,7 +143,7 @@ impl Sketch<'_> {
                 && found.is_some()
                 && matches!(
                     self.survey.port(SwitchPort { switch, port }).far,
-                    Far::Silent(_) | Far::OutOfStep
+                    Far::Silent(_) | Far::OutOfStep | Far::Stalled
                 )
             {
                 last.problems.push("silent");
@@ -344,7 +344,7 @@ impl Fabric {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let port = context.port()?;
         let mport = Mport::open_to_look(port)?;
-        let (mut survey, topology) = Topology::known(port, context.profile)?.survey(&mport)?;
+        let (mut survey, topology) = context.known()?.survey(&mport)?;
         survey.finish()?;
         if topology.devices.is_empty() {
             survey.require_partner()?;

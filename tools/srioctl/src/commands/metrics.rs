@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     device::mport::Mport,
-    fabric::topology::Topology,
     output::Output,
     rack::scene::{Scene, Scope},
 };
@@ -127,11 +126,7 @@ impl Exposition<'_> {
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = Mport::open_to_look(port)?;
-    let mut scene = Scene::glance(
-        &mport,
-        &Topology::known(port, context.profile)?,
-        Scope::Everything,
-    )?;
+    let mut scene = Scene::glance(&mport, &context.known()?, Scope::Everything)?;
     let ports = counters::read(&mut scene)?;
     let output = &mut context.output;
     let mut exposition = Exposition { output, port };

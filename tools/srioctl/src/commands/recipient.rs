@@ -4,11 +4,13 @@
 
 use crate::{
     device::mport::{Mport, Target},
+    fabric::node::TAG,
     fabric::topology::{Device, TO_ENDPOINT, Topology, listing},
     failure::usage,
     files, number,
 };
 use anyhow::{Result, ensure};
+use srioctl::event::TAG_DEVICE;
 
 #[derive(Clone)]
 pub enum Recipient {
@@ -17,13 +19,34 @@ pub enum Recipient {
 }
 
 fn with_named<T>(port: u8, name: &str, take: impl Fn(&Device) -> Result<T>) -> Result<T> {
-    // Only a device that is not on record has to be looked for in the fabric.
-    let known = Topology::known(port, None)?;
-    if let Some(device) = known.named(name).ok().filter(|device| device.is_routed) {
+    let (known, mport) = (Topology::known(port, None)?, Mport::open_to_look(port)?);
+    // The kernel's name stands for an address. The rack file's stands for a slot, whose card another
+    // host may have renumbered since it was recorded.
+    let is_in_place = |device: &Device| {
+        !device.name.eq_ignore_ascii_case(name)
+            || known.slot_of(device).is_none()
+            || (device.has_own_tag
+                && mport
+                    .read(device.target(), TAG)
+                    .ok()
+                    .map(|tag| tag & TAG_DEVICE)
+                    == device.tag)
+    };
+    if let Some(device) = known
+        .named(name)
+        .ok()
+        .filter(|&device| device.is_routed && is_in_place(device))
+    {
         return take(device);
     }
-    let (_, topology) = known.survey_routed(&Mport::open_to_look(port)?)?;
-    let device = topology.named(name)?;
+    let (survey, mut topology) = known.survey_routed(&mport)?;
+    let index = topology.index_of(name)?;
+    ensure!(
+        index < survey.devices.len(),
+        "{name} does not answer; see `srioctl check`"
+    );
+    let device = &mut topology.devices[index];
+    device.refresh(&survey, index);
     ensure!(
         device.is_routed,
         "{name} has no id that leads to it; run `srioctl up`"

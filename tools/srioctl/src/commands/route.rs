@@ -8,7 +8,6 @@ use crate::{
     fabric::{
         routes::{Route, by_route, ranges},
         survey::{Far, SwitchPort},
-        topology::Topology,
     },
     failure::{usage, warn},
     number,
@@ -329,11 +328,7 @@ impl Routing {
             Action::Show { .. } | Action::Trace { .. } => Mport::open_to_look(port),
             Action::Set { .. } | Action::Group { .. } => Mport::open(port, Access::Write),
         }?;
-        let scene = &mut Scene::look(
-            &mport,
-            &Topology::known(port, context.profile)?,
-            Scope::Everything,
-        )?;
+        let scene = &mut Scene::look(&mport, &context.known()?, Scope::Everything)?;
         scene.survey.require_partner()?;
         let output = &mut context.output;
         match action {

@@ -5,7 +5,6 @@
 use super::Context;
 use crate::{
     device::{Access, mport::Mport},
-    fabric::topology::Topology,
     failure::warn,
     rack::{
         describe::describe,
@@ -18,11 +17,7 @@ use anyhow::Result;
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = Mport::open(port, Access::Write)?;
-    let mut scene = Scene::look(
-        &mport,
-        &Topology::known(port, context.profile)?,
-        Scope::Everything,
-    )?;
+    let mut scene = Scene::look(&mport, &context.known()?, Scope::Everything)?;
     scene.survey.require_partner()?;
     let rack = describe(&mut scene)?;
     // The file has the rack as it is, so a fault would become the rule unseen.

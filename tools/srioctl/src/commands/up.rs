@@ -77,13 +77,12 @@ impl Up {
         let mut tell = |change: Change| {
             changes += 1;
             let _ = output.report(&change).and_then(|()| output.flush());
-            Ok(())
         };
         if let Some(id) = rack.host_id.filter(|&id| id != mport.host_id()) {
             if !dry_run {
                 mport.set_host_id(id)?;
             }
-            tell(Change::other("host", "id", format!("set the id to {id}")))?;
+            tell(Change::other("host", "id", format!("set the id to {id}")));
         }
         mport.require_id()?;
         let orders = Orders {
@@ -94,9 +93,10 @@ impl Up {
         let known = Topology::recorded(port, context.profile, rack)?;
         let Outcome {
             mut scene,
+            veto,
             obstacles,
         } = bring_up(&mport, &known, orders, &mut tell)?;
-        obstacles.iter().for_each(warn);
+        veto.iter().chain(&obstacles).for_each(warn);
 
         let mut problems = problems::find(&mut scene, false)?;
         // What a dry run would mend is among its changes, and only a file that was named is binding.
@@ -122,6 +122,10 @@ impl Up {
         ensure!(
             dry_run || grave == 0,
             "not every card can be reached; problems: {grave}"
+        );
+        ensure!(
+            dry_run || obstacles.is_empty(),
+            "not every change could be made"
         );
         printed
     }

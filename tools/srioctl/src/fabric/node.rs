@@ -2,16 +2,19 @@
 
 //! The standard registers of one device.
 
-use super::port_state::PortState;
+use super::port_state::{PortState, is_retried};
 pub use crate::device::mport::BASE_ID;
 use crate::device::mport::{Mport, Target};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use srio_link::{
-    Layout, Map,
+    Layout, Map, Numbering,
     regs::{self, Register},
 };
-use std::{thread, time::Duration};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 pub const IDENTITY: u32 = 0x00;
 const FIRST_BLOCK: u32 = 0x0c;
@@ -37,6 +40,8 @@ const ERROR_BLOCK: u32 = 7;
 const HOT_SWAP_BLOCK: u32 = 0x17;
 /// Stops the walk of a circular list of extended-features blocks.
 const MOST_BLOCKS: usize = 32;
+/// How long a port may take nothing, as the driver allows too: slow is not dead.
+pub const PATIENCE: Duration = Duration::from_millis(100);
 const LOOKS: usize = 5;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
 
@@ -219,17 +224,46 @@ impl<'a> Node<'a> {
         Ok((holder != UNLOCKED).then_some(holder))
     }
 
-    /// A port's state, less the stops and retries that hardware gets over by itself.
+    /// A port's state, less the stops that hardware gets over by itself.
     pub fn lasting_port_state(&self, port: u8) -> Result<PortState> {
         let mut state = self.port_state(port)?;
         for _ in 0..LOOKS {
-            if !state.is_held() && !(state.is_up() && state.is_stopped()) {
+            if !(state.is_up() && state.is_stopped()) {
                 break;
             }
             thread::sleep(BETWEEN_LOOKS);
             state = self.port_state(port)?;
         }
         Ok(state)
+    }
+
+    /// The ackID of the packet that a port's partner keeps refusing for lack of room, if any.
+    pub fn refused_packet(&self, port: u8, status: u32) -> Result<Option<u32>> {
+        let numbering = Numbering::new(self.map, status);
+        let ack_ids =
+            is_retried(status).then(|| numbering.read(|register| self.get(register, port)));
+        Ok(ack_ids.transpose()?.map(|ack_ids| ack_ids.outstanding))
+    }
+
+    /// Whether a port's partner takes no packet for that long.
+    ///
+    /// Such a card must be sent nothing. Two requests for it fill the buffers that its switch keeps
+    /// for maintenance, and the switch itself can then no longer be reached.
+    pub fn is_stalled(&self, port: u8, patience: Duration) -> Result<bool> {
+        let refused = || self.refused_packet(port, self.get(regs::STATUS, port)?);
+        let (start, first) = (Instant::now(), refused()?);
+        if first.is_some() && self.mport.is_writable() {
+            // If that packet has been dropped, this does not come back.
+            self.clear_status(port, regs::status::RETRY_SEEN)?;
+            thread::sleep(BETWEEN_LOOKS);
+        }
+        while first.is_some() && refused()? == first {
+            if start.elapsed() >= patience {
+                return Ok(true);
+            }
+            thread::sleep(BETWEEN_LOOKS);
+        }
+        Ok(false)
     }
 
     pub fn port_state(&self, port: u8) -> Result<PortState> {

@@ -7,6 +7,8 @@ use srio_link::{
     regs::{control, status},
 };
 
+pub const PORT_ENABLES: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
+
 /// The states in which a trained port carries nothing until it is repaired.
 const STOPPED: u32 = status::PORT_ERROR | status::INPUT_STOPPED | status::OUTPUT_STOPPED;
 
@@ -19,6 +21,13 @@ pub struct PortState {
 pub fn status_names(bits: u32) -> Vec<&'static str> {
     let set = status::NAMES.iter().filter(|(mask, _)| bits & mask != 0);
     set.map(|&(_, name)| name).collect()
+}
+
+/// Whether a port's partner has no room for a packet that waits. Under load that comes and goes.
+pub fn is_retried(bits: u32) -> bool {
+    // The first of these outlives a packet that a lockout has dropped, and the second is sticky.
+    let both = status::OUTPUT_RETRIED | status::RETRY_SEEN;
+    status::is_trained(bits) && bits & (both | status::OUTPUT_STOPPED) == both
 }
 
 impl PortState {
@@ -36,11 +45,6 @@ impl PortState {
 
     pub fn carries_traffic(self) -> bool {
         self.is_up() && !self.is_locked_out() && !self.is_stopped()
-    }
-
-    /// Whether the partner refuses a packet that waits. Under load that comes and goes.
-    pub fn is_held(self) -> bool {
-        self.is_up() && self.status & status::OUTPUT_HELD != 0
     }
 
     pub fn is_disabled(self) -> bool {

@@ -12,4 +12,4 @@ mod loans;
 mod meet;
 
 pub use explorer::Brief;
-pub use found::{Far, Found, Survey, SwitchPort};
+pub use found::{Far, Found, Survey, SwitchPort, ports_from_host};

@@ -30,6 +30,8 @@ pub struct Orders {
 pub struct Outcome<'a> {
     /// The last look. Its topology is the one that was recorded.
     pub scene: Scene<'a>,
+    /// Why the fabric was left alone, if it was.
+    pub veto: Option<String>,
     /// What could not be done.
     pub obstacles: BTreeSet<String>,
 }
@@ -88,7 +90,7 @@ pub fn bring_up<'a>(
     mport: &'a Mport,
     known: &Topology,
     orders: Orders,
-    mut tell: impl FnMut(Change) -> Result<()>,
+    mut tell: impl FnMut(Change),
 ) -> Result<Outcome<'a>> {
     let (mut tried, mut obstacles) = (HashSet::new(), BTreeSet::new());
     let (mut rounds, mut known) = (1..MOST_ROUNDS, known.clone());
@@ -96,14 +98,13 @@ pub fn bring_up<'a>(
         let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
         let mut plan = Plan::new(&mut scene)?;
-        if let Some(why) = veto(&scene, orders) {
-            obstacles.insert(why);
+        if veto(&scene, orders).is_some() {
             break scene;
         }
         if orders.dry_run {
             foresee(&mut scene, &plan);
             obstacles.extend(plan.obstacles);
-            plan.changes.into_iter().try_for_each(&mut tell)?;
+            plan.changes.into_iter().for_each(&mut tell);
             break scene;
         }
         // A register that does not keep what it is given must not be written for ever.
@@ -124,7 +125,7 @@ pub fn bring_up<'a>(
         for (done, change) in plan.changes.into_iter().enumerate() {
             progress.count(done);
             match tolerate(change.make(&mut scene.survey))? {
-                Ok(()) => tell(change)?,
+                Ok(()) => tell(change),
                 Err(why) => drop(
                     obstacles.insert(format!("{}: cannot {}: {why}", change.device, change.text)),
                 ),
@@ -133,6 +134,7 @@ pub fn bring_up<'a>(
         obstacles.extend(tolerate(scene.survey.finish())?.err());
     };
 
+    let veto = veto(&scene, orders);
     if !orders.dry_run {
         settle(&mut scene);
     }
@@ -143,11 +145,19 @@ pub fn bring_up<'a>(
     }
     // Before the turn ends, so that `watch` never acts on the old map.
     obstacles.extend(tolerate(scene.survey.give_back())?.err());
-    Kernel::open(mport, orders.dry_run)?.reconcile(&mut topology, present, tell)?;
+    obstacles.extend(Kernel::open(mport, orders.dry_run)?.reconcile(
+        &mut topology,
+        present,
+        tell,
+    )?);
     if !orders.dry_run {
         topology.record()?;
     }
     topology.christen();
     (scene.occupants, scene.topology) = (topology.occupants(), topology);
-    Ok(Outcome { scene, obstacles })
+    Ok(Outcome {
+        scene,
+        veto,
+        obstacles,
+    })
 }

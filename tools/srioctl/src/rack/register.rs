@@ -6,6 +6,7 @@ use super::change::Change;
 use crate::{
     device::{Access, log::Log, mport::Mport},
     fabric::topology::{Device, Topology, listing},
+    failure::tolerate,
 };
 use anyhow::{Context, Result};
 use srioctl::event::TAG_DEVICE;
@@ -70,13 +71,14 @@ impl<'a> Kernel<'a> {
     }
 
     /// Removes the entries that are not those of a device of `topology` at its present address,
-    /// and adds the devices among the first `present` that have an address and no entry.
+    /// and adds the devices among the first `present` that have an address and no entry. Returns why any failed.
     pub fn reconcile(
         &mut self,
         topology: &mut Topology,
         present: usize,
-        mut tell: impl FnMut(Change) -> Result<()>,
-    ) -> Result<()> {
+        mut tell: impl FnMut(Change),
+    ) -> Result<Vec<String>> {
+        let mut failures = Vec::new();
         let mut valid = HashSet::new();
         for device in topology
             .devices
@@ -100,12 +102,14 @@ impl<'a> Kernel<'a> {
                 .filter(|name| !valid.contains(*name))
                 .cloned(),
         ) {
-            self.remove_entry(&name)?;
-            tell(Change::other(
-                &name,
-                "remove",
-                "remove it from the kernel".into(),
-            ))?;
+            match tolerate(self.remove_entry(&name))? {
+                Ok(()) => tell(Change::other(
+                    &name,
+                    "remove",
+                    "remove it from the kernel".into(),
+                )),
+                Err(why) => failures.push(why),
+            }
         }
 
         let mut names: HashSet<_> = topology
@@ -132,13 +136,15 @@ impl<'a> Kernel<'a> {
                     .listed_as
                     .extend(candidates.find(|name| names.insert(name.clone())));
             }
-            self.add(device)?;
             let text = format!("add it to the kernel as {}", device.listed_as[0]);
-            tell(Change {
-                index,
-                ..Change::other(&device.name, "add", text)
-            })?;
+            match tolerate(self.add(device))? {
+                Ok(()) => tell(Change {
+                    index,
+                    ..Change::other(&device.name, "add", text)
+                }),
+                Err(why) => failures.push(why),
+            }
         }
-        Ok(())
+        Ok(failures)
     }
 }

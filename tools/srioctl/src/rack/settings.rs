@@ -4,13 +4,12 @@
 
 use super::{change::Action, scene::Scene};
 use crate::fabric::{
-    changes::Setting, cps, error_rate, node::DISCOVERED, routes::ranges, survey::Far,
+    changes::Setting, cps, error_rate, node::DISCOVERED, port_state::PORT_ENABLES, routes::ranges,
+    survey::Far,
 };
 use anyhow::Result;
 use srio_link::regs::{self, MASTER_ENABLE, control, status};
 use srioctl::rack_file::Reports;
-
-const PORT_ENABLES: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
 
 /// The kind of a change, its words and its action.
 pub type Need = (&'static str, String, Action);

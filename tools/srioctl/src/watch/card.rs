@@ -7,6 +7,7 @@ use crate::fabric::{
     cps, error_rate,
     multicast::Writes,
     node::{self, DISCOVERED, Node},
+    port_state::PORT_ENABLES,
     routes::{self, Cell, DEFAULT_PORT, Route, Table},
     survey::SwitchPort,
     topology::Topology,
@@ -15,8 +16,6 @@ use anyhow::{Result, ensure};
 use srio_link::regs::{self, MASTER_ENABLE, control};
 use srioctl::rack_file::Reports;
 use std::collections::BTreeSet;
-
-const PORT_ENABLES: u32 = control::INPUT_ENABLE | control::OUTPUT_ENABLE;
 
 #[derive(Clone)]
 pub struct Card<'a> {

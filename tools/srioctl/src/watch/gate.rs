@@ -5,18 +5,25 @@
 //! A switch queues packets for a card that has gone or hangs, and then blocks every sender whose
 //! next packet is for it. A port that is locked out drops them instead.
 
-use crate::fabric::{changes::Setting, node::Node, port_state::PortState, resync::resync_output};
-use anyhow::Result;
-use srio_link::{
-    Numbering,
-    regs::{self, control, status},
+use crate::fabric::{
+    changes::Setting,
+    node::{Node, PATIENCE},
+    port_state::PortState,
+    resync::resync_output,
 };
-use std::time::{Duration, Instant};
+use anyhow::Result;
+use srio_link::regs::{self, control};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
-/// How long a port may take nothing, as the driver allows too: slow is not dead.
-const PATIENCE: Duration = Duration::from_millis(100);
-/// How often it has to be seen so. A port that moves shows the same ackID once in 32 times.
+/// How often a port has to be seen stalled. A port that moves shows the same ackID once in 32 times.
 const LOOKS: u8 = 5;
+/// A hung card's port is opened now and then: how long for packets to come, and for one to pass.
+const REFILL: Duration = Duration::from_millis(1);
+const TRIAL: Duration = Duration::from_millis(4);
+/// The pauses between those trials.
 const FIRST_TRIAL: Duration = Duration::from_millis(500);
 const LAST_TRIAL: Duration = Duration::from_secs(4);
 
@@ -68,7 +75,10 @@ impl Gate {
 
     /// Whether it needs another look soon.
     pub fn is_in_doubt(&self) -> bool {
-        self.stall.is_some() && !self.is_hung()
+        match self.hung {
+            Some(wait) => wait > FIRST_TRIAL && !self.is_shut(),
+            None => self.stall.is_some_and(|stall| stall.looks > 1),
+        }
     }
 
     pub fn is_shut(&self) -> bool {
@@ -112,25 +122,21 @@ impl Gate {
         if is_new_card {
             self.hung = None;
         }
-        if !may_hang
-            || !state.is_held()
-            || state.status & status::OUTPUT_STOPPED != 0
-            || self.is_shut()
-        {
+        let is_watched = may_hang && !self.is_shut();
+        let Some(outstanding) = switch
+            .refused_packet(port, state.status)?
+            .filter(|_| is_watched)
+        else {
             // With nobody to lock it out, a port that moves again shows that the card does.
             self.hung = self.hung.filter(|&wait| wait > FIRST_TRIAL);
             self.stall = None;
             return Ok(());
-        }
-        let ack_ids =
-            Numbering::new(switch.map, state.status).read(|register| switch.get(register, port))?;
-        let unmoved = self
-            .stall
-            .filter(|stall| stall.outstanding == ack_ids.outstanding);
+        };
+        let unmoved = self.stall.filter(|stall| stall.outstanding == outstanding);
         let stall = self.stall.insert(Stall {
             since: unmoved.map_or(now, |stall| stall.since),
             looks: unmoved.map_or(1, |stall| stall.looks.saturating_add(1)),
-            outstanding: ack_ids.outstanding,
+            outstanding,
         });
         if now - stall.since >= PATIENCE && stall.looks >= LOOKS {
             self.hung.get_or_insert(FIRST_TRIAL);
@@ -145,22 +151,30 @@ impl Gate {
                 lock(switch, port, true)?;
                 Lockout::Empty { is_ours: true }
             }
-            (Lockout::None, Some(wait)) if self.stall.is_some() => {
-                lock(switch, port, true)?;
-                self.hung = Some(LAST_TRIAL.min(2 * wait));
-                Lockout::Hung(now + wait)
-            }
+            (Lockout::None, Some(wait)) if self.stall.is_some() => self.shut(switch, port, wait)?,
             (Lockout::Empty { .. }, _) if self.down_since.is_none() => {
                 lock(switch, port, false)?;
                 self.was_unlocked = true;
                 Lockout::None
             }
-            (Lockout::Hung(trial), _) if now >= trial => {
-                return self.open(switch, port).map(|()| true);
+            (Lockout::Hung(trial), Some(wait)) if now >= trial => {
+                // Its neighbours' packets wait meanwhile, so this cannot be left to the next poll.
+                self.open(switch, port)?;
+                thread::sleep(REFILL);
+                match switch.is_stalled(port, TRIAL)? {
+                    true => self.shut(switch, port, wait)?,
+                    false => Lockout::None,
+                }
             }
             _ => return Ok(false),
         };
         Ok(true)
+    }
+
+    fn shut(&mut self, switch: &Node, port: u8, wait: Duration) -> Result<Lockout> {
+        lock(switch, port, true)?;
+        self.hung = Some(LAST_TRIAL.min(2 * wait));
+        Ok(Lockout::Hung(Instant::now() + wait))
     }
 
     /// Lifts a lockout of our own.

@@ -230,8 +230,14 @@ impl<'a> Healer<'a> {
                 .switches
                 .state(at)
                 .is_some_and(|state| state.is_stopped());
+            let is_on_trial = round
+                .switches
+                .gate(at)
+                .is_some_and(|gate| gate.is_hung() && gate.is_in_doubt());
             if round.switches.take_bounce(at) {
                 slot.note_bounce();
+            } else if is_on_trial {
+                slot.due = None;
             } else if is_stopped && slot.failures == 0 {
                 (slot.due, slot.memory.bounced) = (None, true);
             }

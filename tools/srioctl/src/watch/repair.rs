@@ -12,13 +12,13 @@ use crate::{
     fabric::{
         changes::temporarily,
         cps::{self, Origin},
-        node::{FEATURES, IDENTITY, Node, SWITCH, TAG},
-        resync::{Partner, resync},
+        node::{FEATURES, IDENTITY, Node, PATIENCE, SWITCH, TAG},
+        resync::{Partner, is_out_of_step, resync},
         routes::Table,
         topology::Topology,
     },
 };
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use srio_link::regs;
 
 /// A switch, and its port that leads to a card.
@@ -105,6 +105,22 @@ impl<'a> Patient<'a, '_> {
         was_reset(&node, self.topology, self.index, may_select)
     }
 
+    /// Fails for a card that must be [sent nothing](Node::is_stalled).
+    fn require_room(&self) -> Result<()> {
+        let hop = self
+            .path
+            .last()
+            .filter(|_| !self.topology.devices[self.index].is_switch());
+        let is_stalled = hop
+            .map(|hop| hop.switch.is_stalled(hop.port, PATIENCE))
+            .transpose()?;
+        ensure!(
+            is_stalled != Some(true),
+            "its link is up, but it takes no packets"
+        );
+        Ok(())
+    }
+
     /// Reads its settings, if they are `stale` or unknown.
     fn learn(&mut self, stale: bool) -> Result<()> {
         let (mport, device) = (self.mport, &self.topology.devices[self.index]);
@@ -152,7 +168,8 @@ impl<'a> Patient<'a, '_> {
         // packets, so a card that is merely slow or silent gets none.
         if let Some(Hop { switch, port, .. }) = self.path.last()
             && (switch.port_state(*port)?.is_stopped()
-                || (self.memory.bounced && mport.read(target, TAG).is_err()))
+                || (self.memory.bounced
+                    && (is_out_of_step(switch, *port)? || mport.read(target, TAG).is_err())))
         {
             let partner = card.map(|card| Partner {
                 node: card.node.at(target),
@@ -188,28 +205,23 @@ impl<'a> Patient<'a, '_> {
         if id != unassigned && self.has_routes()? && self.repair_as(id).is_ok() {
             return Ok(());
         }
+        self.require_room()?;
         with_route(path, || self.repair_as(unassigned))
     }
 
     pub fn check(mut self, is_stale: bool) -> Result<Repairs> {
         let (device, last) = (&self.topology.devices[self.index], self.path.last());
-        let ask = || self.is_reset(device.target(), false);
-        let probe = || match last {
-            // No report tells of a reset before the start, and asking such a card stops the port.
-            Some(hop) if self.memory.card.is_none() => hop.unreported(ask),
-            _ => ask(),
-        };
-        let state = || last.map(|hop| hop.switch.port_state(hop.port)).transpose();
-        let is_stopped =
-            self.memory.card.is_none() && state()?.is_some_and(|state| state.is_stopped());
-        if !is_stopped && !self.memory.bounced {
-            match probe() {
+        self.require_room()?;
+        // No report tells of a reset before the start, and asking such a card would stop the port.
+        if let Some(hop @ Hop { switch, port, .. }) = last.filter(|_| self.memory.card.is_none()) {
+            self.memory.bounced |= switch.port_state(*port)?.is_stopped()
+                || hop.unreported(|| is_out_of_step(switch, *port))?;
+        }
+        if !self.memory.bounced {
+            match self.is_reset(device.target(), false) {
                 Ok(false) => return self.learn(is_stale).map(|()| self.repairs),
-                // More requests would only wait behind that one.
-                Err(error) if state()?.is_some_and(|it| it.is_held() && !it.is_stopped()) => {
-                    return Err(error);
-                }
-                _ => {}
+                Ok(true) => {}
+                Err(_) => self.require_room()?,
             }
         }
         match last {

@@ -146,6 +146,13 @@ impl<'a> Switches<'a> {
         })
     }
 
+    pub fn is_any_in_doubt(&self) -> bool {
+        self.0
+            .values()
+            .flat_map(|switch| &switch.ports)
+            .any(|port| port.gate.is_in_doubt())
+    }
+
     pub fn open_gates(&mut self) -> Result<()> {
         self.for_gates(|gate, node, at| gate.open(node, at.port).map(|()| false))
     }

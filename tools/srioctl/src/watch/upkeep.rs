@@ -53,10 +53,11 @@ impl Watch<'_> {
             topology.forget(|index| replaced.contains(&index));
             return self.adopt(topology);
         }
-        match self.unserved() {
-            ports if self.newcomers.is_due(&ports) => self.welcome(),
-            _ => Ok(()),
+        // A look takes long, and a card that hangs meanwhile would block the rack.
+        if !self.switches.is_any_in_doubt() && self.newcomers.is_due(&self.unserved()) {
+            self.welcome()?;
         }
+        Ok(())
     }
 
     fn unserved(&self) -> Ports {
@@ -83,13 +84,14 @@ impl Watch<'_> {
         let (start, mut added) = (Instant::now(), BTreeSet::new());
         let outcome = bring_up(self.mport, &self.topology, orders, |change| {
             added.extend((change.change == "add").then_some(change.index));
-            Ok(())
         });
         let outcome = outcome.and_then(
             |Outcome {
                  mut scene,
+                 veto,
                  mut obstacles,
              }| {
+                obstacles.extend(veto);
                 let problems = problems::find(&mut scene, false)?.into_iter();
                 let of_newcomers = problems.filter(|it| {
                     matches!(

@@ -7,7 +7,8 @@ use super::found::{Far, Survey, SwitchPort};
 use crate::{
     device::mport::Mport,
     fabric::{
-        node::BOOT_ID,
+        node::{BOOT_ID, PATIENCE},
+        port_state::is_retried,
         resync::is_out_of_step,
         routes::{Route, Table},
     },
@@ -191,7 +192,21 @@ impl Explorer<'_, '_> {
                 return Ok(());
             }
         }
+        // Maintenance overtakes what waits for a switch.
+        let is_trunk = self
+            .brief
+            .switches
+            .contains_key(&self.survey.ports_to(Some(at)));
         for via in tolerate(self.ids_to_try(at, approach))?.unwrap_or_default() {
+            if !is_trunk && is_retried(self.survey.port(at).state.status) {
+                let switch = self.survey.reach(at.switch);
+                if tolerate(switch.and_then(|switch| switch.is_stalled(at.port, PATIENCE)))?
+                    == Ok(true)
+                {
+                    *self.far(at) = Far::Stalled;
+                    return Ok(());
+                }
+            }
             match briefly(self.ask(at, via))? {
                 Ok((switch, port)) => {
                     *self.far(at) = Far::Device(switch, port);
@@ -208,7 +223,7 @@ impl Explorer<'_, '_> {
                 .and_then(|it| it.lasting_port_state(at.port));
             if let Ok(state) = tolerate(state)? {
                 self.survey.devices[at.switch].ports[usize::from(at.port)].state = state;
-                if !state.carries_traffic() || state.is_held() {
+                if !state.carries_traffic() {
                     return Ok(());
                 }
             }

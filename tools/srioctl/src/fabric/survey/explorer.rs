@@ -19,8 +19,9 @@ pub struct Brief {
     pub only_routed: bool,
     /// Whether no other card can have the host's id, so that a route of it elsewhere is stale.
     pub owns_id: bool,
-    /// The profile of switches of unknown identity, by the ports that lead to them and in general.
-    pub profiles: HashMap<Vec<u8>, Profile>,
+    /// The switches that are expected, by the ports that lead to them.
+    pub switches: HashMap<Vec<u8>, Option<Profile>>,
+    /// The profile of other switches of unknown identity.
     pub assumed: Option<Profile>,
 }
 

@@ -21,6 +21,13 @@ pub struct SwitchPort {
     pub port: u8,
 }
 
+/// Turns round a way that is given from its far end.
+pub fn ports_from_host(way: impl Iterator<Item = u8>) -> Vec<u8> {
+    let mut ports = Vec::from_iter(way);
+    ports.reverse();
+    ports
+}
+
 /// What is at the far end of a link.
 #[derive(Clone, PartialEq)]
 pub enum Far {
@@ -33,6 +40,8 @@ pub enum Far {
     Silent(String),
     /// It expects another ackID than this end would send, and so has not been asked.
     OutOfStep,
+    /// It takes no packets.
+    Stalled,
 }
 
 impl Far {
@@ -123,6 +132,11 @@ impl<'a> Survey<'a> {
     /// `at`, and then the ports that lead to it, the nearest to it first.
     pub fn way_to(&self, at: Option<SwitchPort>) -> impl Iterator<Item = SwitchPort> {
         std::iter::successors(at, |at| self.devices[at.switch].parent)
+    }
+
+    /// The numbers of those ports, from the host on.
+    pub fn ports_to(&self, at: Option<SwitchPort>) -> Vec<u8> {
+        ports_from_host(self.way_to(at).map(|at| at.port))
     }
 
     /// Whether the host's packets for `id` leave by `at`, the way that the survey came.

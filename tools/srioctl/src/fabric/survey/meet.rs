@@ -106,9 +106,12 @@ impl<'a> Explorer<'a, '_> {
     }
 
     fn profile_at(&self, at: Option<SwitchPort>, identity: u32) -> Option<Profile> {
-        let mut ports: Vec<_> = self.survey.way_to(at).map(|at| at.port).collect();
-        ports.reverse();
-        let said = self.brief.profiles.get(&ports).copied();
+        let said = self
+            .brief
+            .switches
+            .get(&self.survey.ports_to(at))
+            .copied()
+            .flatten();
         models::profile(identity, said.or(self.brief.assumed))
     }
 

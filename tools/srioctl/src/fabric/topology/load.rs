@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     device::{folder, mport::Mport},
-    fabric::survey::{Brief, Far, Survey},
+    fabric::survey::{Brief, Far, Survey, ports_from_host},
     files,
 };
 use anyhow::{Result, bail};
@@ -44,15 +44,13 @@ impl Topology {
         {
             let mapped = map.devices.iter().flat_map(|device| &device.listed_as);
             let mapped: HashSet<_> = mapped.cloned().collect();
-            for mut device in devices
-                .into_iter()
-                .filter(|device| !mapped.contains(&device.name))
-            {
-                device.place = Place::Unknown;
-                device.links.fill(None);
-                map.devices.push(device);
+            let mut others = devices.clone();
+            others.retain(|device| !mapped.contains(&device.name));
+            // A scan that came later has renumbered everything.
+            if others.iter().all(|device| device.place == Place::Unknown) {
+                map.devices.extend(others);
+                devices = map.devices;
             }
-            devices = map.devices;
         }
         let mut topology = Self {
             port,
@@ -80,19 +78,16 @@ impl Topology {
 
     fn brief(&self, only_routed: bool) -> Brief {
         let rack = &self.rack;
-        let mut profiles = HashMap::new();
-        for (_, switch) in self.switches() {
-            profiles.extend(
-                switch
-                    .profile
-                    .map(|profile| (self.ports_to(switch), profile)),
-            );
-        }
-        for slot in rack.slots.iter().filter(|slot| slot.profile.is_some()) {
+        let known = self
+            .switches()
+            .map(|(_, switch)| (self.ports_to(switch), switch.profile));
+        let mut switches: HashMap<_, _> = known.collect();
+        for slot in rack.slots.iter().filter(|slot| slot.is_switch) {
             let way = std::iter::successors(slot.at, |at| rack.slots[at.switch].at);
-            let mut ports: Vec<_> = way.map(|at| at.port).collect();
-            ports.reverse();
-            profiles.extend(slot.profile.map(|profile| (ports, profile)));
+            let profile = switches
+                .entry(ports_from_host(way.map(|at| at.port)))
+                .or_default();
+            *profile = slot.profile.or(*profile);
         }
         let routed = self.devices.iter().filter(|device| device.is_routed);
         Brief {
@@ -103,7 +98,7 @@ impl Topology {
                 .collect(),
             only_routed,
             owns_id: rack.host_id.is_some() || self.devices.iter().any(|device| device.has_own_tag),
-            profiles,
+            switches,
             assumed: self.assumed,
         }
     }

@@ -3,7 +3,10 @@
 //! The list of devices, and the ways through it.
 
 use super::device::{Device, Place};
-use crate::fabric::{routes::Route, survey::SwitchPort};
+use crate::fabric::{
+    routes::Route,
+    survey::{SwitchPort, ports_from_host},
+};
 use srioctl::{port_write::Profile, rack_file::RackFile};
 use std::{
     collections::{BTreeMap, HashMap, HashSet, VecDeque},
@@ -58,9 +61,7 @@ impl Topology {
 
     /// The numbers of those ports, from the host on.
     pub fn ports_to(&self, device: &Device) -> Vec<u8> {
-        let mut ports: Vec<_> = self.path_to(device).map(|at| at.port).collect();
-        ports.reverse();
-        ports
+        ports_from_host(self.path_to(device).map(|at| at.port))
     }
 
     /// The routes that a switch, whose port `ingress` leads to the `host`, has in this tree.

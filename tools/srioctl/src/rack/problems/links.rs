@@ -74,11 +74,15 @@ impl Problems {
             } else if port.far == Far::OutOfStep {
                 let text = "the port is as good as stopped, since the ackIDs are out of step";
                 self.add(Kind::Stopped, place(), text, RUN_UP);
+            } else if port.far == Far::Stalled {
+                self.add(
+                    Kind::Silent,
+                    place(),
+                    "the link is up, but the card takes no packets",
+                    "reset it",
+                );
             } else if let Far::Silent(why) = &port.far {
-                let text = match port.state.is_held() {
-                    true => "the link is up, but the card takes no packets".into(),
-                    false => format!("the link is up, but the card is silent ({})", why),
-                };
+                let text = format!("the link is up, but the card is silent ({why})");
                 let advice = "reset it, or if it takes only its own id, put that in the rack file";
                 self.add(Kind::Silent, place(), text, advice);
             } else if port.state.status & (status::DEGRADED | status::FAILED) != 0 {
