@@ -66,12 +66,26 @@ eventually [ "$(count node2 doorbells_received)" != 0 ]
 rmmod rionet rio_cm
 rio check 0x22 0
 
+# A port that passes only maintenance is no healthy one.
+for end in switch:0x17c node1:0x15c; do
+	simctl poke "${end%:*}" "${end#*:}" $(($(peek "${end%:*}" "${end#*:}") & ~0x600000))
+	complains 'port 1 to .*not enabled'
+	shows 'enable port' up
+done
+
+# The host does not take a card's id.
+printf 'version = 1\nhost_id = 0x22\n' >/tmp/rack.toml
+refused 1 "port 2: the host's id 34 is routed there" up /tmp/rack.toml --dry-run
+refused 1 "port 2: the host's id 34 is routed there" up /tmp/rack.toml
+shows '^port +rapidio0, id 0$' status
+healthy
+
 # A silent card is named, and holds up no other.
 simctl reset node1
 simctl reset node3
 simctl mute node1 on
 refused 1 'not every card' up
-grep -E 'port 1 to 00:e:.*: the link is up, but the card is silent' /tmp/out
+grep -E 'port 1 to 00:e:.*: the link is up, but the device is silent' /tmp/out
 same "$(id_of node3)" 1
 simctl mute node1 off
 srioctl up

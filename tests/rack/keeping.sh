@@ -21,7 +21,7 @@ srioctl up >/dev/null
 same "$(listed)" 6
 start_watch --heal
 simctl mute node3 on
-tells 'not added: .* port 1: the link is up, but the card is silent' simctl link node3 up
+tells 'not added: .* port 1: the link is up, but the device is silent' simctl link node3 up
 tells ': added at id' simctl mute node3 off
 serves node3
 tells ': added at id' simctl link leaf:9 up
@@ -47,6 +47,24 @@ tells 'added' simctl link leaf:9 up
 eventually is_healthy
 same "$(listed) $(simctl ids)" "10 $ids"
 talks
+
+# Two cards that keep their ids change slots, and a spare comes with the id of a third.
+tells 'port 2: down' sh -c 'simctl link node5 down; simctl link node6 down'
+for offset in 0x60 0x6c; do
+	value=$(peek node5 $offset)
+	simctl poke node5 $offset "$(peek node6 $offset)"
+	simctl poke node6 $offset "$value"
+done
+tells 'added' sh -c 'simctl link node5 up; simctl link node6 up'
+eventually is_healthy
+talks
+tells 'port 1: down' simctl link node3 down
+simctl poke node3 0x60 "$(peek node1 0x60)"
+simctl poke node3 0x6c 0x777
+tells 'added' simctl link node3 up
+eventually is_healthy
+talks
+same "$(listed)" 10
 
 # A switch of any family gets its routes and groups back, with the edits made meanwhile.
 srioctl route group 0x80 "$(id_of node2)" "$(id_of node3)" "$(id_of node5)" "$(id_of node6)" "$(id_of node4)"

@@ -70,6 +70,72 @@ fn what_is_installed_brings_any_fabric_up_at_boot() {
     }
 }
 
+#[test]
+fn a_link_of_a_loop_may_come_up_at_any_moment_of_a_look() {
+    script(
+        "simctl link side:2 down; srioctl up >/dev/null; ids=$(simctl ids)
+        for microseconds in $(seq 2000 1500 20000); do
+            simctl link side:2 down
+            simctl after ${microseconds}000 link side:2 up
+            shows 'switches: 5, cards: 4, changes made: 0' up
+            usleep 20000
+        done
+        same \"$(simctl ids)\" \"$ids\"",
+    )
+    .fabric_text(include_str!("../fabrics/levels.toml"))
+    .pass();
+}
+
+#[test]
+fn a_card_on_a_direct_link_may_take_only_its_own_id() {
+    script(
+        "srioctl up; unchanged; healthy; srioctl status; same $(listed) 1
+        srioctl save >/tmp/rack.toml
+        rmmod srio; modprobe srio
+        srioctl up /tmp/rack.toml
+        shows 'from id 1$' doorbell card1 7 --echo",
+    )
+    .fabric_text(include_str!("../fabrics/direct.toml"))
+    .edit_fabric(|text| {
+        text.replace(
+            r#""endpoint""#,
+            r#""endpoint", options = { other_ids = "ignore" }"#,
+        )
+    })
+    .pass();
+}
+
+#[test]
+fn new_ids_leave_room_for_fixed_ones_in_other_domains() {
+    script("simctl poke node1 0x60 0x1201; simctl poke node5 0x60 0x1203; srioctl up; talks")
+        .fabric_text(ASSORTED)
+        .edit_fabric(sixteen_bits)
+        .pass();
+}
+
+#[test]
+fn two_hosts_may_bring_one_rack_up_at_once() {
+    let at_once =
+        "barrier; srioctl up >/tmp/out || cat /tmp/out; fails grep lock /tmp/out; barrier";
+    let in_turn = "srioctl up; srioctl check; barrier";
+    let ping = |own, other| {
+        format!(
+            "modprobe rionet; ip address add 10.0.0.{own}/24 dev eth0; ip link set eth0 up
+            barrier; eventually ping -c 1 -W 1 10.0.0.{other}"
+        )
+    };
+    let peer = format!(
+        "rmmod srio; modprobe srio hdid=7; {at_once}; barrier; {in_turn}; {}",
+        ping(2, 1)
+    );
+    guest(&format!("{at_once}; {in_turn}; barrier; {}", ping(1, 2)))
+        .fabric("pair")
+        .kernel(Kernel::Bench)
+        .peer("peer", &peer)
+        .kernel(Kernel::Bench)
+        .pass();
+}
+
 fn survives(seed: u64, devices: usize, id_bits: u8, loops: usize) {
     let shape = Shape {
         seed,

@@ -64,6 +64,19 @@ pub fn folder(port: u8) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Whether another port of the same controller has a link.
+pub fn has_linked_sibling(port: u8) -> Result<bool> {
+    let controller = |port| anyhow::Ok(folder(port)?.join("device").canonicalize()?);
+    for other in ports().into_iter().filter(|&other| other != port) {
+        if controller(other)? == controller(port)?
+            && read_attribute(&folder(other)?.join("link/state"))? != "down"
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn open(path: &str, access: Access, module: &str) -> Result<File> {
     let writable = access == Access::Write;
     let opened = File::options().read(true).write(writable).open(path);

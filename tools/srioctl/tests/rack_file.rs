@@ -87,6 +87,7 @@ fn a_mistake_has_its_line_and_cause() {
         ("\"nrs1800\"", "\"rxs\"", "a profile is"),
         ("\"top:5\", ", "", "joins two ports"),
         ("ids = [0x70]", "ids = [0x122]", "two routes for id 290"),
+        ("ids = [0x122]", "ids = [0x21]", "sent past dsp"),
         ("ids = [0x70]", "ids = [0x80]", "routed by its [[group]]"),
         ("\"drop\"", "\"left\"", "a number, or \"drop\""),
         ("\"dsp\", \"fpga\"]", "\"top\"]", "no card named \"top\""),
@@ -102,6 +103,8 @@ fn a_mistake_has_its_line_and_cause() {
     }
     let cause = |bytes: &[u8], bits| parse(bytes, bits).unwrap_err().cause;
     assert!(cause(VERSION_1.as_bytes(), Some(8)).contains("has 8-bit ids"));
+    let misled = VERSION_1.replace("port = 5", "port = 1");
+    assert!(cause(misled.as_bytes(), None).contains("would be sent to dsp"));
     assert!(cause(b"\xff\xfev\0", None).contains("not UTF-8"));
     assert!(cause(&vec![b'\n'; LONGEST + 1], None).contains("over 4 MiB"));
 }

@@ -36,6 +36,7 @@ impl Check {
         }
         let port = port?;
         let mport = Mport::open_to_look(port)?;
+        mport.require_id()?;
         let rack = match self.file.or_else(|| files::current_rack_path(port)) {
             Some(path) => files::read_rack(&path, Some(mport.id_bits()))?.0,
             None => Default::default(),

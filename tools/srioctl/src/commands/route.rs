@@ -304,7 +304,7 @@ fn group(scene: &mut Scene, id: u16, members: &[Party], output: &mut Output) -> 
     mport.check_id(id)?;
     if scene.survey.ids_in_use().contains(&id) || id == mport.unassigned_id() {
         return Err(usage(format!(
-            "id {id} is a card's, and cannot be a group's"
+            "id {id} is a card's, the host's or the unassigned one, and cannot be a group's"
         )));
     }
     scene.learn_of(id)?;

@@ -17,6 +17,7 @@ use anyhow::Result;
 pub fn run(context: &mut Context) -> Result<()> {
     let port = context.port()?;
     let mport = Mport::open(port, Access::Write)?;
+    mport.require_id()?;
     let mut scene = Scene::look(&mport, &context.known()?, Scope::Everything)?;
     scene.survey.require_partner()?;
     let rack = describe(&mut scene)?;

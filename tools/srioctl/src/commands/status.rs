@@ -105,8 +105,13 @@ impl Status {
         let info = Log::open(port, Access::Read)?.info()?;
         let mport = Mport::open(port, Access::Read)?;
         // Port OK proves nothing, and the driver's state may be a moment old.
+        let record = read_attribute(&folder.join("link/partner_record"))?;
+        // A card may take only its own id.
+        let id = record
+            .split(' ')
+            .find_map(|field| number::parse(field.strip_prefix("id=")?).ok());
         let partner = Target::Remote {
-            id: mport.unassigned_id(),
+            id: id.unwrap_or(mport.unassigned_id()),
             hops: 0,
         };
         let partner_error = mport

@@ -4,20 +4,28 @@
 
 use super::Context;
 use crate::{
-    device::{Access, mport::Mport},
+    device::{self, Access, mport::Mport},
     fabric::topology::Topology,
     failure::warn,
     files,
     rack::{
-        bring_up::{Orders, Outcome, bring_up},
+        bring_up::{Orders, Outcome, bring_up, veto},
         change::Change,
         problems::{self, Kind},
-        scene::Scope,
+        scene::{Scene, Scope},
     },
 };
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt, fs,
+    path::PathBuf,
+    thread,
+    time::{Duration, Instant},
+};
+
+/// Several of the driver's longest pauses between attempts.
+const RECOVERY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Up {
@@ -54,6 +62,30 @@ impl fmt::Display for Summary {
     }
 }
 
+/// A link partner that takes only its own id looks dead to the driver until it is told that id.
+fn name_partner(known: &Topology) -> Result<()> {
+    let link = device::folder(known.port)?.join("link");
+    let is_stuck = || {
+        anyhow::Ok(!matches!(
+            &*device::read_attribute(&link.join("state"))?,
+            "up" | "down"
+        ))
+    };
+    if let Some(id) = known
+        .rack
+        .partner()
+        .and_then(|slot| known.rack.slots[slot].id)
+        && is_stuck()?
+    {
+        fs::write(link.join("partner_record"), format!("id={id}"))?;
+        let start = Instant::now();
+        while is_stuck()? && start.elapsed() < RECOVERY {
+            thread::sleep(RECOVERY / 100);
+        }
+    }
+    Ok(())
+}
+
 impl Up {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let (port, dry_run) = (context.port()?, self.dry_run);
@@ -61,12 +93,11 @@ impl Up {
         let given = self
             .file
             .or(Some(files::configured_rack(port)).filter(|path| files::has_content(path)));
+        let mut applied = None;
         let rack = match &given {
             Some(path) => {
                 let (rack, text) = files::read_rack(path, Some(mport.id_bits()))?;
-                if !dry_run {
-                    files::apply_rack(port, path, &text)?;
-                }
+                applied = (!dry_run).then_some((path, text));
                 rack
             }
             None => files::current_rack(port)?,
@@ -78,19 +109,39 @@ impl Up {
             changes += 1;
             let _ = output.report(&change).and_then(|()| output.flush());
         };
-        if let Some(id) = rack.host_id.filter(|&id| id != mport.host_id()) {
-            if !dry_run {
-                mport.set_host_id(id)?;
-            }
-            tell(Change::other("host", "id", format!("set the id to {id}")));
-        }
-        mport.require_id()?;
         let orders = Orders {
             scope: Scope::Everything,
             dry_run,
             break_locks: self.break_locks,
         };
         let known = Topology::recorded(port, context.profile, rack)?;
+        if !dry_run {
+            name_partner(&known)?;
+        }
+        if let Some(id) = known.rack.host_id.filter(|&id| id != mport.host_id()) {
+            let has_id = mport.require_id().is_ok();
+            ensure!(
+                !has_id || !device::has_linked_sibling(port)?,
+                "the ports of this controller share one id, and another is in use; load the driver with hdid= instead"
+            );
+            if has_id && !dry_run {
+                let scene = Scene::glance(&mport, &known, Scope::Everything)?;
+                veto(&Scene { host: id, ..scene }, orders)
+                    .map_or(Ok(()), |why| Err(anyhow!(why)))?;
+            }
+            if !dry_run {
+                mport.set_host_id(id)?;
+            }
+            tell(Change::other("host", "id", format!("set the id to {id}")));
+            if dry_run && !has_id {
+                warn("the fabric cannot be asked until then");
+                return Ok(());
+            }
+        }
+        mport.require_id()?;
+        applied
+            .map(|(path, text)| files::apply_rack(port, path, &text))
+            .transpose()?;
         let Outcome {
             mut scene,
             veto,

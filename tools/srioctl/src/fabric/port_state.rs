@@ -47,6 +47,11 @@ impl PortState {
         self.is_up() && !self.is_locked_out() && !self.is_stopped()
     }
 
+    /// Whether it passes more than maintenance.
+    pub fn is_enabled(self) -> bool {
+        self.control & PORT_ENABLES == PORT_ENABLES
+    }
+
     pub fn is_disabled(self) -> bool {
         self.control & control::PORT_DISABLE != 0
     }
@@ -80,6 +85,9 @@ impl PortState {
             status_names(self.status & (STOPPED | status::DEGRADED | status::FAILED));
         if self.is_locked_out() {
             problems.push("locked-out");
+        }
+        if !self.is_enabled() {
+            problems.push("not-enabled");
         }
         problems
     }

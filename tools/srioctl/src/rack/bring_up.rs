@@ -5,6 +5,7 @@
 
 use super::{
     change::{Action, Change},
+    ids,
     plan::{Plan, rival},
     register::Kernel,
     scene::{Scene, Scope},
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     device::mport::Mport, fabric::topology::Topology, failure::tolerate, progress::Progress,
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use srioctl::event::TAG_DEVICE;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -67,13 +68,17 @@ fn foresee(scene: &mut Scene, plan: &Plan) {
 }
 
 /// Why the fabric must be left alone, if it must.
-fn veto(scene: &Scene, orders: Orders) -> Option<String> {
-    let for_id = scene.survey.rival_for_id().map(|at| {
+pub fn veto(scene: &Scene, orders: Orders) -> Option<String> {
+    let at = scene
+        .survey
+        .rival_for_id()
+        .or_else(|| ids::holder_of_host_id(scene));
+    let for_id = at.map(|at| {
         format!(
             "{}: the host's id {} is routed there, so the fabric is left alone; give the host \
              another id, or if no card has this one, say so with host_id in the rack file",
             scene.topology.port_name(Some(at)),
-            scene.survey.mport.host_id()
+            scene.host
         )
     });
     let for_lock = rival(scene).filter(|_| !orders.break_locks).map(|(holder, name)| {
@@ -97,8 +102,20 @@ pub fn bring_up<'a>(
     let mut scene = loop {
         let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
+        scene.host = known
+            .rack
+            .host_id
+            .filter(|_| orders.dry_run)
+            .unwrap_or(scene.host);
         let mut plan = Plan::new(&mut scene)?;
-        if veto(&scene, orders).is_some() {
+        if let Some(why) = veto(&scene, orders) {
+            // The kernel may be told of a rack that the other host has finished.
+            ensure!(
+                plan.changes
+                    .iter()
+                    .all(|it| !matches!(it.action, Action::Id(_) | Action::Routes(_))),
+                why
+            );
             break scene;
         }
         if orders.dry_run {
@@ -126,6 +143,11 @@ pub fn bring_up<'a>(
             progress.count(done);
             match tolerate(change.make(&mut scene.survey))? {
                 Ok(()) => tell(change),
+                // Another host has come between the look and this.
+                Err(_) if scene.survey.is_contested => {
+                    tried.clear();
+                    break;
+                }
                 Err(why) => drop(
                     obstacles.insert(format!("{}: cannot {}: {why}", change.device, change.text)),
                 ),

@@ -61,6 +61,12 @@ impl Pool {
         ids.find(|&id| self.reserved.insert(id))
     }
 
+    /// A CPS looks up domain 0 in the same page as any domain whose ids part ways at it.
+    fn take_short(&mut self, ids: impl Iterator<Item = u16>) -> Option<u16> {
+        let shared = BTreeSet::from_iter(self.reserved.range(0x100..).map(|id| id & 0xff));
+        self.take(ids.filter(|id| !shared.contains(id)))
+    }
+
     fn free_domain(&self) -> Option<u8> {
         let is_free = |&domain: &u8| {
             let first = u16::from(domain) << 8;
@@ -84,7 +90,7 @@ impl Pool {
 
     fn for_card(&mut self, at: Option<SwitchPort>) -> Option<u16> {
         let Some(at) = at.filter(|_| self.is_large) else {
-            return self.take(1..BOOT_ID);
+            return self.take_short(1..BOOT_ID);
         };
         let domain = self
             .domains
@@ -99,7 +105,7 @@ impl Pool {
     pub fn for_switch(&mut self) -> Option<u16> {
         match self.free_domain().filter(|_| self.is_large) {
             Some(domain) => self.take_in(domain, FIRST_IN_DOMAIN),
-            None => self.take((1..BOOT_ID).rev()),
+            None => self.take_short((1..BOOT_ID).rev()),
         }
     }
 }
@@ -114,6 +120,19 @@ fn is_served(scene: &Scene, card: &Found) -> bool {
     card.parent
         .zip(card.id)
         .is_some_and(|(at, id)| serves(at, id))
+}
+
+/// The port of a card that may be talking by the host's id, and that the rack file gives no other.
+pub fn holder_of_host_id(scene: &Scene) -> Option<SwitchPort> {
+    let mut holders = scene
+        .survey
+        .cards()
+        .filter(|(_, card)| card.id == Some(scene.host) && is_served(scene, card));
+    let slot_of = |index: usize| scene.topology.slot_of(&scene.topology.devices[index]);
+    holders
+        .find(|&(index, _)| slot_of(index).is_none_or(|slot| slot.id.is_none()))?
+        .1
+        .parent
 }
 
 /// For each device of the survey, the id that it is to have and be reached by. A card gets none
@@ -156,7 +175,7 @@ pub fn assign(scene: &Scene) -> (Vec<Option<u16>>, Pool) {
     ];
 
     let mut taken = scene.group_ids();
-    taken.insert(survey.mport.host_id());
+    taken.insert(scene.host);
     let mut ids = vec![None; survey.devices.len()];
     let mut open = cards;
     for claim in claims {

@@ -242,7 +242,13 @@ impl Plan {
             if found.parent.is_none() || ids.any(|id| id != survey.mport.host_id() && passes(id)) {
                 continue;
             }
-            if let Some(id) = pool.for_switch() {
+            let device = &scene.topology.devices[switch];
+            let is_free =
+                |&id: &u16| device.is_in_service() && destinations.iter().all(|goal| goal.id != id);
+            if let Some(id) = Some(device.id)
+                .filter(is_free)
+                .or_else(|| pool.for_switch())
+            {
                 in_use.insert(id);
                 for at in survey.way_to(found.parent) {
                     routes
@@ -270,7 +276,7 @@ impl Plan {
         for (switch, default) in switches {
             self.route(scene, switch, &routes, default, &in_use);
         }
-        self.promised = in_use.into_iter().collect();
+        self.promised = self.ids.iter().flatten().copied().chain(in_use).collect();
         Ok(())
     }
 

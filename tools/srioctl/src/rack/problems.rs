@@ -30,6 +30,19 @@ impl Problems {
                     RUN_UP,
                 );
             }
+            if let (Some(id), true) = (
+                scene.survey.devices[index].id,
+                scene.topology.devices[index].has_own_tag,
+            ) && tolerate(settings::start(scene, index, id))?
+                .is_ok_and(|needs| !needs.is_empty())
+            {
+                self.add(
+                    Kind::Stopped,
+                    place_of(scene, index),
+                    "its Master Enable or Discovered bit is clear",
+                    RUN_UP,
+                );
+            }
             if let Some(holder) = scene.survey.devices[index]
                 .lock
                 .filter(|_| rival(scene).is_none())

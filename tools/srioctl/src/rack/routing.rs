@@ -10,7 +10,7 @@ use crate::fabric::{
     topology::Place,
 };
 use srioctl::port_write::Profile;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Where the packets for an id have to end.
 #[derive(Clone, Copy)]
@@ -101,7 +101,7 @@ impl<'s, 'a> Router<'s, 'a> {
                 all.entry(id).or_insert(Destination { id, at, is_settled });
             }
         };
-        add(Some(survey.mport.host_id()), self.host_port(), false);
+        add(Some(scene.host), self.host_port(), false);
         for (index, card) in survey.cards() {
             add(ids[index], card.parent, scene.is_settled(index));
         }
@@ -198,16 +198,28 @@ impl<'s, 'a> Router<'s, 'a> {
                 self.want(&mut routes, switch, goal.id, port);
             }
         }
-        // What is meant for the card that belongs in a slot must not reach another that is in it.
-        for (index, card) in scene.survey.cards() {
-            let device = &scene.topology.devices[index];
-            if let (Some(slot), None, Some(at)) =
-                (device.slot, scene.topology.slot_of(device), card.parent)
-                && let Some(id) = scene.topology.rack.slots[slot].id
-                && scene.survey.devices[at.switch].egress(id) == Some(at.port)
-                && destinations.iter().all(|goal| goal.id != id)
+        // A card must not get what is sent to its former id, or to the card that belongs in its slot.
+        let goals = HashSet::<_>::from_iter(destinations.iter().map(|goal| goal.id));
+        for (index, card) in scene
+            .survey
+            .cards()
+            .filter(|&(index, _)| !scene.is_settled(index))
+        {
+            let filed = scene.topology.devices[index]
+                .slot
+                .and_then(|slot| scene.topology.rack.slots[slot].id);
+            for id in card
+                .id
+                .into_iter()
+                .chain(filed)
+                .filter(|id| !goals.contains(id))
             {
-                self.want(&mut routes, at.switch, id, None);
+                if let Some(at) = card.parent
+                    && destinations.iter().any(|goal| goal.at == at)
+                    && scene.survey.devices[at.switch].route(id) == Route::Port(at.port)
+                {
+                    self.want(&mut routes, at.switch, id, None);
+                }
             }
         }
         for (&(switch, id), &port) in &self.statics {

@@ -32,6 +32,8 @@ pub struct Scene<'a> {
     /// By switch, for those whose masks could be read.
     pub groups: BTreeMap<usize, Groups>,
     pub scope: Scope,
+    /// The id that the host has, or in a dry run would be given.
+    pub host: u16,
 }
 
 impl<'a> Scene<'a> {
@@ -44,6 +46,7 @@ impl<'a> Scene<'a> {
             topology,
             groups: BTreeMap::new(),
             scope,
+            host: mport.host_id(),
         })
     }
 
@@ -181,6 +184,7 @@ impl<'a> Scene<'a> {
                 .iter()
                 .flat_map(|route| &route.ids),
         );
+        ids.insert(self.host);
         ids.remove(&self.survey.mport.unassigned_id());
         ids
     }

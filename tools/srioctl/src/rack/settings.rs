@@ -38,7 +38,7 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
                 Action::Settings(vec![Setting::on(offset, control::LOCKOUT).cleared()]),
             );
         }
-        if state.control & PORT_ENABLES != PORT_ENABLES {
+        if !state.is_enabled() {
             need(
                 "enable",
                 Action::Settings(vec![Setting::on(offset, PORT_ENABLES)]),
@@ -83,7 +83,7 @@ pub fn new_report_target(scene: &mut Scene, index: usize) -> Result<Option<u16>>
     if scene.topology.devices[index].profile.is_none() {
         return Ok(None);
     }
-    let (switch, host) = (scene.survey.reach(index)?, scene.survey.mport.host_id());
+    let (switch, host) = (scene.survey.reach(index)?, scene.host);
     let target = match scene.topology.rack.reports {
         Some(Reports::Untouched) => return Ok(None),
         Some(Reports::Id(id)) => id,

@@ -259,6 +259,11 @@ impl Reader {
 
     fn routes(&self, routes: &[syntax::Route]) -> Checked<Vec<StaticRoute>> {
         let groups: HashSet<_> = self.rack.groups.iter().map(|group| group.id).collect();
+        let all_cards = || self.rack.slots.iter().filter(|slot| !slot.is_switch);
+        let cards: HashMap<_, _> = all_cards()
+            .filter_map(|card| Some((card.id?, card)))
+            .collect();
+        let ends: HashMap<_, _> = all_cards().map(|card| (card.at, card)).collect();
         let mut seen = HashSet::new();
         let route = |route: &syntax::Route| {
             let name = route.switch.get_ref();
@@ -272,12 +277,36 @@ impl Reader {
                 }
                 id => Ok(id),
             };
-            let ids = route.ids.iter().map(id).collect::<Checked<_>>()?;
+            let ids: Vec<_> = route.ids.iter().map(id).collect::<Checked<_>>()?;
             let port = match route.port.get_ref().is_str() {
                 false => Some(port(&route.port)?),
                 true if is_word(&route.port, "drop") => None,
                 true => return fault(route.port.span(), "a route's port is a number, or \"drop\""),
             };
+            let at = port.map(|port| Socket { switch, port });
+            for (id, value) in ids.iter().zip(&route.ids).filter(|_| at.is_some()) {
+                let card = cards.get(id);
+                let is_passed = card.is_some_and(|card| {
+                    card.at.is_some_and(|own| own.switch == switch) && card.at != at
+                });
+                let other = ends
+                    .get(&at)
+                    .filter(|end| self.ids.contains_key(id) && end.id != Some(*id));
+                if let Some(name) = other.map(|other| &other.name) {
+                    return fault(
+                        value.span(),
+                        format!(
+                            "id {id} would be sent to {name}, and is given to {}",
+                            self.ids[id]
+                        ),
+                    );
+                } else if is_passed {
+                    return fault(
+                        value.span(),
+                        format!("id {id} would be sent past {}", self.ids[id]),
+                    );
+                }
+            }
             Ok(StaticRoute { switch, ids, port })
         };
         routes.iter().map(route).collect()

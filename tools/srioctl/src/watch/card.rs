@@ -22,7 +22,7 @@ pub struct Card<'a> {
     pub node: Node<'a>,
     /// The status register of its port towards the host, as last read.
     pub status: u32,
-    tag: u32,
+    pub tag: u32,
     registers: Vec<Setting>,
     /// An endpoint's Base Device ID CSR.
     id: Option<u32>,

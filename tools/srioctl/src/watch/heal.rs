@@ -52,7 +52,7 @@ pub struct Healer<'a> {
     mport: &'a Mport,
     slots: Vec<Slot<'a>>,
     stretch: f32,
-    /// The devices in whose place another kind has been found.
+    /// The devices in whose place another has been found.
     pub replaced: Vec<usize>,
 }
 

@@ -71,7 +71,7 @@ pub struct Repairs {
     /// What was put back, in words for the report.
     pub restored: Vec<&'static str>,
     pub was_reset: bool,
-    /// Whether another kind of device is in its place, which has been left as it is.
+    /// Whether another device is in its place, which has been left as it is.
     pub is_replaced: bool,
     pub has_learned: bool,
 }
@@ -105,6 +105,21 @@ impl<'a> Patient<'a, '_> {
         was_reset(&node, self.topology, self.index, may_select)
     }
 
+    /// Whether the running device at `target` has another id, or after its link was down another
+    /// tag, than the one that was there.
+    fn is_stranger(&self, target: Target) -> Result<bool> {
+        let device = &self.topology.devices[self.index];
+        let former = self.memory.card.as_ref().filter(|_| self.memory.bounced);
+        Ok(
+            (!device.is_switch() && self.mport.read_id(target)? != device.id)
+                || former.is_some_and(|card| {
+                    self.mport
+                        .read(target, TAG)
+                        .is_ok_and(|tag| tag != card.tag)
+                }),
+        )
+    }
+
     /// Fails for a card that must be [sent nothing](Node::is_stalled).
     fn require_room(&self) -> Result<()> {
         let hop = self
@@ -136,7 +151,9 @@ impl<'a> Patient<'a, '_> {
                 mport.read(Target::Remote { id, hops }, FEATURES)? & SWITCH != 0;
         }
         let node = Node::open(mport, device.target())?;
-        self.repairs.is_replaced |= node.identity != device.identity && self.has_routes()?;
+        self.repairs.is_replaced |= (node.identity != device.identity
+            || self.is_stranger(node.target)?)
+            && self.has_routes()?;
         if !self.repairs.is_replaced {
             device.check_identity(node.identity)?;
             self.memory.card = Some(Card::learn(
@@ -184,7 +201,12 @@ impl<'a> Patient<'a, '_> {
             .read(target, IDENTITY)
             .context("its link is up, but it does not answer")?;
         self.repairs.is_replaced = identity != self.topology.devices[self.index].identity;
-        if !self.repairs.is_replaced && self.is_reset(target, true)? {
+        if self.repairs.is_replaced {
+            return Ok(());
+        }
+        if !self.is_reset(target, true)? {
+            self.repairs.is_replaced = self.is_stranger(target)?;
+        } else {
             let fresh = Node::open(mport, target)?;
             let card = card
                 .cloned()

@@ -17,6 +17,10 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 /// Ends the walk round a loop of switches whose tags cannot be written.
 const MOST_DEVICES: usize = 8192;
@@ -24,6 +28,9 @@ const MOST_HOPS: usize = 250;
 /// How many of the ids that are routed to a port are tried. Each can cost a time-out.
 const MOST_TRIES: usize = 2;
 const MOST_GUESSES: usize = 16;
+/// How long another host is given to end its own walk.
+const LOCK_WAIT: Duration = Duration::from_secs(2);
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 /// The ways to ask at a port. All ports get the gentler one before any gets the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -172,6 +179,17 @@ impl Explorer<'_, '_> {
         &mut self.survey.devices[at.switch].ports[usize::from(at.port)].far
     }
 
+    fn read_again(&mut self, at: SwitchPort) -> Result<()> {
+        let state = self
+            .survey
+            .reach(at.switch)
+            .and_then(|it| it.lasting_port_state(at.port));
+        if let Ok(state) = tolerate(state)? {
+            self.survey.devices[at.switch].ports[usize::from(at.port)].state = state;
+        }
+        Ok(())
+    }
+
     fn visit(&mut self, at: SwitchPort, approach: Approach) -> Result<()> {
         let port = self.survey.port(at);
         // Requests to a broken port would clog the switch.
@@ -211,21 +229,19 @@ impl Explorer<'_, '_> {
                 Ok((switch, port)) => {
                     *self.far(at) = Far::Device(switch, port);
                     *self.far(SwitchPort { switch, port }) = Far::Device(at.switch, at.port);
+                    // A link of a loop that has come up during the walk.
+                    if !self.survey.port(SwitchPort { switch, port }).state.is_up() {
+                        self.read_again(SwitchPort { switch, port })?;
+                    }
                     return Ok(());
                 }
                 Err(why) if *self.far(at) == Far::Unknown => *self.far(at) = Far::Silent(why),
                 Err(_) => {}
             }
             // A card that is out of step stops the port at the first packet.
-            let state = self
-                .survey
-                .reach(at.switch)
-                .and_then(|it| it.lasting_port_state(at.port));
-            if let Ok(state) = tolerate(state)? {
-                self.survey.devices[at.switch].ports[usize::from(at.port)].state = state;
-                if !state.carries_traffic() {
-                    return Ok(());
-                }
+            self.read_again(at)?;
+            if !self.survey.port(at).state.carries_traffic() {
+                return Ok(());
             }
         }
         if let Some(queue) = self.queues.get_mut(approach as usize + 1) {
@@ -235,7 +251,7 @@ impl Explorer<'_, '_> {
     }
 
     fn meet_partner(&mut self) -> Result<()> {
-        let hint = self.brief.hints.first().copied();
+        let hint = self.brief.hints.iter().copied().take(MOST_TRIES);
         let ids = [self.survey.mport.unassigned_id()].into_iter().chain(hint);
         for via in ids.chain([BOOT_ID]) {
             match briefly(self.meet(None, via))? {
@@ -259,6 +275,9 @@ impl Explorer<'_, '_> {
         while let Some((at, approach)) = (self.queues.iter_mut().zip(approaches))
             .find_map(|(queue, approach)| Some((queue.pop_front()?, approach)))
         {
+            if self.survey.must_yield() {
+                return Ok(());
+            }
             self.visit(at, approach)?;
         }
         let ids = self.survey.ids_in_use();
@@ -272,29 +291,32 @@ impl Explorer<'_, '_> {
 impl<'a> Survey<'a> {
     /// Walks the fabric. Without write access it only reads, and finds what the routes lead to.
     pub fn take(mport: &'a Mport, brief: &Brief) -> Result<Self> {
-        let mut lock_deadline = None;
+        let start = Instant::now();
         loop {
+            let turn = mport.is_writable().then(|| mport.take_turn()).transpose()?;
             let mut explorer = Explorer {
                 survey: Self {
                     mport,
                     partner: Far::Unknown,
                     devices: Vec::new(),
-                    turn: mport.is_writable().then(|| mport.take_turn()).transpose()?,
+                    is_contested: false,
+                    is_patient: turn.is_some() && !brief.only_routed && start.elapsed() < LOCK_WAIT,
+                    turn,
                 },
                 brief,
                 queues: Default::default(),
                 routed: HashMap::new(),
                 seen: HashMap::new(),
-                lock_deadline,
-                overtaken: false,
                 progress: Progress::new("devices found"),
             };
             explorer.run()?;
-            if !explorer.overtaken {
+            if !explorer.survey.must_yield() {
+                (explorer.survey.is_contested, explorer.survey.is_patient) = (false, false);
                 return Ok(explorer.survey);
             }
-            lock_deadline = explorer.lock_deadline;
+            // With no lock held, and for a time of its own, or two hosts would wait for each other.
             explorer.survey.finish()?;
+            thread::sleep(LOCK_PAUSE * (2 + u32::from(mport.host_id()) % 13));
         }
     }
 

@@ -5,10 +5,7 @@
 use super::found::{Survey, SwitchPort};
 use crate::progress::Progress;
 use srioctl::port_write::Profile;
-use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    time::Instant,
-};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// What is known before the walk.
 #[derive(Default)]
@@ -34,8 +31,5 @@ pub(super) struct Explorer<'a, 'b> {
     pub(super) routed: HashMap<usize, BTreeMap<u8, Vec<u16>>>,
     /// The devices with several ports, by identity and tag.
     pub(super) seen: HashMap<(u32, u32), usize>,
-    pub(super) lock_deadline: Option<Instant>,
-    /// Whether another host has ended a walk of its own meanwhile.
-    pub(super) overtaken: bool,
     pub(super) progress: Progress,
 }

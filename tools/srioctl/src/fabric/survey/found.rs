@@ -110,6 +110,10 @@ pub struct Survey<'a> {
     pub partner: Far,
     /// Each comes after the switches that lead to it.
     pub devices: Vec<Found<'a>>,
+    /// Whether another host's lock has been met.
+    pub is_contested: bool,
+    /// Whether it would rather start again than borrow beside that host.
+    pub(super) is_patient: bool,
     /// Held until all debts are paid, if there can be any.
     pub(super) turn: Option<Turn<'a>>,
 }

@@ -69,6 +69,16 @@ impl<'a> Survey<'a> {
     pub(super) fn lend(&mut self, switch: &Node, at: SwitchPort, id: u16) -> Result<()> {
         ensure!(self.turn.is_some(), "no route leads there");
         self.lock(at.switch, switch)?;
+        if let Some(holder) = self.devices[at.switch]
+            .lock
+            .filter(|&holder| holder != self.mport.host_id())
+        {
+            let is_there = self.devices.iter().any(|found| found.id == Some(holder));
+            ensure!(
+                !self.is_patient && !is_there,
+                "the host with id {holder} holds its switch's lock"
+            );
+        }
         let (port, is_boot_id) = (self.table_for(switch, id), id == BOOT_ID);
         let found = &mut self.devices[at.switch];
         let table = found
@@ -87,6 +97,10 @@ impl<'a> Survey<'a> {
         table.write(switch, &[(cell, at.port.into())], port)
     }
 
+    pub(super) fn must_yield(&self) -> bool {
+        self.is_patient && self.is_contested
+    }
+
     /// Takes a device's host lock until the survey ends, if it was free.
     pub(super) fn lock(&mut self, index: usize, node: &Node) -> Result<()> {
         let (host, found) = (self.mport.host_id(), &mut self.devices[index]);
@@ -94,6 +108,7 @@ impl<'a> Survey<'a> {
             node.write(HOST_LOCK, host.into())?;
             found.lock = node.lock_holder()?.filter(|&holder| holder != host);
             found.debts.lock = found.lock.is_none();
+            self.is_contested |= found.lock.is_some();
         }
         Ok(())
     }

@@ -15,38 +15,12 @@ use crate::{
 };
 use anyhow::Result;
 use srioctl::port_write::Profile;
-use std::{
-    collections::BTreeSet,
-    thread,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeSet;
 
-/// How long another host is given to end its own walk.
-const LOCK_WAIT: Duration = Duration::from_secs(2);
-const LOCK_POLL: Duration = Duration::from_millis(20);
 /// A tag that is only there to tell two devices apart has these bits above the device's index.
 const MARK: u32 = 0x5a5a_0000;
 
 impl<'a> Explorer<'a, '_> {
-    fn await_lock(&mut self, node: &Node) -> Result<Option<u16>> {
-        let (mut holder, host) = (node.lock_holder()?, node.mport.host_id());
-        while self.survey.turn.is_some()
-            && !self.brief.only_routed
-            && holder.is_some_and(|id| id != host)
-        {
-            let deadline = self
-                .lock_deadline
-                .get_or_insert_with(|| Instant::now() + LOCK_WAIT);
-            if Instant::now() >= *deadline {
-                break;
-            }
-            thread::sleep(LOCK_POLL);
-            holder = node.lock_holder()?;
-            self.overtaken |= holder.is_none();
-        }
-        Ok(holder)
-    }
-
     /// Whether `node` is the device `known`, whose `tag` it has. If not, and if the survey may
     /// write, it is left with `mark`.
     fn is_same(
@@ -59,8 +33,8 @@ impl<'a> Explorer<'a, '_> {
     ) -> Result<bool> {
         let other = &self.survey.devices[known];
         let port = other.ports.get(usize::from(node.ingress));
-        let is_open = |port: &Port| !port.far.is_known() && port.state.is_up();
-        let may_be = port.is_some_and(is_open);
+        // That port's link may have come up since it was read.
+        let may_be = port.is_some_and(|port| !port.far.is_known());
         if self.survey.turn.is_none() {
             return Ok(may_be && tag != 0);
         }
@@ -153,7 +127,8 @@ impl<'a> Explorer<'a, '_> {
         tag: u32,
     ) -> Result<Found<'a>> {
         let is_switch = node.read(FEATURES)? & SWITCH != 0;
-        let lock = self.await_lock(&node)?;
+        let lock = node.lock_holder()?;
+        self.survey.is_contested |= lock.is_some_and(|holder| holder != node.mport.host_id());
         let profile = self.profile_at(parent, node.identity).filter(|_| is_switch);
         let port = |port| {
             let (state, far) = (node.lasting_port_state(port)?, Far::Unknown);

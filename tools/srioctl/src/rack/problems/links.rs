@@ -7,6 +7,7 @@ use crate::rack::scene::Scene;
 use crate::{
     fabric::{
         error_rate::Errors,
+        port_state::PortState,
         survey::{Far, SwitchPort},
     },
     failure::tolerate,
@@ -44,6 +45,16 @@ fn live_ports(scene: &Scene) -> Vec<SwitchPort> {
         .collect()
 }
 
+/// The state of the port of the card at `at`. A switch's has a turn of its own.
+fn far_end(scene: &Scene, at: SwitchPort) -> Option<PortState> {
+    match scene.survey.port(at).far {
+        Far::Device(switch, port) if !scene.survey.devices[switch].is_switch => {
+            Some(scene.survey.port(SwitchPort { switch, port }).state)
+        }
+        _ => None,
+    }
+}
+
 impl Problems {
     pub(super) fn ports(&mut self, scene: &Scene) {
         let rack = &scene.topology.rack;
@@ -71,6 +82,15 @@ impl Problems {
                     text,
                     "run `srioctl up`; if that does not help, reset the card",
                 );
+            } else if !port.state.is_enabled()
+                || far_end(scene, at).is_some_and(|far| !far.is_enabled())
+            {
+                self.add(
+                    Kind::Stopped,
+                    place(),
+                    "an end of the link is not enabled, and passes only maintenance",
+                    RUN_UP,
+                );
             } else if port.far == Far::OutOfStep {
                 let text = "the port is as good as stopped, since the ackIDs are out of step";
                 self.add(Kind::Stopped, place(), text, RUN_UP);
@@ -78,11 +98,11 @@ impl Problems {
                 self.add(
                     Kind::Silent,
                     place(),
-                    "the link is up, but the card takes no packets",
+                    "the link is up, but the device takes no packets",
                     "reset it",
                 );
             } else if let Far::Silent(why) = &port.far {
-                let text = format!("the link is up, but the card is silent ({why})");
+                let text = format!("the link is up, but the device is silent ({why})");
                 let advice = "reset it, or if it takes only its own id, put that in the rack file";
                 self.add(Kind::Silent, place(), text, advice);
             } else if port.state.status & (status::DEGRADED | status::FAILED) != 0 {
