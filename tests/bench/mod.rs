@@ -74,14 +74,24 @@ fn no_path_costs_over_two_percent_more_than_is_recorded() {
     assert!(strays.is_empty(), "{}", strays.join("\n"));
 }
 
-#[test]
-fn neither_a_dead_peer_nor_a_stream_holds_timers_back() {
-    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("irqs-off.json");
+#[track_caller]
+fn meets_its_target(row: &str) {
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{row}.json"));
     let json = file.to_str().unwrap();
-    let run = bench(&["irqs-off-worst", "--driver", "srio", "--json", json]);
+    let run = bench(&[row, "--driver", "srio", "--json", json]);
     assert!(run.status.success(), "{run:?}");
     let rows: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     assert_eq!(rows[0]["met"], true, "{}", rows[0]);
+}
+
+#[test]
+fn neither_a_dead_peer_nor_a_stream_holds_timers_back() {
+    meets_its_target("irqs-off-worst");
+}
+
+#[test]
+fn an_idle_watch_leaves_the_cpu_to_others() {
+    meets_its_target("watch-idle-30");
 }
 
 #[test]

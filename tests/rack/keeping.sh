@@ -107,6 +107,14 @@ tells 'port 1: up' simctl retry node5 off
 eventually is_healthy
 talks
 
+# A card's output stops, and nothing shows at its switch.
+stop_output() {
+	simctl ackids node3 "$(simctl port plain:1 | sed -n 's/^outbound=//p')" \
+		$((($(simctl port plain:1 | sed -n 's/^inbound=//p') + 9) % 32))
+}
+tells 'healed at .*ackIDs' stop_output
+serves node3
+
 # With no watch, looking at it again and again does not cut its switch off.
 stop_watch
 simctl retry node5 on
@@ -114,6 +122,9 @@ simctl write node1 "$(id_of node5)" 0 256 kind=nwrite count=50 >/dev/null
 for _ in 1 2 3; do complains 'port 1 to .*takes no packets'; done
 same "$(wc -l </tmp/out)" 1
 simctl retry node5 off
+stop_output
+srioctl up
+talks
 start_watch --heal
 
 # Another kind of card is a new one.

@@ -6,6 +6,7 @@ use super::{
     changes::{Setting, temporarily},
     node::{self, Node},
 };
+use crate::device::mport::Target;
 use anyhow::{Result, bail};
 use srio_link::{
     AckIds, Numbering,
@@ -53,6 +54,27 @@ pub fn is_out_of_step(switch: &Node, port: u8) -> Result<bool> {
         }
     }
     Ok(ack_ids()? == first)
+}
+
+/// Whether the partner, which is at `target`, sends nothing at all, not even a late answer. Its
+/// output may have stopped, and a repair can then cost it nothing.
+pub fn is_mute(switch: &Node, port: u8, target: Target) -> Result<bool> {
+    let numbering = Numbering::new(switch.map, switch.get(regs::STATUS, port)?);
+    let inbound = || {
+        anyhow::Ok(
+            numbering
+                .read(|register| switch.get(register, port))?
+                .inbound,
+        )
+    };
+    let first = inbound()?;
+    // Twice, since the ackIDs may come full circle.
+    for _ in 0..2 {
+        if switch.mport.read(target, node::IDENTITY).is_ok() || inbound()? != first {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Empties the switch's port and adopts the ackID that the partner expects. Unless the input

@@ -9,7 +9,7 @@ use crate::{
         cps,
         multicast::Writes,
         node::{BASE_ID, HOST_LOCK, Node, PortRecord},
-        resync::{Partner, resync},
+        resync::{Partner, is_mute, resync},
         routes::Edits,
         survey::{Far, Survey, SwitchPort},
         topology::TO_ENDPOINT,
@@ -68,6 +68,9 @@ fn repair(survey: &mut Survey, at: SwitchPort, known: Option<(u16, PortRecord)>)
     }
     let target = survey.open_way_through(at, known.map_or(mport.unassigned_id(), |(id, _)| id))?;
     let switch = survey.reach(at.switch)?;
+    if !is_stopped && survey.port(at).far != Far::OutOfStep && !is_mute(&switch, at.port, target)? {
+        return Ok(());
+    }
     if let Some((_, record)) = known {
         let partner = Node::recall(mport, target, record).map(|node| Partner {
             node,

@@ -8,7 +8,7 @@ use crate::fabric::{
     survey::Far,
 };
 use anyhow::Result;
-use srio_link::regs::{self, MASTER_ENABLE, control, status};
+use srio_link::regs::{self, MASTER_ENABLE, control};
 use srioctl::rack_file::Reports;
 
 /// The kind of a change, its words and its action.
@@ -52,10 +52,8 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
             .map(|next| &scene.topology.devices[next])
             .filter(|device| device.is_routed);
         let known = absent.and_then(|device| Some((device.id, device.port_record?)));
-        // A card whose packet this port has refused may have stopped sending.
-        let is_refused =
-            matches!(port.far, Far::Silent(_)) && state.status & status::INPUT_ERROR != 0;
-        if state.is_stopped() || port.far == Far::OutOfStep || (is_refused && known.is_some()) {
+        let may_be_mute = matches!(port.far, Far::Silent(_)) && known.is_some();
+        if state.is_stopped() || port.far == Far::OutOfStep || may_be_mute {
             need("repair the link of", Action::Repair(number, known));
         }
     }

@@ -13,7 +13,7 @@ use crate::{
         changes::temporarily,
         cps::{self, Origin},
         node::{FEATURES, IDENTITY, Node, PATIENCE, SWITCH, TAG},
-        resync::{Partner, is_out_of_step, resync},
+        resync::{Partner, is_mute, is_out_of_step, resync},
         routes::Table,
         topology::Topology,
     },
@@ -182,11 +182,16 @@ impl<'a> Patient<'a, '_> {
         let (mport, hops) = (self.mport, self.path.len() as u8);
         let (target, card) = (Target::Remote { id, hops }, self.memory.card.as_ref());
         // The local port's own link is the driver's to repair. A resynchronisation discards
-        // packets, so a card that is merely slow or silent gets none.
-        if let Some(Hop { switch, port, .. }) = self.path.last()
-            && (switch.port_state(*port)?.is_stopped()
-                || (self.memory.bounced
-                    && (is_out_of_step(switch, *port)? || mport.read(target, TAG).is_err())))
+        // packets, so a card that is merely slow gets none.
+        let needs_resync = |Hop { switch, port, .. }: &Hop| {
+            anyhow::Ok(match self.memory.bounced {
+                _ if switch.port_state(*port)?.is_stopped() => true,
+                true => is_out_of_step(switch, *port)? || mport.read(target, TAG).is_err(),
+                false => card.is_some() && is_mute(switch, *port, target)?,
+            })
+        };
+        if let Some(hop @ Hop { switch, port, .. }) = self.path.last()
+            && needs_resync(hop)?
         {
             let partner = card.map(|card| Partner {
                 node: card.node.at(target),

@@ -64,8 +64,6 @@ impl Device {
         self.is_routed = id.is_some_and(|id| found.is_switch || survey.end_of(id) == Some(index));
         self.id = id.unwrap_or(survey.mport.unassigned_id());
         self.tag = Some(found.tag & TAG_DEVICE);
-        let status = found.ports[usize::from(found.node.ingress)].state.status;
-        self.port_record = Some(found.node.port_record(status));
     }
 }
 
@@ -144,6 +142,8 @@ impl Topology {
                 device.refresh(survey, index);
             }
             device.tag.get_or_insert(found.tag & TAG_DEVICE);
+            let status = found.ports[usize::from(found.node.ingress)].state.status;
+            device.port_record = Some(found.node.port_record(status));
             device.place = found.parent.map_or(Place::Partner, Place::At);
             if found.is_switch {
                 device.id = survey.address(index, Some(device.id)).unwrap_or(device.id);
