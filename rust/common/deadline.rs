@@ -38,6 +38,13 @@ pub fn next_look(waited: Delta) -> Delta {
     Delta::from_nanos((waited.as_nanos() >> 2).clamp(10_000, 2_000_000))
 }
 
+/// The same, and soon enough to see `limit` pass, although a sleep may last longer than asked.
+#[inline]
+pub fn next_look_before(limit: Delta, waited: Delta) -> Delta {
+    let half_left = limit.as_nanos().saturating_sub(waited.as_nanos()) >> 1;
+    Delta::from_nanos(next_look(waited).as_nanos().min(half_left.max(50_000)))
+}
+
 /// Sleeps until a unit has `stopped`, and returns whether it did.
 pub fn wait_for_stop(mut stopped: impl FnMut() -> bool) -> bool {
     let interval = Delta::from_micros(200);

@@ -18,6 +18,7 @@ use kernel::{
 };
 use srio_common::{
     next_look,
+    next_look_before,
     Inquiry,
     RESERVATION, //
 };
@@ -116,8 +117,13 @@ impl Waiter {
 
     /// Returns the time since the start, as it is before the next look.
     fn pause(&self) -> Delta {
+        self.pause_for(next_look)
+    }
+
+    /// The same, where `sleep` gives the length of a sleep from the time since the start.
+    fn pause_for(&self, sleep: impl FnOnce(Delta) -> Delta) -> Delta {
         match self.began.elapsed() {
-            waited if self.may_sleep && waited > SPIN => fsleep(next_look(waited)),
+            waited if self.may_sleep && waited > SPIN => fsleep(sleep(waited)),
             _ => cpu_relax(),
         }
         self.began.elapsed()
@@ -285,7 +291,7 @@ impl Requests {
                 nudge = waited + waited;
                 link.work.kick();
             }
-            waited = waiter.pause();
+            waited = waiter.pause_for(|waited| next_look_before(link.timing().timeout, waited));
         }
     }
 

@@ -105,13 +105,15 @@ pub fn failures() {
 pub fn failures_are_quick() {
     let port = Mport::open();
     with_bad_peers(|id| {
-        // Until then the last failed read keeps its unit.
-        thread::sleep(Duration::from_millis(125));
-        let started = Instant::now();
-        assert_ne!(errno(port.read(id, ENDPOINT, IDENTITY)), 0);
-        let taken = started.elapsed();
-        println!("a read of id {id} failed after {taken:?}");
-        assert!(taken < Duration::from_millis(11));
+        // The last failed read keeps its unit for that long. The tick's phase shifts every sleep.
+        for phase in 0..4 {
+            thread::sleep(Duration::from_millis(125 + phase));
+            let started = Instant::now();
+            assert_ne!(errno(port.read(id, ENDPOINT, IDENTITY)), 0);
+            let taken = started.elapsed();
+            println!("a read of id {id} failed after {taken:?}");
+            assert!(taken < Duration::from_millis(11));
+        }
     });
 }
 
