@@ -121,11 +121,12 @@ fn two_hosts_may_bring_one_rack_up_at_once() {
     let ping = |own, other| {
         format!(
             "modprobe rionet; ip address add 10.0.0.{own}/24 dev eth0; ip link set eth0 up
-            barrier; eventually ping -c 1 -W 1 10.0.0.{other}"
+            barrier; eventually ping -c 1 -W 1 10.0.0.{other}
+            modprobe rio_cm; barrier; clients channels::every_size"
         )
     };
     let peer = format!(
-        "rmmod srio; modprobe srio hdid=7; {at_once}; barrier; {in_turn}; {}",
+        "rmmod srio; modprobe srio hdid=1; {at_once}; barrier; {in_turn}; {}",
         ping(2, 1)
     );
     guest(&format!("{at_once}; {in_turn}; barrier; {}", ping(1, 2)))

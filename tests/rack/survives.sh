@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 
 srioctl up >/tmp/out 2>&1 || fail "$(tail /tmp/out)"
-same "$(listed)" $((${DEVICES:?} - 1))
+[ "${DEVICES:?}" -lt 1000 ] || grep 'devices found: ' /tmp/out >/dev/null || fail "no progress was shown"
+same "$(listed)" $((DEVICES - 1))
 talks sample=16
 ids=$(simctl ids | md5sum)
 srioctl save >/tmp/rack.toml

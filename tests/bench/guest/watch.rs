@@ -25,7 +25,7 @@ fn cpu_seconds(process: &Child) -> f64 {
         assert_eq!(libc::clock_gettime(clock, time.as_mut_ptr()), 0);
         time.assume_init()
     };
-    f64::from(time.tv_sec) + f64::from(time.tv_nsec) / 1e9
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
 pub fn watch_idle() {
