@@ -6,6 +6,7 @@ pub mod bring_up;
 pub mod change;
 pub mod describe;
 pub mod graph;
+pub mod host;
 mod ids;
 pub mod plan;
 pub mod problems;

@@ -4,28 +4,21 @@
 
 use super::Context;
 use crate::{
-    device::{self, Access, mport::Mport},
+    device::{Access, mport::Mport},
     fabric::topology::Topology,
     failure::warn,
     files,
     rack::{
-        bring_up::{Orders, Outcome, bring_up, veto},
+        bring_up::{Orders, Outcome, bring_up},
         change::Change,
+        host,
         problems::{self, Kind},
-        scene::{Scene, Scope},
+        scene::Scope,
     },
 };
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
-use std::{
-    fmt, fs,
-    path::PathBuf,
-    thread,
-    time::{Duration, Instant},
-};
-
-/// Several of the driver's longest pauses between attempts.
-const RECOVERY: Duration = Duration::from_secs(2);
+use std::{fmt, path::PathBuf};
 
 #[derive(clap::Args)]
 pub struct Up {
@@ -62,30 +55,6 @@ impl fmt::Display for Summary {
     }
 }
 
-/// A link partner that takes only its own id looks dead to the driver until it is told that id.
-fn name_partner(known: &Topology) -> Result<()> {
-    let link = device::folder(known.port)?.join("link");
-    let is_stuck = || {
-        anyhow::Ok(!matches!(
-            &*device::read_attribute(&link.join("state"))?,
-            "up" | "down"
-        ))
-    };
-    if let Some(id) = known
-        .rack
-        .partner()
-        .and_then(|slot| known.rack.slots[slot].id)
-        && is_stuck()?
-    {
-        fs::write(link.join("partner_record"), format!("id={id}"))?;
-        let start = Instant::now();
-        while is_stuck()? && start.elapsed() < RECOVERY {
-            thread::sleep(RECOVERY / 100);
-        }
-    }
-    Ok(())
-}
-
 impl Up {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let (port, dry_run) = (context.port()?, self.dry_run);
@@ -116,24 +85,12 @@ impl Up {
         };
         let known = Topology::recorded(port, context.profile, rack)?;
         if !dry_run {
-            name_partner(&known)?;
+            host::name_partner(&known)?;
         }
         if let Some(id) = known.rack.host_id.filter(|&id| id != mport.host_id()) {
-            let has_id = mport.require_id().is_ok();
-            ensure!(
-                !has_id || !device::has_linked_sibling(port)?,
-                "the ports of this controller share one id, and another is in use; load the driver with hdid= instead"
-            );
-            if has_id && !dry_run {
-                let scene = Scene::glance(&mport, &known, Scope::Everything)?;
-                veto(&Scene { host: id, ..scene }, orders)
-                    .map_or(Ok(()), |why| Err(anyhow!(why)))?;
-            }
-            if !dry_run {
-                mport.set_host_id(id)?;
-            }
+            host::set_id(&mport, &known, id, orders)?;
             tell(Change::other("host", "id", format!("set the id to {id}")));
-            if dry_run && !has_id {
+            if dry_run && mport.require_id().is_err() {
                 warn("the fabric cannot be asked until then");
                 return Ok(());
             }
