@@ -21,7 +21,6 @@ fn script(body: &str) -> Test {
     guest(&(common.concat() + body))
         .kernel(Kernel::Bench)
         .icount()
-        .timeout(100)
 }
 
 fn sixteen_bits(text: String) -> String {
@@ -56,6 +55,18 @@ fn cards_come_go_and_hang_under_watch() {
 fn cards_come_go_and_hang_with_sixteen_bit_ids_and_checkers() {
     let test = script(include_str!("keeping.sh")).fabric_text(ASSORTED);
     test.edit_fabric(sixteen_bits).kernel(Kernel::Test).pass();
+}
+
+#[test]
+fn a_switch_may_be_reset_while_watch_looks_at_the_rack() {
+    let packets = amount("2450 3450", "$(seq 200 250 6000)");
+    script(&format!(
+        "PACKETS=\"{packets}\"\n{}",
+        include_str!("racing.sh")
+    ))
+    .fabric_text(ASSORTED)
+    .edit_fabric(sixteen_bits)
+    .pass();
 }
 
 #[test]

@@ -11,7 +11,10 @@ use super::{
     scene::{Scene, Scope},
 };
 use crate::{
-    device::mport::Mport, fabric::topology::Topology, failure::tolerate, progress::Progress,
+    device::mport::Mport,
+    fabric::{survey::SwitchPort, topology::Topology},
+    failure::tolerate,
+    progress::Progress,
 };
 use anyhow::{Result, ensure};
 use srioctl::event::TAG_DEVICE;
@@ -67,6 +70,40 @@ fn foresee(scene: &mut Scene, plan: &Plan) {
     }
 }
 
+/// Fails while a switch in service is reset or out of step. A look sees it, or what is behind it,
+/// by other ways than the routes that it is about to get back.
+fn await_healing(scene: &Scene, known: &Topology) -> Result<()> {
+    let recorded = |index: usize| {
+        let name = scene.topology.devices[index].listed_as.first()?;
+        known
+            .devices
+            .iter()
+            .find(|device| device.listed_as.first() == Some(name))
+    };
+    for (index, found) in scene.survey.switches() {
+        let Some(switch) = recorded(index) else {
+            continue;
+        };
+        let old_port = switch.upstream().and_then(|at| {
+            let parent = scene
+                .topology
+                .index_of(known.devices[at.switch].listed_as.first()?)
+                .ok()?;
+            Some(SwitchPort {
+                switch: parent,
+                ..at
+            })
+        });
+        ensure!(
+            !(found.tag == 0 && switch.has_own_tag)
+                && !old_port.is_some_and(|at| scene.is_silent(at)),
+            "{} has to be healed first",
+            scene.name(index)
+        );
+    }
+    Ok(())
+}
+
 /// Why the fabric must be left alone, if it must.
 pub fn veto(scene: &Scene, orders: Orders) -> Option<String> {
     let at = scene
@@ -102,6 +139,9 @@ pub fn bring_up<'a>(
     let mut scene = loop {
         let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
+        if orders.scope == Scope::Newcomers {
+            await_healing(&scene, &known)?;
+        }
         scene.host = known
             .rack
             .host_id
@@ -148,9 +188,10 @@ pub fn bring_up<'a>(
                     tried.clear();
                     break;
                 }
-                Err(why) => drop(
-                    obstacles.insert(format!("{}: cannot {}: {why}", change.device, change.text)),
-                ),
+                Err(why) => {
+                    scene.survey.confirm(change.index)?;
+                    obstacles.insert(format!("{}: cannot {}: {why}", change.device, change.text));
+                }
             }
         }
         obstacles.extend(tolerate(scene.survey.finish())?.err());

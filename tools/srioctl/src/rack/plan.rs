@@ -307,6 +307,9 @@ impl Plan {
                 None if scene.survey.devices[index].is_switch => settings::switch(scene, index),
                 None => continue,
             };
+            if needs.is_err() {
+                scene.survey.confirm(index)?;
+            }
             plan.add_all(scene, index, needs)?;
         }
         Ok(plan)

@@ -90,7 +90,10 @@ impl<'a> Scene<'a> {
                 let read = survey
                     .reach(switch)
                     .and_then(|node| Groups::read(&node, &table, hints));
-                groups.extend(tolerate(read)?.ok().map(|groups| (switch, groups)));
+                match tolerate(read)? {
+                    Ok(read) => drop(groups.insert(switch, read)),
+                    Err(_) => survey.confirm(switch)?,
+                }
             }
         }
         Ok(())

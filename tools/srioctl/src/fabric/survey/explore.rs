@@ -28,6 +28,8 @@ const MOST_HOPS: usize = 250;
 /// How many of the ids that are routed to a port are tried. Each can cost a time-out.
 const MOST_TRIES: usize = 2;
 const MOST_GUESSES: usize = 16;
+/// How often to start again after a switch was reset or lost on the way.
+const RETRIES: usize = 2;
 /// How long another host is given to end its own walk.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 const LOCK_PAUSE: Duration = Duration::from_millis(10);
@@ -238,6 +240,7 @@ impl Explorer<'_, '_> {
                 Err(why) if *self.far(at) == Far::Unknown => *self.far(at) = Far::Silent(why),
                 Err(_) => {}
             }
+            self.survey.confirm(at.switch)?;
             // A card that is out of step stops the port at the first packet.
             self.read_again(at)?;
             if !self.survey.port(at).state.carries_traffic() {
@@ -282,7 +285,10 @@ impl Explorer<'_, '_> {
         }
         let ids = self.survey.ids_in_use();
         for switch in 0..self.survey.devices.len() {
-            let _ = tolerate(self.survey.load_routes(switch, ids.iter().copied()))?;
+            if self.survey.devices[switch].is_switch {
+                self.survey.confirm(switch)?;
+                let _ = tolerate(self.survey.load_routes(switch, ids.iter().copied()))?;
+            }
         }
         Ok(())
     }
@@ -291,7 +297,7 @@ impl Explorer<'_, '_> {
 impl<'a> Survey<'a> {
     /// Walks the fabric. Without write access it only reads, and finds what the routes lead to.
     pub fn take(mport: &'a Mport, brief: &Brief) -> Result<Self> {
-        let start = Instant::now();
+        let (start, mut retries) = (Instant::now(), 0..RETRIES);
         loop {
             let turn = mport.is_writable().then(|| mport.take_turn()).transpose()?;
             let mut explorer = Explorer {
@@ -300,6 +306,7 @@ impl<'a> Survey<'a> {
                     partner: Far::Unknown,
                     devices: Vec::new(),
                     is_contested: false,
+                    is_upset: false,
                     is_patient: turn.is_some() && !brief.only_routed && start.elapsed() < LOCK_WAIT,
                     turn,
                 },
@@ -309,7 +316,10 @@ impl<'a> Survey<'a> {
                 seen: HashMap::new(),
                 progress: Progress::new("devices found"),
             };
-            explorer.run()?;
+            match explorer.run() {
+                Err(_) if explorer.survey.is_upset && retries.next().is_some() => continue,
+                result => result?,
+            }
             if !explorer.survey.must_yield() {
                 (explorer.survey.is_contested, explorer.survey.is_patient) = (false, false);
                 return Ok(explorer.survey);

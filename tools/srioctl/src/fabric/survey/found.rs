@@ -112,6 +112,8 @@ pub struct Survey<'a> {
     pub devices: Vec<Found<'a>>,
     /// Whether another host's lock has been met.
     pub is_contested: bool,
+    /// Whether a switch that it had found has been reset or lost.
+    pub(super) is_upset: bool,
     /// Whether it would rather start again than borrow beside that host.
     pub(super) is_patient: bool,
     /// Held until all debts are paid, if there can be any.

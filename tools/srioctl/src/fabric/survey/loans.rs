@@ -9,6 +9,7 @@ use crate::{
         node::{BOOT_ID, HOST_LOCK, Node, TAG},
         routes::{Cell, Edits, Route},
     },
+    failure::tolerate,
 };
 use anyhow::{Context, Result, bail, ensure};
 use std::mem;
@@ -132,7 +133,31 @@ impl<'a> Survey<'a> {
         Ok(node.at(self.steer(id, at)?))
     }
 
-    /// The same, for a change that is to stay. Fails if another host has just taken its lock.
+    /// Fails if a switch on the way to a device, or that is the device, has been reset or lost.
+    ///
+    /// Every request beyond it would then take a time-out, and what was found no longer holds.
+    pub fn confirm(&mut self, index: usize) -> Result<()> {
+        let way = self.way_to(self.devices[index].parent).map(|at| at.switch);
+        let switches = Vec::from_iter(
+            self.devices[index]
+                .is_switch
+                .then_some(index)
+                .into_iter()
+                .chain(way),
+        );
+        for switch in switches.into_iter().rev() {
+            let tag = tolerate(self.reach(switch).and_then(|node| node.read(TAG)))?;
+            let found = &self.devices[switch];
+            self.is_upset |= tag != Ok(found.debts.mark.unwrap_or(found.tag));
+            ensure!(
+                !self.is_upset,
+                "a switch was reset or lost while the rack was being looked at; try again"
+            );
+        }
+        Ok(())
+    }
+
+    /// As [`Self::reach`], for a change that is to stay. Fails if another host has just taken its lock.
     pub fn claim(&mut self, index: usize) -> Result<Node<'a>> {
         let node = self.reach(index)?;
         if self.devices[index].is_switch {
@@ -192,7 +217,8 @@ impl<'a> Survey<'a> {
         if debts.mark.is_some() {
             node.write(TAG, found.tag)?;
         }
-        if debts.lock {
+        // The same write would take a lock that a reset has freed.
+        if debts.lock && node.lock_holder()? == Some(self.mport.host_id()) {
             node.write(HOST_LOCK, self.mport.host_id().into())?;
         }
         Ok(())
