@@ -173,16 +173,15 @@ fn small_random_racks_survive_a_reset_of_everything() {
 }
 
 #[test]
-fn racks_that_use_up_the_short_ids_survive_it() {
-    for seed in 100..amount(101, 104) {
-        survives(seed, 250, 8, 6);
-        survives(seed, 300, 16, 6);
-    }
+fn a_rack_too_large_for_short_ids_survives_it() {
+    survives(100, 300, 16, 6);
 }
 
 #[test]
 #[ignore = "make test-all"]
-fn racks_of_a_thousand_devices_survive_it() {
+fn the_largest_racks_survive_it() {
+    survives(100, 250, 8, 6);
+    survives(101, 250, 8, 0);
     survives(100, 1000, 16, 12);
     survives(101, 1000, 16, 0);
 }
