@@ -5,9 +5,10 @@
 use std::collections::VecDeque;
 
 use super::congestion::Congestion;
+use crate::config_space::maintain;
 use crate::link::count_down;
 use crate::text::{flag, number, within};
-use crate::{Body, Context, Notice, Packet, Profile, Ticket, Time};
+use crate::{Body, Context, Device, Notice, Packet, Profile, Ticket, Time};
 
 /// The core's timer token. The others are the family's.
 pub(super) const BURST: u64 = 0;
@@ -160,6 +161,21 @@ impl Core {
             _ => self.counters.port_writes_dropped += 1,
         }
     }
+}
+
+/// Serves a maintenance request that has come in by `port` and ends at this switch.
+pub(super) fn consume<S: Device>(
+    switch: &mut S,
+    core: fn(&mut S) -> &mut Core,
+    cx: &mut Context,
+    port: usize,
+    request: &Packet,
+) {
+    core(switch).ingress = port;
+    if let Some(response) = maintain(switch, cx, request) {
+        cx.port(port).send(response);
+    }
+    core(switch).ingress = 0;
 }
 
 /// What a packet is to the switch that it has reached.

@@ -11,8 +11,7 @@ mod routes;
 mod state;
 
 use super::crossbar::Refusal;
-use super::shared::{Arrival, BURST, Core, Sender};
-use crate::config_space::maintain;
+use super::shared::{Arrival, BURST, Core, Sender, consume};
 use crate::text::{flag, number, within};
 use crate::{Context, Device, Model, Notice, Packet, Profile, logical};
 use routes::Routes;
@@ -56,15 +55,6 @@ impl Cps {
             Err(Refusal::OutputDisabled(egress)) => (egress, events::OUTPUT_DISABLED),
         };
         self.port_error(cx, port, error);
-    }
-
-    /// Serves a maintenance request that ends here.
-    fn consume(&mut self, cx: &mut Context, port: usize, request: &Packet) {
-        self.core.ingress = port;
-        if let Some(response) = maintain(self, cx, request) {
-            cx.port(port).send(response);
-        }
-        self.core.ingress = 0;
     }
 }
 
@@ -110,7 +100,7 @@ impl Device for Cps {
 
     fn receive(&mut self, cx: &mut Context, port: usize, mut packet: Packet) {
         match Arrival::of(&mut packet) {
-            Arrival::Request => self.consume(cx, port, &packet),
+            Arrival::Request => consume(self, |it| &mut it.core, cx, port, &packet),
             Arrival::PortWrite => self.logical_error(cx, logical::UNSUPPORTED, &packet),
             Arrival::Malformed => self.logical_error(cx, logical::ILLEGAL_DECODE, &packet),
             Arrival::Passing => self.forward(cx, port, packet),

@@ -9,8 +9,7 @@ mod routes;
 
 use super::crossbar::Route;
 use super::multicast;
-use super::shared::{Arrival, Core, Sender};
-use crate::config_space::maintain;
+use super::shared::{Arrival, Core, Sender, consume};
 use crate::text::{number, within};
 use crate::{Context, Device, Notice, Packet, Profile, logical};
 use groups::Groups;
@@ -113,13 +112,7 @@ impl Device for StandardSwitch {
 
     fn receive(&mut self, cx: &mut Context, port: usize, mut packet: Packet) {
         match Arrival::of(&mut packet) {
-            Arrival::Request => {
-                self.core.ingress = port;
-                if let Some(response) = maintain(self, cx, &packet) {
-                    cx.port(port).send(response);
-                }
-                self.core.ingress = 0;
-            }
+            Arrival::Request => consume(self, |it| &mut it.core, cx, port, &packet),
             Arrival::PortWrite => self.logical_error(cx, port, logical::UNSUPPORTED, &packet),
             Arrival::Malformed => self.logical_error(cx, port, logical::ILLEGAL_DECODE, &packet),
             Arrival::Passing => self.forward(cx, port, packet),

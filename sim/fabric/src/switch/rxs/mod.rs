@@ -12,8 +12,7 @@ mod routes;
 use std::collections::HashMap;
 
 use super::crossbar::Refusal;
-use super::shared::{Arrival, BURST, Core, Sender};
-use crate::config_space::maintain;
+use super::shared::{Arrival, BURST, Core, Sender, consume};
 use crate::port::detect;
 use crate::text::{flag, number, within};
 use crate::{Context, Device, Notice, Packet, Profile, Time, logical};
@@ -146,13 +145,7 @@ impl Device for Rxs {
 
     fn receive(&mut self, cx: &mut Context, port: usize, mut packet: Packet) {
         match Arrival::of(&mut packet) {
-            Arrival::Request => {
-                self.core.ingress = port;
-                if let Some(response) = maintain(self, cx, &packet) {
-                    cx.port(port).send(response);
-                }
-                self.core.ingress = 0;
-            }
+            Arrival::Request => consume(self, |it| &mut it.core, cx, port, &packet),
             Arrival::PortWrite | Arrival::Malformed => {
                 if cx.standard().logical.record(logical::UNSUPPORTED, &packet) {
                     self.logical_error(cx, port);
