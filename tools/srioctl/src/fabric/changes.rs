@@ -2,8 +2,9 @@
 
 //! Changes to some bits of a register, for good or for a while.
 
-use super::node::Node;
+use super::node::{DISCOVERED, Node};
 use anyhow::{Context, Result};
+use srio_link::regs::{self, MASTER_ENABLE, control};
 
 /// Some bits of a register, and the value that they should have.
 #[derive(Clone, Copy)]
@@ -25,6 +26,22 @@ impl Setting {
     pub fn whole(offset: u32, bits: u32) -> Self {
         let mask = u32::MAX;
         Self { offset, mask, bits }
+    }
+
+    /// Makes a port refuse every packet, and drop those that are queued for it.
+    pub fn lockout(node: &Node, port: u8) -> Result<Self> {
+        Ok(Self::on(
+            node.offset(regs::CONTROL, port)?,
+            control::LOCKOUT,
+        ))
+    }
+
+    /// Lets a card send, and tells one that runs Linux that it may look around.
+    pub fn started(card: &Node) -> Result<Self> {
+        Ok(Self::on(
+            card.offset(regs::GENERAL_CONTROL, 0)?,
+            MASTER_ENABLE | DISCOVERED,
+        ))
     }
 
     pub fn holds(self, node: &Node) -> Result<bool> {

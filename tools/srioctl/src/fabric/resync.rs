@@ -10,7 +10,7 @@ use crate::device::mport::Target;
 use anyhow::{Result, bail};
 use srio_link::{
     AckIds, Numbering,
-    regs::{self, control, link, status},
+    regs::{self, link, status},
 };
 use std::{thread, time::Duration};
 
@@ -80,7 +80,7 @@ pub fn is_mute(switch: &Node, port: u8, target: Target) -> Result<bool> {
 /// Empties the switch's port and adopts the ackID that the partner expects. Unless the input
 /// `is_sound`, the ackID that the partner sends is guessed too.
 fn align(switch: &Node, port: u8, numbering: Numbering, is_sound: bool) -> Result<AckIds> {
-    let lockout = Setting::on(switch.offset(regs::CONTROL, port)?, control::LOCKOUT);
+    let lockout = Setting::lockout(switch, port)?;
     let before = numbering.read(|register| switch.get(register, port))?;
     temporarily(switch, &[lockout], || {
         thread::sleep(FLUSH);

@@ -136,7 +136,7 @@ pub fn bring_up<'a>(
 ) -> Result<Outcome<'a>> {
     let (mut tried, mut obstacles) = (HashSet::new(), BTreeSet::new());
     let (mut rounds, mut known) = (1..MOST_ROUNDS, known.clone());
-    let mut scene = loop {
+    let (mut scene, veto) = loop {
         let mut scene = Scene::look(mport, &known, orders.scope)?;
         scene.survey.require_partner()?;
         if orders.scope == Scope::Newcomers {
@@ -156,13 +156,13 @@ pub fn bring_up<'a>(
                     .all(|it| !matches!(it.action, Action::Id(_) | Action::Routes(_))),
                 why
             );
-            break scene;
+            break (scene, Some(why));
         }
         if orders.dry_run {
             foresee(&mut scene, &plan);
             obstacles.extend(plan.obstacles);
             plan.changes.into_iter().for_each(&mut tell);
-            break scene;
+            break (scene, None);
         }
         // A register that does not keep what it is given must not be written for ever.
         plan.changes.retain(|change| {
@@ -175,7 +175,7 @@ pub fn bring_up<'a>(
         });
         if plan.changes.is_empty() || rounds.next().is_none() {
             obstacles.extend(plan.obstacles);
-            break scene;
+            break (scene, None);
         }
         known.promised = plan.promised;
         let mut progress = Progress::new("changes made");
@@ -197,7 +197,6 @@ pub fn bring_up<'a>(
         obstacles.extend(tolerate(scene.survey.finish())?.err());
     };
 
-    let veto = veto(&scene, orders);
     if !orders.dry_run {
         settle(&mut scene);
     }

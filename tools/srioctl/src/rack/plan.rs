@@ -121,9 +121,11 @@ impl Plan {
             .cards()
             .filter(|&(index, _)| !scene.is_settled(index))
         {
-            let text = match (card.id, self.ids[index]) {
-                (None, Some(id)) => format!("set the id to {id}"),
-                (Some(old), Some(id)) if old != id => format!("change the id from {old} to {id}"),
+            let (id, text) = match (card.id, self.ids[index]) {
+                (None, Some(id)) => (id, format!("set the id to {id}")),
+                (Some(old), Some(id)) if old != id => {
+                    (id, format!("change the id from {old} to {id}"))
+                }
                 (None, None) => {
                     self.obstacles
                         .push(format!("{}: no id is left for it", scene.name(index)));
@@ -131,8 +133,7 @@ impl Plan {
                 }
                 _ => continue,
             };
-            let action = self.ids[index].map_or(Action::None, Action::Id);
-            self.add(scene, index, ("id", text, action));
+            self.add(scene, index, ("id", text, Action::Id(id)));
         }
     }
 

@@ -71,7 +71,8 @@ impl<'a> Kernel<'a> {
     }
 
     /// Removes the entries that are not those of a device of `topology` at its present address,
-    /// and adds the devices among the first `present` that have an address and no entry. Returns why any failed.
+    /// and adds the devices among the first `present` that have an address and no entry.
+    /// Returns why any failed.
     pub fn reconcile(
         &mut self,
         topology: &mut Topology,
@@ -80,11 +81,7 @@ impl<'a> Kernel<'a> {
     ) -> Result<Vec<String>> {
         let mut failures = Vec::new();
         let mut valid = HashSet::new();
-        for device in topology
-            .devices
-            .iter_mut()
-            .filter(|device| device.is_routed)
-        {
+        for device in topology.devices.iter().filter(|device| device.is_routed) {
             let is_its = |entry: &Device| {
                 (entry.identity, entry.hops) == (device.identity, device.hops)
                     && (entry.id == device.id || device.hops == 0)

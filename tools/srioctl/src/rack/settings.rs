@@ -4,11 +4,10 @@
 
 use super::{change::Action, scene::Scene};
 use crate::fabric::{
-    changes::Setting, cps, error_rate, node::DISCOVERED, port_state::PORT_ENABLES, routes::ranges,
-    survey::Far,
+    changes::Setting, cps, error_rate, port_state::PORT_ENABLES, routes::ranges, survey::Far,
 };
 use anyhow::Result;
-use srio_link::regs::{self, MASTER_ENABLE, control};
+use srio_link::regs::{self};
 use srioctl::rack_file::Reports;
 
 /// The kind of a change, its words and its action.
@@ -35,7 +34,7 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
         if state.is_locked_out() && !scene.is_settled(index) {
             need(
                 "unlock",
-                Action::Settings(vec![Setting::on(offset, control::LOCKOUT).cleared()]),
+                Action::Settings(vec![Setting::lockout(&found.node, number)?.cleared()]),
             );
         }
         if !state.is_enabled() {
@@ -60,13 +59,9 @@ pub fn ports(scene: &Scene, index: usize) -> Result<Vec<Need>> {
     Ok(needs)
 }
 
-/// Lets a card send, and tells one that runs Linux that it may look around.
 pub fn start(scene: &mut Scene, index: usize, id: u16) -> Result<Vec<Need>> {
     let card = scene.survey.reach(index)?;
-    let started = Setting::on(
-        card.offset(regs::GENERAL_CONTROL, 0)?,
-        MASTER_ENABLE | DISCOVERED,
-    );
+    let started = Setting::started(&card)?;
     let need = (
         "start",
         "let it send".into(),

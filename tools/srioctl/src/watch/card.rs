@@ -6,14 +6,14 @@ use crate::fabric::{
     changes::{Setting, apply_all},
     cps, error_rate,
     multicast::Writes,
-    node::{self, DISCOVERED, Node},
+    node::{self, Node},
     port_state::PORT_ENABLES,
     routes::{self, Cell, DEFAULT_PORT, Route, Table},
     survey::SwitchPort,
     topology::Topology,
 };
 use anyhow::{Result, ensure};
-use srio_link::regs::{self, MASTER_ENABLE, control};
+use srio_link::regs::{self, control};
 use srioctl::rack_file::Reports;
 use std::collections::BTreeSet;
 
@@ -114,8 +114,7 @@ impl<'a> Card<'a> {
             ports.map(|port| Ok(Setting::on(node.offset(regs::CONTROL, port)?, PORT_ENABLES)));
         let mut registers = enables.collect::<Result<Vec<_>>>()?;
         if !device.is_switch() {
-            let offset = node.offset(regs::GENERAL_CONTROL, 0)?;
-            registers.push(Setting::on(offset, MASTER_ENABLE | DISCOVERED));
+            registers.push(Setting::started(&node)?);
         } else if device.profile.is_some() {
             registers.extend(cps::first_settings(&node)?);
             if matches!(topology.rack.reports, None | Some(Reports::Host)) {

@@ -12,7 +12,6 @@ use crate::fabric::{
     resync::resync_output,
 };
 use anyhow::Result;
-use srio_link::regs::{self, control};
 use std::{
     thread,
     time::{Duration, Instant},
@@ -58,7 +57,7 @@ pub struct Gate {
 }
 
 fn lock(switch: &Node, port: u8, is_locked: bool) -> Result<()> {
-    let lockout = Setting::on(switch.offset(regs::CONTROL, port)?, control::LOCKOUT);
+    let lockout = Setting::lockout(switch, port)?;
     (if is_locked {
         lockout
     } else {
