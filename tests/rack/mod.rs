@@ -117,6 +117,35 @@ fn a_card_on_a_direct_link_may_take_only_its_own_id() {
 }
 
 #[test]
+fn the_id_that_two_ports_share_is_not_changed_under_the_other() {
+    script(
+        "srioctl up >/dev/null
+        printf 'version = 1\\nhost_id = 9\\n' >/tmp/rack.toml
+        refused 1 'share one id' --port 1 up /tmp/rack.toml
+        shows 'from id 1$' doorbell 1 7 --echo",
+    )
+    .fabric_text(include_str!("../fabrics/two-racks.toml"))
+    .param("hdid=0,0")
+    .pass();
+}
+
+#[test]
+fn an_agent_gets_its_id_from_the_rack_file() {
+    script(
+        "for command in up check save 'watch --heal'; do refused 3 'no id yet' $command; done
+        printf 'version = 1\\nhost_id = 5\\n' >/tmp/rack.toml
+        shows '^host: set the id to 5$' up /tmp/rack.toml --dry-run
+        refused 3 'no id yet' check
+        srioctl up /tmp/rack.toml
+        shows '^port +rapidio0, id 5$' status
+        shows 'from id 1$' doorbell 1 7 --echo",
+    )
+    .options("mpc8548e", "agent = true")
+    .host_id(None)
+    .pass();
+}
+
+#[test]
 fn new_ids_leave_room_for_fixed_ones_in_other_domains() {
     script("simctl poke node1 0x60 0x1201; simctl poke node5 0x60 0x1203; srioctl up; talks")
         .fabric_text(ASSORTED)
