@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `/dev/srioN`, which serves a port's event log and remote atomics, and adds and removes switches.
+//! `/dev/srioN`, which serves a port's event log and single requests, and hands out files for its
+//! mailboxes, doorbells and windows.
 
-use core::marker::PhantomData;
+mod tenancy;
 
 use kernel::{
     fs::{
@@ -11,10 +12,7 @@ use kernel::{
     },
     str::CString,
     sync::poll::PollTable,
-    uaccess::{
-        UserSlice,
-        UserSliceWriter, //
-    },
+    uaccess::UserSliceWriter,
     ModuleMetadata, //
 };
 use srio_hal::{
@@ -22,13 +20,20 @@ use srio_hal::{
     AtomicOp,
     AtomicRequest, //
 };
-use srio_support::chardev::{
-    OpenFile,
-    Readiness,
-    Registration, //
+use srio_support::{
+    chardev::Registration,
+    file::{
+        self,
+        may_block,
+        read_argument,
+        write_argument,
+        Factory,
+        Readiness, //
+    }, //
 };
 use srio_uapi as abi;
 
+use self::tenancy::Tenancy;
 use crate::{
     events::EventLog,
     port::Port, //
@@ -39,63 +44,67 @@ const RECORD: usize = size_of::<abi::Event>();
 /// Bounds the time that one `read` spends in the kernel.
 const MOST_PER_READ: usize = 1024 * RECORD;
 
-/// The device node. Once it is dropped, files that are still open fail with `ENODEV`.
-///
-/// They pin the module `M`.
-pub(crate) struct EventDevice<M: ModuleMetadata + 'static> {
-    shared: Arc<Shared>,
-    _node: Pin<KBox<Registration<Reader<M>>>>,
+/// The device node. Once it is closed or dropped, files that are still open fail with `ENODEV`.
+pub(crate) struct Node {
+    log: Arc<EventLog>,
+    tenancy: Arc<Tenancy>,
+    _registration: Pin<KBox<Registration>>,
 }
 
-impl<M: ModuleMetadata> EventDevice<M> {
-    pub(crate) fn new(parent: &Device, port: Arc<Port>) -> Result<Self> {
-        let (log, mport_id) = (port.link.log.clone(), port.mport.id());
-        let signals = log.signals();
-        let shared = pin_init!(Shared {
-            log,
-            port <- new_mutex!(Some(port)),
-        });
-        let shared = Arc::pin_init(shared, GFP_KERNEL)?;
-        let name = CString::try_from_fmt(fmt!("srio{mport_id}"))?;
-        let node = Registration::new(parent, name, shared.clone(), signals);
-
+impl Node {
+    /// Its files pin the module `M`.
+    pub(crate) fn new<M: ModuleMetadata>(parent: &Device, port: Arc<Port>) -> Result<Self> {
+        let name = CString::try_from_fmt(fmt!("srio{}", port.mport.id()))?;
+        let (log, tenancy) = (port.link.log.clone(), Tenancy::new(port)?);
+        let (shared, factory) = ((log.clone(), tenancy.clone()), Factory::of::<M>());
+        let open = move || -> Result<file::State> {
+            let (log, tenancy) = shared.clone();
+            let init = pin_init!(Reader {
+                log,
+                tenancy,
+                factory,
+                position <- new_mutex!(0),
+            });
+            Ok(Arc::pin_init(init, GFP_KERNEL)?)
+        };
+        let open = KBox::new(open, GFP_KERNEL)?;
+        let registration = Registration::new::<M>(parent, name, open, log.signals());
         Ok(Self {
-            _node: KBox::try_pin_init(node, GFP_KERNEL)?,
-            shared,
+            _registration: KBox::try_pin_init(registration, GFP_KERNEL)?,
+            log,
+            tenancy,
         })
     }
+
+    /// Takes the hardware back from every file. May sleep.
+    pub(crate) fn close(&self) {
+        self.log.close();
+        self.tenancy.end();
+    }
 }
 
-impl<M: ModuleMetadata> Drop for EventDevice<M> {
+impl Drop for Node {
     fn drop(&mut self) {
-        self.shared.log.close();
-        *self.shared.port.lock() = None;
+        self.close();
     }
 }
 
 #[pin_data]
-struct Shared {
+struct Reader {
     log: Arc<EventLog>,
-    /// Locked for each operation and emptied at removal, so that no file keeps the hardware.
-    #[pin]
-    port: Mutex<Option<Arc<Port>>>,
-}
-
-#[pin_data]
-struct Reader<M> {
-    module: PhantomData<fn() -> M>,
-    shared: Arc<Shared>,
+    tenancy: Arc<Tenancy>,
+    factory: Factory,
     /// The sequence number to return next. Not locked while waiting for a record.
     #[pin]
     position: Mutex<u64>,
 }
 
-impl<M> Reader<M> {
+impl Reader {
     /// Copies the records that are ready and fit. Progress takes precedence over an error.
     fn copy_records(&self, buffer: &mut UserSliceWriter) -> Result<usize> {
         let mut position = self.position.lock();
         let mut copy_one = || -> Result {
-            let (event, next) = self.shared.log.read(*position)?.ok_or(EAGAIN)?;
+            let (event, next) = self.log.read(*position)?.ok_or(EAGAIN)?;
             buffer.write_slice(event.as_bytes())?;
             *position = next;
             Ok(())
@@ -108,68 +117,50 @@ impl<M> Reader<M> {
         Ok(copied)
     }
 
-    fn seek(&self, argument: UserPtr) -> Result {
-        let position = UserSlice::new(argument, size_of::<u64>()).reader().read()?;
-        if position > self.shared.log.info()?.next_seq {
+    fn seek(&self, position: u64) -> Result {
+        if position > self.log.info()?.next_seq {
             return Err(EINVAL);
         }
         *self.position.lock() = position;
         Ok(())
     }
 
-    fn with_port<R>(&self, call: impl FnOnce(&Port) -> Result<R>) -> Result<R> {
-        call(self.shared.port.lock().as_ref().ok_or(ENODEV)?)
-    }
-
-    fn atomic(&self, file: &File, argument: UserPtr) -> Result {
-        require_writable(file)?;
-        let mut raw = abi::Atomic::default();
-        let user = || UserSlice::new(argument, size_of::<abi::Atomic>());
-        user().reader().read_slice(raw.as_mut_bytes())?;
+    fn atomic(&self, argument: UserPtr) -> Result {
+        let mut raw: abi::Atomic = read_argument(argument)?;
         // The operation cannot be undone, so first see that its result can be delivered.
-        user().writer().write_slice(raw.as_bytes())?;
+        write_argument(argument, &raw)?;
         let request = parse_atomic(&raw)?;
-        raw.value = self.with_port(|port| port.atomic(request))?;
-        user().writer().write_slice(raw.as_bytes())
+        raw.value = self.tenancy.with_port(|port| port.atomic(request))?;
+        write_argument(argument, &raw)
     }
 
-    fn add_switch(&self, file: &File, argument: UserPtr) -> Result {
-        let (raw, name) = read_switch(file, argument)?;
+    fn add_switch(&self, argument: UserPtr) -> Result {
+        let (raw, name) = read_switch(argument)?;
         let mut padding = raw.name.iter().skip(name.to_bytes().len());
         if raw.reserved != 0 || padding.any(|&byte| byte != 0) {
             return Err(EINVAL);
         }
-        self.with_port(|port| port.mport.add_switch(raw.destid, raw.hopcount, &name))
+        self.tenancy
+            .with_port(|port| port.mport.add_switch(raw.destid, raw.hopcount, &name))
     }
 
-    fn remove_switch(&self, file: &File, argument: UserPtr) -> Result {
-        let (_, name) = read_switch(file, argument)?;
-        self.with_port(|port| port.mport.remove_switch(&name))
+    fn remove_switch(&self, argument: UserPtr) -> Result {
+        let (_, name) = read_switch(argument)?;
+        self.tenancy
+            .with_port(|port| port.mport.remove_switch(&name))
     }
 }
 
-#[vtable]
-impl<M: ModuleMetadata + 'static> OpenFile for Reader<M> {
-    type OwnerModule = M;
-    type Shared = Shared;
-
-    fn open(shared: Arc<Shared>) -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
-            module: PhantomData,
-            shared,
-            position <- new_mutex!(0),
-        })
-    }
-
+impl file::Operations for Reader {
     fn read(&self, file: &File, mut buffer: UserSliceWriter) -> Result<usize> {
         if buffer.len() < RECORD {
             return Err(EINVAL);
         }
         loop {
             match self.copy_records(&mut buffer) {
-                Err(EAGAIN) if file.flags() & flags::O_NONBLOCK == 0 => {
+                Err(EAGAIN) if may_block(file) => {
                     let position = *self.position.lock();
-                    self.shared.log.wait(position)?;
+                    self.log.wait(position)?;
                 }
                 result => return result,
             }
@@ -178,24 +169,24 @@ impl<M: ModuleMetadata + 'static> OpenFile for Reader<M> {
 
     fn poll(&self, file: &File, table: PollTable<'_>) -> Readiness {
         let position = *self.position.lock();
-        self.shared.log.poll(file, table, position)
+        self.log.poll(file, table, position)
     }
 
-    fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result {
+    fn ioctl(&self, file: &File, command: u32, argument: UserPtr) -> Result<c_int> {
+        let for_writer = || require_writable(file).map(|()| argument);
         match command {
-            abi::IOC_INFO => UserSlice::new(argument, size_of::<abi::Info>())
-                .writer()
-                .write_slice(self.shared.log.info()?.as_bytes()),
-            abi::IOC_SEEK => self.seek(argument),
-            abi::IOC_ATOMIC => self.atomic(file, argument),
-            abi::IOC_ADD_SWITCH => self.add_switch(file, argument),
-            abi::IOC_REMOVE_SWITCH => self.remove_switch(file, argument),
-            _ => Err(ENOTTY),
+            abi::IOC_INFO => write_argument(argument, &self.log.info()?)?,
+            abi::IOC_SEEK => self.seek(read_argument(argument)?)?,
+            abi::IOC_ATOMIC => self.atomic(for_writer()?)?,
+            abi::IOC_ADD_SWITCH => self.add_switch(for_writer()?)?,
+            abi::IOC_REMOVE_SWITCH => self.remove_switch(for_writer()?)?,
+            _ => return Err(ENOTTY),
         }
+        Ok(0)
     }
 
     fn signals_requested(&self) {
-        self.shared.log.wake_at_next_record();
+        self.log.wake_at_next_record();
     }
 }
 
@@ -207,11 +198,8 @@ fn require_writable(file: &File) -> Result {
 }
 
 /// Returns the argument, and its name up to the first NUL.
-fn read_switch(file: &File, argument: UserPtr) -> Result<(abi::Switch, CString)> {
-    require_writable(file)?;
-    let mut raw = abi::Switch::default();
-    let mut user = UserSlice::new(argument, size_of::<abi::Switch>()).reader();
-    user.read_slice(raw.as_mut_bytes())?;
+fn read_switch(argument: UserPtr) -> Result<(abi::Switch, CString)> {
+    let raw: abi::Switch = read_argument(argument)?;
     // Longer than the name, so it ends in a NUL.
     let mut name = [0; size_of::<abi::Switch>()];
     name[..raw.name.len()].copy_from_slice(&raw.name);

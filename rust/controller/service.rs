@@ -14,7 +14,7 @@ use srio_hal::{
 use srio_link::Settings;
 
 use crate::{
-    device::EventDevice,
+    device::Node,
     events::EventLog,
     hub::Hub,
     interrupt::{
@@ -70,7 +70,7 @@ impl Drop for Settling {
 /// A port in service. Its fields are in the order of teardown.
 struct BoundPort<'bound> {
     // Users who hold both kinds of file learn from this one that they should close the other.
-    _event_device: KBox<dyn Send + Sync>,
+    node: Node,
 
     registration: Registration<'bound, Port>,
     transfers: Option<transfer::Service<'bound>>,
@@ -108,6 +108,7 @@ impl<'bound> Controller<'bound> {
     pub fn shut_down(&mut self, reset_follows: bool) {
         self.deliveries = [None, None];
         for port in &mut self.ports {
+            port.node.close();
             port.registration.close();
             if let Some(transfers) = &mut port.transfers {
                 transfers.halt();
@@ -197,7 +198,7 @@ impl<'bound> BoundPort<'bound> {
         hub.statistics.publish(registration.directory())?;
         hub.chip.publish(registration.directory())?;
         let bound = Self {
-            _event_device: KBox::new(EventDevice::<M>::new(dev, port.clone())?, GFP_KERNEL)?,
+            node: Node::new::<M>(dev, port.clone())?,
             registration,
             transfers,
             recovery,

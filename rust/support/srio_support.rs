@@ -6,6 +6,7 @@ pub mod chardev;
 pub mod context;
 pub mod dma;
 pub mod fault;
+pub mod file;
 pub mod io;
 pub mod irq;
 pub mod lock;

@@ -30,13 +30,36 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// What a program is told of one that it has sent.
+    Outcome {
+        /// The peer has it.
+        Delivered = 0 => "delivered",
+        /// The peer answered with an error.
+        Refused = 1 => "refused",
+        /// The peer stayed full.
+        NoRoom = 2 => "no-room",
+        /// The peer may have it.
+        Unknown = 3 => "unknown",
+        /// It never left.
+        NotSent = 4 => "not-sent",
+    }
+}
+
 impl Reason {
+    /// What it means for the sender.
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Rejected => Outcome::Refused,
+            Self::Refused | Self::Congested => Outcome::NoRoom,
+            Self::TimedOut | Self::Hardware | Self::Closed | Self::Abandoned => Outcome::Unknown,
+            Self::LinkDown | Self::Invalid | Self::PeerDead => Outcome::NotSent,
+        }
+    }
+
     /// Whether the peer may have it all the same.
     pub fn may_have_arrived(self) -> bool {
-        matches!(
-            self,
-            Self::TimedOut | Self::Hardware | Self::Closed | Self::Abandoned
-        )
+        self.outcome() == Outcome::Unknown
     }
 
     /// The reason in words, for a log.

@@ -11,6 +11,7 @@ const SWAPPED: bool = cfg!(any(
     target_arch = "sparc64",
 ));
 
+pub(crate) const NONE: u32 = if SWAPPED { 1 << 29 } else { 0 };
 pub(crate) const READ: u32 = if SWAPPED { 1 << 30 } else { 1 << 31 };
 pub(crate) const WRITE: u32 = if SWAPPED { 1 << 31 } else { 1 << 30 };
 

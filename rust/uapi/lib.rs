@@ -12,9 +12,12 @@
 
 mod delivery;
 mod device;
+mod doorbell;
 mod event;
 mod ioctl;
 mod link;
+mod mailbox;
+mod memory;
 // Kbuild defines this for every kernel that can build the module.
 #[cfg(not(CONFIG_RUST))]
 pub mod mport;
@@ -22,5 +25,8 @@ mod named;
 
 pub use delivery::*;
 pub use device::*;
+pub use doorbell::*;
 pub use event::*;
 pub use link::*;
+pub use mailbox::*;
+pub use memory::*;

@@ -156,7 +156,7 @@ pub struct AsyncTxWait {
     pub timeout: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, FromBytes)]
 #[repr(C)]
 pub struct RdevInfo {
     pub destid: u16,

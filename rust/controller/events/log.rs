@@ -22,7 +22,7 @@ use srio_link::{
     StuckPort,
     Tampering, //
 };
-use srio_support::chardev::{
+use srio_support::file::{
     Readiness,
     SignalList, //
 };
@@ -246,10 +246,11 @@ impl EventLog {
 
     pub(crate) fn poll(&self, file: &File, table: PollTable<'_>, position: u64) -> Readiness {
         table.register_wait(file, &self.changed);
-        match self.watch() {
-            Ok(state) if position < state.ring.next_seq() => Readiness::Readable,
-            Ok(_) => Readiness::Empty,
-            Err(_) => Readiness::Gone,
+        let next = self.watch().map(|state| state.ring.next_seq());
+        Readiness {
+            readable: next.is_ok_and(|next| position < next),
+            writable: false,
+            gone: next.is_err(),
         }
     }
 

@@ -45,7 +45,7 @@ macro_rules! enums {
 macro_rules! structs {
     ($facts:ident, $($c:ident = $type:ident { $($field:ident)* })*) => {$(
         // This compiles only if no field is left out.
-        let $type { $($field),* } = $type::default();
+        let $type { $($field),* } = zerocopy::FromZeros::new_zeroed();
         $($facts.fields.insert(
             concat!(stringify!($c), ".", stringify!($field)).into(),
             (offset_of!($type, $field), size_of_val(&$field)),
@@ -63,11 +63,19 @@ fn srio() -> Facts {
             EVENT_STUCK_PORT EVENT_POLLED GAP_DISCARDED GAP_OVERWRITTEN UNDELIVERED_MESSAGE
             UNDELIVERED_DOORBELL WIDTH_NONE EVENT_WORDS ABI_VERSION ATOMIC_INCREMENT
             ATOMIC_DECREMENT ATOMIC_SET ATOMIC_CLEAR ATOMIC_TEST_AND_SWAP IOC_MAGIC IOC_INFO
-            IOC_SEEK IOC_ATOMIC IOC_ADD_SWITCH IOC_REMOVE_SWITCH
+            IOC_SEEK IOC_ATOMIC IOC_ADD_SWITCH IOC_REMOVE_SWITCH IOC_CAPABILITIES IOC_TRANSFER
+            IOC_OPEN_MAILBOX IOC_OPEN_DOORBELLS IOC_OPEN_WINDOW IOC_KICK IOC_ADD_RANGE
+            IOC_REMOVE_RANGE FILES_MAX HAS_MESSAGE_LENGTH HAS_MESSAGE_SOURCE HAS_DIRECT_BUFFERS
+            HAS_POWER_OF_TWO_SIZES HAS_DOORBELLS HAS_DOORBELL_SOURCE HAS_DOORBELL_ORDER HAS_WINDOWS
+            HAS_TRANSFERS MESSAGE_MAX RING_ENTRIES SEND_BUFFERS_MIN SEND_BUFFERS_MAX
+            RECEIVE_BUFFERS_MIN RECEIVE_BUFFERS_MAX GATHER_US_MAX MAILBOX_RINGS NO_LENGTH NO_SOURCE
+            AFTER_LOSS COPIED LOST RETIRED MAP_RINGS MAP_SEND_BUFFERS MAP_RECEIVE_BUFFERS
+            DOORBELL_DEPTH_MIN DOORBELL_DEPTH_MAX RANGES_MAX RANGE_ONE_SOURCE RANGE_UNCLAIMED
+            METHOD_NREAD METHOD_NWRITE_R METHOD_NWRITE METHOD_SWRITE
     }
     enums! { facts,
         SRIO_LINK = State SRIO_CAUSE = Cause SRIO_FAILURE = Failure SRIO_WIDTH = Width
-        SRIO_REASON = Reason
+        SRIO_REASON = Reason SRIO_RESULT = Outcome
     }
     structs! { facts,
         srio_event = Event { seq time_ns kind flags words }
@@ -82,6 +90,19 @@ fn srio() -> Facts {
             discards core_dropped core_rejected reserved }
         srio_atomic = Atomic { address destid op size value }
         srio_switch = Switch { destid hopcount reserved name }
+        srio_capabilities = Capabilities { flags mailboxes doorbell_bits last_id reserved }
+        srio_mailbox = Mailbox { number flags send_buffers receive_buffers gather_us reserved }
+        srio_message = Message { id length flags reserved data }
+        srio_send = Submission { buffer length destid reserved }
+        srio_completion = Completion { buffer result reason flags }
+        srio_arrival = Arrival { buffer length source flags }
+        srio_ring = Ring { produced pad0 consumed pad1 }
+        srio_rings = Rings { send completion receive gone reserved sends completions arrivals }
+        srio_doorbells = Doorbells { depth reserved }
+        srio_range = Range { first last source flags }
+        srio_doorbell = Doorbell { time_ns id info flags reserved lost }
+        srio_transfer = Transfer { address buffer length destid method reserved }
+        srio_window = Window { address size destid method reserved }
     }
     for (member, size) in [
         ("gap", size_of::<Gap>()),
@@ -165,6 +186,10 @@ fn assert_in_c(header: &str, facts: &Facts) {
                     value & 0x3fff_ffff
                 ));
             }
+            _ if name == "SRIO_IOC_KICK" => claim(format!(
+                "{name} == (_IOC(_IOC_NONE, 0, 0, 0) | {})",
+                value & 0x1fff_ffff
+            )),
             _ => claim(format!("{name} == {value}ull")),
         }
     }
