@@ -7,7 +7,7 @@ use srio_support::prelude::*;
 /// A first-in, first-out queue that allocates only when it is created.
 pub struct Fifo<T> {
     /// The length is a power of two.
-    slots: KVec<Option<T>>,
+    slots: KVVec<Option<T>>,
     oldest: usize,
     len: usize,
 }
@@ -16,7 +16,7 @@ impl<T> Fifo<T> {
     /// Creates a queue for at least `capacity` items.
     pub fn new(capacity: usize) -> Result<Self> {
         let capacity = capacity.checked_next_power_of_two().ok_or(EINVAL)?;
-        let mut slots = KVec::with_capacity(capacity, GFP_KERNEL)?;
+        let mut slots = KVVec::with_capacity(capacity, GFP_KERNEL_ACCOUNT)?;
         for _ in 0..capacity {
             slots.push(None, GFP_KERNEL)?;
         }
@@ -31,6 +31,12 @@ impl<T> Fifo<T> {
     #[inline]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Returns how many more items fit.
+    #[inline]
+    pub fn room(&self) -> usize {
+        self.slots.len().wrapping_sub(self.len)
     }
 
     /// Returns whether it has no item.

@@ -3,6 +3,10 @@
 //! `/dev/srioN`, which serves a port's event log and single requests, and hands out files for its
 //! mailboxes, doorbells and windows.
 
+mod capabilities;
+mod doorbells;
+mod mailbox;
+mod outcome;
 mod tenancy;
 
 use kernel::{
@@ -12,7 +16,10 @@ use kernel::{
     },
     str::CString,
     sync::poll::PollTable,
-    uaccess::UserSliceWriter,
+    uaccess::{
+        UserSlice,
+        UserSliceWriter, //
+    },
     ModuleMetadata, //
 };
 use srio_hal::{
@@ -152,10 +159,11 @@ impl Reader {
 }
 
 impl file::Operations for Reader {
-    fn read(&self, file: &File, mut buffer: UserSliceWriter) -> Result<usize> {
-        if buffer.len() < RECORD {
+    fn read(&self, file: &File, buffer: UserPtr, size: usize) -> Result<usize> {
+        if size < RECORD {
             return Err(EINVAL);
         }
+        let mut buffer = UserSlice::new(buffer, size).writer();
         loop {
             match self.copy_records(&mut buffer) {
                 Err(EAGAIN) if may_block(file) => {
@@ -180,6 +188,18 @@ impl file::Operations for Reader {
             abi::IOC_ATOMIC => self.atomic(for_writer()?)?,
             abi::IOC_ADD_SWITCH => self.add_switch(for_writer()?)?,
             abi::IOC_REMOVE_SWITCH => self.remove_switch(for_writer()?)?,
+            abi::IOC_CAPABILITIES => {
+                let found = self.tenancy.with_port(|port| Ok(capabilities::of(port)))?;
+                write_argument(argument, &found)?;
+            }
+            abi::IOC_OPEN_MAILBOX => {
+                let state = mailbox::open(&self.tenancy, read_argument(for_writer()?)?)?;
+                return self.factory.install(c"[srio-mailbox]", state);
+            }
+            abi::IOC_OPEN_DOORBELLS => {
+                let state = doorbells::open(&self.tenancy, read_argument(for_writer()?)?)?;
+                return self.factory.install(c"[srio-doorbells]", state);
+            }
             _ => return Err(ENOTTY),
         }
         Ok(0)

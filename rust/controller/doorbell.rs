@@ -2,21 +2,31 @@
 
 //! Inbound doorbells.
 //!
-//! They wait in the hardware until a work item hands them to their clients. With no queue in
-//! between, none is ever acknowledged and then lost: a full controller makes the sender retry.
+//! They wait in the hardware until a work item hands them to their clients, and a full controller
+//! makes the sender retry. So none is acknowledged and then lost, unless a program's queue overflows.
+
+mod listeners;
+mod queue;
 
 use kernel::workqueue;
-use rapidio::{
-    doorbell::Doorbell,
-    Mport, //
-};
+use rapidio::doorbell::Doorbell;
 use srio_hal::{
     prelude::*,
-    DoorbellReceiver, //
+    DoorbellReceiver,
+    DoorbellTraits, //
 };
 use srio_support::{
     new_work,
     work::Work, //
+};
+
+use self::queue::Fate;
+pub(crate) use self::{
+    listeners::{
+        Listeners,
+        Range, //
+    },
+    queue::Queue, //
 };
 
 /// The most doorbells in one run of the work item.
@@ -25,6 +35,8 @@ const BUDGET: u32 = 1024;
 /// After a run that found several, the next are left to gather for this long.
 const GATHER: Delta = Delta::from_micros(50);
 
+/// How often a program whose queue is full is looked at.
+const HOLD: Delta = Delta::from_micros(200);
 /// The hardware is looked at this often even if it never interrupts.
 const WATCHDOG: Delta = Delta::from_secs(1);
 
@@ -33,6 +45,7 @@ pub(crate) struct Doorbells {
     unit: Arc<dyn DoorbellReceiver>,
     statistics: Arc<Statistics>,
     work: Arc<Work>,
+    was_reset: Arc<Atomic<bool>>,
 }
 
 impl Doorbells {
@@ -44,6 +57,7 @@ impl Doorbells {
             unit,
             statistics: statistics.clone(),
             work: new_work!(workqueue::system_highpri(), "srio::doorbells")?,
+            was_reset: Arc::new(Atomic::new(false), GFP_KERNEL)?,
         })
     }
 
@@ -53,30 +67,45 @@ impl Doorbells {
         self.work.kick();
     }
 
-    /// Hands each doorbell to the first of `mports` that has a client for it.
-    pub(crate) fn deliver_to(&self, mports: KVec<Arc<Mport>>) -> Result<Attached> {
-        let this = self.clone();
-        self.work.attach(move || this.drain(&mports))
+    pub(crate) fn traits(&self) -> DoorbellTraits {
+        self.unit.traits()
     }
 
-    fn drain(&self, mports: &[Arc<Mport>]) {
+    /// Has programs told that the controller was reset.
+    pub(crate) fn note_reset(&self) {
+        self.was_reset.store(true, Relaxed);
+    }
+
+    /// Hands each doorbell to the first of `ports` that has a taker for it.
+    pub(crate) fn deliver_to(&self, ports: KVec<Arc<Listeners>>) -> Result<Attached> {
+        let this = self.clone();
+        self.work.attach(move || this.drain(&ports))
+    }
+
+    fn drain(&self, ports: &[Arc<Listeners>]) {
+        if self.was_reset.xchg(false, Relaxed) {
+            ports.iter().for_each(|port| port.mark_reset());
+        }
+        if ports.iter().any(|port| port.hold_up()) {
+            return self.work.kick_after(HOLD);
+        }
+
         let (mut received, mut unclaimed, mut dropped) = (0, 0, 0);
-        while received < BUDGET {
+        let (has_source, mut fate) = (self.traits().has_queue, None);
+        while received < BUDGET && fate != Some(Fate::Last) {
             let Some(doorbell) = self.unit.take() else {
                 break;
             };
             received += 1;
-            match offer(doorbell, mports) {
-                Ok(()) => {}
-                Err(error) if error == ENOENT => unclaimed += 1,
-                Err(_) => dropped += 1,
-            }
+            fate = offer(doorbell, has_source, ports);
+            unclaimed += u32::from(fate.is_none());
+            dropped += u32::from(fate == Some(Fate::Dropped));
         }
         self.statistics.add(Counter::DoorbellsReceived, received);
         self.statistics.add(Counter::DoorbellsUnclaimed, unclaimed);
         self.statistics.add(Counter::DoorbellsDropped, dropped);
 
-        if received > 1 {
+        if received > 1 || fate == Some(Fate::Last) {
             self.work.kick_after(GATHER);
         } else {
             self.unit.listen(true);
@@ -85,9 +114,20 @@ impl Doorbells {
     }
 }
 
-fn offer(doorbell: Doorbell, mports: &[Arc<Mport>]) -> Result {
-    let mut results = mports.iter().map(|mport| mport.deliver_doorbell(doorbell));
-    results
-        .find(|result| *result != Err(ENOENT))
-        .unwrap_or(Err(ENOENT))
+/// The hardware does not say by which port a doorbell came.
+fn offer(doorbell: Doorbell, has_source: bool, ports: &[Arc<Listeners>]) -> Option<Fate> {
+    let by_claim = |port: &Arc<Listeners>| {
+        port.offer(doorbell, has_source, true).or_else(|| {
+            match port.mport.deliver_doorbell(doorbell) {
+                Ok(()) => Some(Fate::Taken),
+                Err(ENOENT) => None,
+                Err(_) => Some(Fate::Dropped),
+            }
+        })
+    };
+    let unclaimed = |port: &Arc<Listeners>| port.offer(doorbell, has_source, false);
+    ports
+        .iter()
+        .find_map(by_claim)
+        .or_else(|| ports.iter().filter_map(unclaimed).max())
 }

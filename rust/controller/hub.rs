@@ -179,6 +179,7 @@ impl Hub {
         self.chip.restore();
         self.identity.restore();
         self.requests.restore();
+        self.doorbells.as_ref().inspect(|unit| unit.note_reset());
         self.mailboxes.iter().for_each(|it| it.inbox.restore());
         self.wake_units();
         for link in &self.links {

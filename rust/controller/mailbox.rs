@@ -1,21 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Mailboxes: the rules that stock clients rely on, over any back end's rings.
+//! Mailboxes over any back end's rings. Each side serves a client of the RapidIO core, or a program.
 
+mod alarm;
+mod arrivals;
+mod fetches;
+mod flights;
 mod inbox;
 mod outbox;
+mod program;
+mod rings;
+mod slots;
+mod stream;
+mod submissions;
 
 use rapidio::mailbox::Upcall;
 use srio_hal::{
     prelude::*,
     Mailboxes,
+    MessageTraits,
     OpenRequest,
     ENTRIES, //
 };
 
-use self::{
+pub(crate) use self::{
+    arrivals::Look,
     inbox::Inbox,
-    outbox::Outbox, //
+    outbox::Outbox,
+    program::Program,
+    rings::{
+        Consumer,
+        Producer,
+        Rings, //
+    }, //
 };
 use crate::link::Link;
 
@@ -49,19 +66,24 @@ impl Mailbox {
         Ok(Self {
             unit: unit.clone(),
             number,
-            outbox: Outbox::new(number, statistics.clone())?,
+            outbox: Outbox::new()?,
             inbox: Inbox::new(statistics.clone())?,
             owner: KBox::pin_init(new_mutex!(Owner::default()), GFP_KERNEL)?,
         })
     }
 
-    /// Opens a side, unless another port has the mailbox. May sleep.
+    pub(crate) fn traits(&self) -> MessageTraits {
+        self.unit.traits()
+    }
+
+    /// Opens a side, unless it is open or another port has the mailbox. May sleep.
     pub(crate) fn open(
         &self,
         side: Side,
         dev: &Device<Bound>,
         link: &Arc<Link>,
         entries: usize,
+        program: Option<&Program<'_>>,
     ) -> Result<Arc<Upcall>> {
         if !entries.is_power_of_two() || !ENTRIES.contains(&entries) {
             dev_err!(
@@ -80,10 +102,11 @@ impl Mailbox {
             link: &link.state,
             mailbox: self.number.into(),
             entries,
+            frames: program.map(|it| it.frames),
         };
         let opened = match side {
-            Side::Sending => self.outbox.open(request, link, &*self.unit)?,
-            Side::Receiving => self.inbox.open(request, &*self.unit)?,
+            Side::Sending => self.outbox.open(request, link, &*self.unit, program)?,
+            Side::Receiving => self.inbox.open(request, &*self.unit, program)?,
         };
         owner.port = link.index;
         owner.open_sides += 1;

@@ -32,6 +32,7 @@ use srio_link::{
 };
 
 use crate::{
+    doorbell::Listeners,
     hub::Hub,
     identity,
     link::Link,
@@ -50,6 +51,7 @@ pub(crate) struct Port {
 
     pub(crate) mport: Arc<Mport>,
     pub(crate) hub: Arc<Hub>,
+    pub(crate) listeners: Arc<Listeners>,
 }
 
 impl Port {
@@ -90,7 +92,7 @@ impl Port {
     }
 
     #[inline]
-    fn mailbox(&self, number: usize) -> Result<&Mailbox> {
+    pub(crate) fn mailbox(&self, number: usize) -> Result<&Mailbox> {
         self.hub.mailboxes.get(number).ok_or(EINVAL)
     }
 }
@@ -161,7 +163,7 @@ impl Operations for Port {
         entries: usize,
     ) -> Result<Arc<Upcall>> {
         self.mailbox(number)?
-            .open(Side::Sending, dev, &self.link, entries)
+            .open(Side::Sending, dev, &self.link, entries, None)
     }
 
     fn close_outbound(&self, number: usize) {
@@ -182,7 +184,7 @@ impl Operations for Port {
         entries: usize,
     ) -> Result<Arc<Upcall>> {
         self.mailbox(number)?
-            .open(Side::Receiving, dev, &self.link, entries)
+            .open(Side::Receiving, dev, &self.link, entries, None)
     }
 
     fn close_inbound(&self, number: usize) {

@@ -14,6 +14,7 @@ mod units;
 
 use kernel::{
     processor::cpu_relax,
+    sync::SpinLockIrqGuard,
     time::delay::fsleep, //
 };
 use srio_common::{
@@ -301,11 +302,35 @@ impl Requests {
     /// and logged.
     pub(crate) fn ring(&self, link: &Arc<Link>, id: u16, info: u16) -> Result {
         let (waiter, can_wait) = (Waiter::new(), !context::interrupts_are_off());
-        let mut guard = self.state.lock();
-        let state = &mut *guard;
+        let mut state = self.state.lock();
         let ticket = can_wait
             .then(|| state.units.enrol(waiter.may_sleep).ok())
             .flatten();
+        self.ring_with(state, ticket, &waiter, link, id, info)
+    }
+
+    /// The same for a caller who may sleep, and who always gets the result.
+    pub(crate) fn ring_and_wait(&self, link: &Arc<Link>, id: u16, info: u16) -> Result {
+        let waiter = Waiter {
+            began: Instant::now(),
+            may_sleep: true,
+        };
+        let mut state = self.state.lock();
+        let ticket = state.units.enrol(true)?;
+        self.ring_with(state, Some(ticket), &waiter, link, id, info)
+    }
+
+    #[inline]
+    fn ring_with<'a>(
+        &'a self,
+        mut guard: SpinLockIrqGuard<'a, State>,
+        ticket: Option<Ticket>,
+        waiter: &Waiter,
+        link: &Arc<Link>,
+        id: u16,
+        info: u16,
+    ) -> Result {
+        let state = &mut *guard;
         let queued = state.doorbells.push(link, id, info, ticket);
 
         let (Some(ticket), Ok(())) = (ticket, queued) else {

@@ -15,6 +15,7 @@ use srio_link::Settings;
 
 use crate::{
     device::Node,
+    doorbell::Listeners,
     events::EventLog,
     hub::Hub,
     interrupt::{
@@ -85,16 +86,21 @@ impl<'bound> Controller<'bound> {
         probe: &dyn Fn(&Arc<Statistics>) -> Result<Hardware>,
     ) -> Result<Self> {
         let (hub, background) = start(dev, config, probe)?;
-        let (mut mports, mut ports) = (KVec::new(), KVec::new());
+        let (mut listeners, mut ports) = (KVec::new(), KVec::new());
+        let mut first = None;
         for link in &hub.links {
             let port = new_port(dev, &hub, link)?;
-            mports.push(port.mport.clone(), GFP_KERNEL)?;
+            first.get_or_insert_with(|| port.mport.clone());
+            listeners.push(port.listeners.clone(), GFP_KERNEL)?;
             ports.push(BoundPort::new::<M>(dev, port)?, GFP_KERNEL)?;
         }
 
-        let first = mports.first().ok_or(ENODEV)?.clone();
+        let first = first.ok_or(ENODEV)?;
         let port_writes = hub.port_writes.as_ref().map(|unit| unit.deliver_to(first));
-        let doorbells = hub.doorbells.as_ref().map(|unit| unit.deliver_to(mports));
+        let doorbells = hub
+            .doorbells
+            .as_ref()
+            .map(|unit| unit.deliver_to(listeners));
         Ok(Self {
             deliveries: [doorbells.transpose()?, port_writes.transpose()?],
             ports,
@@ -171,6 +177,7 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, link: &Arc<Link>) -> Result<Arc<Port>>
     let port = Port {
         index: link.index,
         link: link.clone(),
+        listeners: Listeners::new(mport.clone())?,
         mport,
         hub: hub.clone(),
     };
@@ -188,6 +195,7 @@ impl<'bound> BoundPort<'bound> {
             link,
             mport,
             index,
+            ..
         } = &*port;
         let recovery = Supervisor::start(hub, link, mport)?;
         let transfers = hub.transfers.get(link.position).ok_or(ENODEV)?;

@@ -22,6 +22,7 @@ mod requests;
 mod service;
 mod supervisor;
 mod transfer;
+mod wakeup;
 
 pub use service::{
     Config,

@@ -85,6 +85,10 @@ impl Transfers {
         }))
     }
 
+    pub(crate) fn are_offered(&self) -> bool {
+        self.channels.as_ref().is_some()
+    }
+
     /// Has the engines polled soon. Never sleeps.
     pub(crate) fn wake(&self) {
         self.work.kick();

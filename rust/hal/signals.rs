@@ -8,8 +8,20 @@ use rapidio::{
 };
 use srio_link::Audit;
 
+/// How a chip treats the doorbells that it receives.
+#[derive(Clone, Copy)]
+pub struct DoorbellTraits {
+    /// It keeps their sources and their order.
+    pub has_queue: bool,
+    /// It refuses a payload that has any other bit set.
+    pub payload_bits: u16,
+}
+
 /// The receiving side of the doorbell unit. A chip without one is asked to send none either.
 pub trait DoorbellReceiver: Send + Sync {
+    /// Returns how it treats them.
+    fn traits(&self) -> DoorbellTraits;
+
     /// Takes the oldest doorbell. Called from one work item.
     fn take(&self) -> Option<Doorbell>;
 

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod chip;
+mod frames;
 mod mailboxes;
 mod port;
 mod requests;
@@ -14,6 +15,7 @@ mod signals;
 mod transfers;
 
 pub use chip::*;
+pub use frames::*;
 pub use mailboxes::*;
 pub use port::*;
 pub use requests::*;

@@ -54,6 +54,15 @@ impl Gate {
         self.sleepers.synchronize_expedited();
     }
 
+    /// Runs `call`, which may sleep, and never outlasts [`Gate::close`].
+    pub(crate) fn while_open<R>(&self, call: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _sleeper = self.sleepers.read_lock();
+        match read_once(&self.data).is_null() {
+            true => Err(ENODEV),
+            false => call(),
+        }
+    }
+
     /// Runs `call`, which should not sleep. SRCU would add a tenth to the cost of a short message.
     ///
     /// A call that sleeps all the same can outlast [`Gate::close`], but not the data.

@@ -175,6 +175,14 @@ impl Mport {
         self.raw.get()
     }
 
+    /// Runs `call` on the parent, or fails with `ENODEV` unless the port is in service. The port's
+    /// removal waits for it.
+    pub fn with_parent<R>(&self, call: impl FnOnce(&Device<Bound>) -> Result<R>) -> Result<R> {
+        // SAFETY: The gate is closed before the parent is unbound, and waits for this call.
+        self.gate
+            .while_open(|| call(unsafe { self.parent.as_bound() }))
+    }
+
     /// Returns the N of `rapidioN`.
     pub fn id(&self) -> u8 {
         self.id.get()

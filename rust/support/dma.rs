@@ -9,13 +9,14 @@ use core::{
 
 use kernel::{
     dma::Coherent,
+    error::to_result,
     io::{
         io_project,
         Io,
-        IoBase,
         SysMem, //
     },
-    sizes::SZ_4K, //
+    sizes::SZ_4K,
+    sync::aref::ARef, //
 };
 use zerocopy::{
     ByteOrder,
@@ -24,7 +25,9 @@ use zerocopy::{
 
 use crate::{
     bindings,
-    prelude::*, //
+    pages::Pages,
+    prelude::*,
+    raw_device, //
 };
 
 pub use zerocopy::{
@@ -36,32 +39,106 @@ pub use zerocopy::{
 const SHORT: usize = 128;
 const CHUNK: usize = 32;
 
-/// Zeroed coherent memory, aligned to its size rounded up to a power of two, whose words the device
-/// takes in byte order `O`.
+/// Pages that are mapped for a device.
+struct Loan {
+    dev: ARef<Device>,
+    bus_address: bindings::dma_addr_t,
+    size: usize,
+    _pages: Arc<Pages>,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let dev = raw_device(&self.dev);
+        // SAFETY: `Buffer::borrow` made this mapping.
+        unsafe { bindings::srio_pages_take_back(dev, self.bus_address, self.size) };
+    }
+}
+
+#[expect(dead_code, reason = "it is kept only to be dropped")]
+enum Owner {
+    Driver(Coherent<[u8]>),
+    Program(Loan),
+}
+
+/// Coherent memory, aligned to its size rounded up to a power of two, whose words the device takes
+/// in byte order `O`.
 ///
 /// Accesses are not ordered: a register write follows earlier stores, and later loads follow a
 /// register read. Dropping it may sleep.
+///
+/// # Invariants
+///
+/// `owner` keeps `memory` valid. That is aligned to 4 KiB, and no reference to it is ever formed.
 pub struct Buffer<O> {
-    memory: ManuallyDrop<Coherent<[u8]>>,
+    memory: *mut [u8],
+    bus_address: u64,
+    owner: ManuallyDrop<Owner>,
     abandoned: bool,
     _order: PhantomData<O>,
 }
 
+// SAFETY: The memory is tied to no thread.
+unsafe impl<O: Send> Send for Buffer<O> {}
+// SAFETY: Every access is volatile or made by C.
+unsafe impl<O: Sync> Sync for Buffer<O> {}
+
+#[allow(clippy::useless_conversion)]
 impl<O: ByteOrder> Buffer<O> {
-    /// Allocates `size` bytes.
+    /// Allocates `size` bytes of zeroes.
     pub fn new(dev: &Device<Bound>, size: usize) -> Result<Self> {
+        let memory = Coherent::<u8>::zeroed_slice(dev, size, GFP_KERNEL)?;
         Ok(Self {
-            memory: ManuallyDrop::new(Coherent::zeroed_slice(dev, size, GFP_KERNEL)?),
+            memory: memory.as_mut_ptr(),
+            bus_address: memory.dma_address().into(),
+            owner: ManuallyDrop::new(Owner::Driver(memory)),
             abandoned: false,
             _order: PhantomData,
         })
     }
 
+    /// Uses the `size` bytes at `offset` in a program's `pages`. That is a power of two, from 4 KiB.
+    ///
+    /// Fails with `EOPNOTSUPP` if the device cannot share them with the CPU.
+    pub fn borrow(
+        dev: &Device<Bound>,
+        pages: &Arc<Pages>,
+        offset: usize,
+        size: usize,
+    ) -> Result<Self> {
+        if !size.is_power_of_two() || size < SZ_4K || offset % size != 0 {
+            return Err(EINVAL);
+        }
+        let (start, mut bus_address) = (pages.at(offset, size)?, 0);
+        // SAFETY: The device is bound, and the loan keeps the pages until it has unmapped them.
+        to_result(unsafe {
+            bindings::srio_pages_lend(raw_device(dev), start.cast(), size, &mut bus_address)
+        })?;
+        let loan = Loan {
+            dev: (&**dev).into(),
+            bus_address,
+            size,
+            _pages: pages.clone(),
+        };
+        Ok(Self {
+            memory: core::ptr::slice_from_raw_parts_mut(start, size),
+            bus_address: bus_address.into(),
+            owner: ManuallyDrop::new(Owner::Program(loan)),
+            abandoned: false,
+            _order: PhantomData,
+        })
+    }
+
+    /// Returns the number of bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.memory.len()
+    }
+
     /// Returns the address by which the device knows the first byte.
     #[inline]
-    #[allow(clippy::useless_conversion)]
     pub fn bus_address(&self) -> u64 {
-        self.memory.dma_address().into()
+        self.bus_address
     }
 
     /// Keeps the memory from ever being freed, because the device could not be stopped.
@@ -72,7 +149,8 @@ impl<O: ByteOrder> Buffer<O> {
     /// Returns the `size` bytes at `offset`.
     #[inline]
     pub fn bytes(&self, offset: usize, size: usize) -> Result<SysMem<'_, [u8]>> {
-        let all = self.memory.as_view().as_sys_mem();
+        // SAFETY: By the invariant, while `self` is borrowed.
+        let all = unsafe { SysMem::new(self.memory) };
         Ok(io_project!(all, [try: offset..offset.wrapping_add(size)]))
     }
 
@@ -145,7 +223,7 @@ impl<O: ByteOrder> Buffer<O> {
     fn words<const N: usize>(&self, offset: usize) -> Result<*mut u32> {
         match offset.checked_add(size_of::<[u32; N]>()) {
             Some(end) if end <= self.memory.len() && offset % size_of::<u32>() == 0 => {
-                Ok(self.memory.as_mut_ptr().wrapping_byte_add(offset).cast())
+                Ok(self.memory.wrapping_byte_add(offset).cast())
             }
             _ => Err(EINVAL),
         }
@@ -160,8 +238,8 @@ impl<O: ByteOrder> Buffer<O> {
 impl<O> Drop for Buffer<O> {
     fn drop(&mut self) {
         if !self.abandoned {
-            // SAFETY: `memory` is dropped nowhere else, and is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.memory) };
+            // SAFETY: `owner` is dropped nowhere else, and the memory is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.owner) };
         }
     }
 }

@@ -23,11 +23,7 @@ use kernel::{
         ForeignOwnable,
         Opaque, //
     },
-    uaccess::{
-        UserSlice,
-        UserSliceReader,
-        UserSliceWriter, //
-    },
+    uaccess::UserSlice,
     ModuleMetadata, //
 };
 use zerocopy::{
@@ -83,12 +79,12 @@ impl SignalList {
 /// The state of an open file. It is dropped, and may sleep, once nobody has the file open or mapped.
 pub trait Operations: Send + Sync + 'static {
     /// Fills the start of `buffer`, and returns how many bytes that took.
-    fn read(&self, _file: &File, _buffer: UserSliceWriter) -> Result<usize> {
+    fn read(&self, _file: &File, _buffer: UserPtr, _size: usize) -> Result<usize> {
         Err(EINVAL)
     }
 
     /// Returns how many bytes of `buffer` it has taken.
-    fn write(&self, _file: &File, _buffer: UserSliceReader) -> Result<usize> {
+    fn write(&self, _file: &File, _buffer: UserPtr, _size: usize) -> Result<usize> {
         Err(EINVAL)
     }
 
@@ -222,9 +218,9 @@ impl Entry {
     ) -> isize {
         // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let (Private { state, .. }, file) = unsafe { Self::borrow(file) };
-        let buffer = UserSlice::new(UserPtr::from_ptr(buffer.cast()), length);
+        let buffer = UserPtr::from_addr(buffer.addr());
         // CAST: The VFS limits a read to less than `isize::MAX` bytes.
-        from_result(|| Ok(state.read(file, buffer.writer())? as isize))
+        from_result(|| Ok(state.read(file, buffer, length)? as isize))
     }
 
     unsafe extern "C" fn write(
@@ -235,9 +231,9 @@ impl Entry {
     ) -> isize {
         // SAFETY: The VFS keeps the file open, and passes valid arguments.
         let (Private { state, .. }, file) = unsafe { Self::borrow(file) };
-        let buffer = UserSlice::new(UserPtr::from_addr(buffer.addr()), length);
+        let buffer = UserPtr::from_addr(buffer.addr());
         // CAST: The VFS limits a write to less than `isize::MAX` bytes.
-        from_result(|| Ok(state.write(file, buffer.reader())? as isize))
+        from_result(|| Ok(state.write(file, buffer, length)? as isize))
     }
 
     unsafe extern "C" fn poll(

@@ -11,6 +11,7 @@ pub mod io;
 pub mod irq;
 pub mod lock;
 pub mod of;
+pub mod pages;
 pub mod platform;
 pub mod prelude;
 pub mod print;

@@ -444,6 +444,8 @@ struct srio_ring {
  * @receive: the program consumes @arrivals; POLLIN says that one waits
  * @gone: not 0 once the port has been removed. Each send that the driver has
  *	  consumed has its completion by then, and no other will be sent.
+ * @held: how many arrivals the program has seen and not consumed. POLLIN waits
+ *	  for one more than that.
  * @reserved: 0
  * @sends: see @send
  * @completions: see @completion
@@ -454,7 +456,8 @@ struct srio_rings {
 	struct srio_ring completion;
 	struct srio_ring receive;
 	__u32 gone;
-	__u32 reserved[31];
+	__u32 held;
+	__u32 reserved[30];
 	struct srio_send sends[SRIO_RING_ENTRIES];
 	struct srio_completion completions[SRIO_RING_ENTRIES];
 	struct srio_arrival arrivals[SRIO_RING_ENTRIES];

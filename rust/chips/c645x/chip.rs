@@ -109,6 +109,14 @@ impl Mailboxes for Controller {
         MAILBOXES as u8
     }
 
+    fn traits(&self) -> srio_hal::MessageTraits {
+        srio_hal::MessageTraits {
+            describes_arrivals: true,
+            is_direct: false,
+            needs_power_of_two: false,
+        }
+    }
+
     fn open_transmitter(
         &self,
         request: &OpenRequest<'_>,

@@ -10,7 +10,8 @@ use srio_hal::{
     base_id,
     prelude::*,
     unassigned_id,
-    DoorbellReceiver, //
+    DoorbellReceiver,
+    DoorbellTraits, //
 };
 
 use crate::{
@@ -64,6 +65,13 @@ impl Doorbells {
 }
 
 impl DoorbellReceiver for Doorbells {
+    fn traits(&self) -> DoorbellTraits {
+        DoorbellTraits {
+            has_queue: false,
+            payload_bits: (BANKS as u16 - 1) << BANK_SHIFT | 0xf,
+        }
+    }
+
     fn listen(&self, listen: bool) {
         self.interrupts.listen(Source::Doorbells, listen);
     }

@@ -5,7 +5,10 @@
 //! A queue with no frame may answer ERROR, which loses the message. So each frame goes back to the
 //! hardware as soon as it has been copied.
 
-use kernel::num::Bounded;
+use kernel::{
+    io::Mmio,
+    num::Bounded, //
+};
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -14,6 +17,8 @@ use rapidio::mailbox::{
 };
 use srio_hal::{
     prelude::*,
+    Frames,
+    Incoming,
     OpenRequest,
     Received, //
 };
@@ -68,6 +73,8 @@ pub(crate) struct Receiver {
     mailbox: usize,
     interrupts: Arc<Interrupts>,
     lease: Lease,
+    /// A message may have been dropped since the last one was taken.
+    has_lost: bool,
 }
 
 impl Receiver {
@@ -91,6 +98,7 @@ impl Receiver {
             mailbox,
             interrupts,
             lease,
+            has_lost: false,
         };
         receiver.collect();
         Ok(receiver)
@@ -114,6 +122,28 @@ impl Receiver {
         Some((frame, self.lease.hardware.memory.status(frame)))
     }
 
+    /// Has `copy` fetch the waiting message, and gives its frame back to the hardware.
+    #[inline]
+    fn copy_oldest<R>(
+        &mut self,
+        copy: impl FnOnce(Mmio<'_, [u8]>) -> Result<R>,
+    ) -> Result<(R, Received)> {
+        let (frame, status) = self.oldest().ok_or(ENODATA)?;
+        let length = match status.message_length().get() {
+            0 => MESSAGE_MAX,
+            double_words => double_words as usize * 8,
+        };
+        let memory = &self.lease.hardware.memory;
+        let copied = copy(memory.bytes(frame.page(), 0, length)?)?;
+        let route: regs::ROUTE = memory.descriptors().get(frame.index());
+        self.recycle();
+        let received = Received {
+            length: Some(length as u16),
+            source: Some(route.id().get() as u16),
+        };
+        Ok((copied, received))
+    }
+
     fn recycle(&mut self) {
         if let Some(frame) = self.queue.pop() {
             // The pop made room.
@@ -123,8 +153,9 @@ impl Receiver {
     }
 
     #[cold]
-    fn report(&self, status: regs::STATUS) {
+    fn report(&mut self, status: regs::STATUS) {
         const SEGMENT_TIMED_OUT: u32 = 2;
+        self.has_lost = true;
         let statistics = &self.lease.hardware.statistics;
         // A reset wipes the status. If the rest is only late, its sender will take it for delivered.
         if status.into_raw() == 0 || status.cc() == SEGMENT_TIMED_OUT {
@@ -156,20 +187,18 @@ impl srio_hal::Receiver for Receiver {
         buffer: ReceiveBuffer,
         fetch: &'a Fetch,
     ) -> Result<(Filled<'a>, Received)> {
-        let (frame, status) = self.oldest().ok_or(ENODATA)?;
-        let length = match status.message_length().get() {
-            0 => MESSAGE_MAX,
-            double_words => double_words as usize * 8,
-        };
-        let memory = &self.lease.hardware.memory;
-        let filled = buffer.fill(fetch, memory.bytes(frame.page(), 0, length)?)?;
-        let route: regs::ROUTE = memory.descriptors().get(frame.index());
-        self.recycle();
-        let received = Received {
-            length: Some(length as u16),
-            source: Some(route.id().get() as u16),
-        };
-        Ok((filled, received))
+        self.copy_oldest(|message| buffer.fill(fetch, message))
+    }
+
+    fn deliver(&mut self, frames: &Frames, next: u16) -> Result<Incoming> {
+        let (pages, offset) = frames.get(next)?;
+        let ((), received) = self.copy_oldest(|message| pages.copy_from(offset, message))?;
+        Ok(Incoming {
+            frame: next,
+            is_copy: true,
+            follows_loss: core::mem::take(&mut self.has_lost),
+            received,
+        })
     }
 
     fn listen(&mut self, listen: bool) {
@@ -185,6 +214,7 @@ impl srio_hal::Receiver for Receiver {
     }
 
     fn restore(&mut self) {
+        self.has_lost = true;
         while self.queue.complete().is_some() {}
         self.queue.reclaim();
         self.collect();

@@ -6,7 +6,9 @@ use srio_common::LinkState;
 use srio_hal::{
     prelude::*,
     Finished,
-    OpenRequest, //
+    Frames,
+    OpenRequest,
+    Outgoing, //
 };
 
 use crate::{
@@ -26,6 +28,8 @@ pub(crate) struct Transmitter {
     scheduler: Arc<Scheduler>,
     mailbox: usize,
     lease: Lease,
+    /// A program's, from which its messages are copied.
+    sources: Option<Arc<Frames>>,
 }
 
 impl Transmitter {
@@ -42,13 +46,39 @@ impl Transmitter {
             scheduler,
             mailbox: request.mailbox,
             lease,
+            sources: request.frames.cloned(),
         })
+    }
+
+    #[inline]
+    fn frame(&self, slot: u16) -> Result<Frame> {
+        self.lease
+            .frames
+            .clone()
+            .nth(slot.into())
+            .map(Frame)
+            .ok_or(EINVAL)
+    }
+
+    /// Queues the `length` bytes that are in the frame of `slot`.
+    #[inline]
+    fn queue(&self, slot: u16, destination: u16, length: usize) -> Result<Option<Delta>> {
+        let message = Message {
+            mailbox: self.mailbox as u8,
+            slot,
+            destination,
+            double_words: length.div_ceil(8) as u16,
+            ..Message::default()
+        };
+        self.scheduler
+            .send(self.frame(slot)?, message, &self.link)?;
+        Ok(Some(self.supervision))
     }
 }
 
 impl srio_hal::Transmitter for Transmitter {
     fn send(&mut self, slot: u16, destination: u16, bytes: &[u8]) -> Result<Option<Delta>> {
-        let frame = Frame(self.lease.frames.clone().nth(slot.into()).ok_or(EINVAL)?);
+        let frame = self.frame(slot)?;
         let memory = &self.lease.hardware.memory;
 
         // Only whole double-words travel.
@@ -59,15 +89,19 @@ impl srio_hal::Transmitter for Transmitter {
             memory.write(frame.page(), size_of_val(whole), &padded)?;
         }
 
-        let message = Message {
-            mailbox: self.mailbox as u8,
-            slot,
-            destination,
-            double_words: bytes.len().div_ceil(8) as u16,
-            ..Message::default()
-        };
-        self.scheduler.send(frame, message, &self.link)?;
-        Ok(Some(self.supervision))
+        self.queue(slot, destination, bytes.len())
+    }
+
+    fn send_frames(
+        &mut self,
+        destination: u16,
+        messages: &[Outgoing],
+    ) -> Result<(usize, Option<Delta>)> {
+        let (sources, message) = self.sources.as_ref().zip(messages.first()).ok_or(EINVAL)?;
+        let ((pages, offset), size) = (sources.get(message.frame)?, message.size.into());
+        let page = self.frame(message.frame)?.page();
+        pages.copy_to(offset, self.lease.hardware.memory.bytes(page, 0, size)?)?;
+        Ok((1, self.queue(message.frame, destination, size)?))
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {

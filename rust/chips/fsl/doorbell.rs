@@ -3,7 +3,10 @@
 //! The doorbell unit.
 
 use rapidio::doorbell::Doorbell;
-use srio_hal::prelude::*;
+use srio_hal::{
+    prelude::*,
+    DoorbellTraits, //
+};
 
 use crate::{
     inbound::{
@@ -12,6 +15,7 @@ use crate::{
     },
     regs::{
         self,
+        Buffer,
         IMMR,
         ODDATR,
         ODDPR,
@@ -67,11 +71,11 @@ impl DoorbellReceiver {
         let shape = Shape {
             name: "inbound doorbell unit",
             offset: 0x13460,
-            entries: 2048,
             entry_size: 8,
             mode: IMMR::zeroed(),
         };
-        let ring = Ring::new(dev, unit.inbound, unit.line, statistics.clone(), shape)?;
+        let memory = Buffer::new(dev, 2048 * shape.entry_size)?;
+        let ring = Ring::new(memory, unit.inbound, unit.line, statistics.clone(), shape)?;
         Arc::pin_init(
             pin_init!(Self { ring <- new_spinlock_irqsave!(ring) }),
             GFP_KERNEL,
@@ -102,6 +106,13 @@ impl DoorbellReceiver {
 }
 
 impl srio_hal::DoorbellReceiver for DoorbellReceiver {
+    fn traits(&self) -> DoorbellTraits {
+        DoorbellTraits {
+            has_queue: true,
+            payload_bits: u16::MAX,
+        }
+    }
+
     fn take(&self) -> Option<Doorbell> {
         let mut ring = self.ring.lock();
         if !ring.has_entry() {

@@ -25,12 +25,12 @@ pub(crate) fn stop(regs: &regs::InboundUnit, mode: IMMR) {
 /// The most that arrives in one piece.
 const SEGMENT: usize = 256;
 
-/// The shape of a ring. Both sizes are powers of two.
+/// What a ring is for.
 pub(crate) struct Shape {
     pub(crate) name: &'static str,
     /// Where the unit is in configuration space.
     pub(crate) offset: u32,
-    pub(crate) entries: usize,
+    /// A power of two.
     pub(crate) entry_size: usize,
     /// The mode bits that are particular to the unit.
     pub(crate) mode: IMMR,
@@ -61,25 +61,30 @@ pub(crate) struct Ring {
     next: usize,
     /// The bytes from there on that are known to be filled.
     filled: usize,
+    /// The bytes before it that a program has. The unit is not restarted while there are any.
+    lent: usize,
+    /// Something may have been dropped when the unit last stopped.
+    has_lost: bool,
     state: State,
     listening: bool,
 }
 
 impl Ring {
-    /// Starts the unit, not yet listening.
+    /// Starts the unit on `memory`, whose size is a power of two. It is not yet listening.
     pub(crate) fn new(
-        dev: &Device<Bound>,
+        memory: Buffer,
         regs: regs::InboundUnit,
         line: Arc<Line>,
         statistics: Arc<Statistics>,
         shape: Shape,
     ) -> Result<Self> {
-        let size = shape.entries * shape.entry_size;
+        let size = memory.size();
         let mode = shape.mode.with_snoop(true).with_miqie(true).with_eie(true);
-        let mode = mode.try_with_cirq_siz(regs::size_code(shape.entries))?;
+        let mode =
+            mode.try_with_cirq_siz(regs::size_code(size >> shape.entry_size.trailing_zeros()))?;
         line.set_masked(Reason::Polling, true);
         let mut ring = Self {
-            memory: Buffer::new(dev, size)?,
+            memory,
             regs,
             line,
             statistics,
@@ -90,6 +95,8 @@ impl Ring {
             mask: size - 1,
             next: 0,
             filled: 0,
+            lent: 0,
+            has_lost: false,
             state: State::Broken,
             listening: false,
         };
@@ -118,6 +125,9 @@ impl Ring {
 
     #[cold]
     fn restart(&mut self) {
+        if self.lent != 0 {
+            return;
+        }
         stop(&self.regs, self.mode);
         self.state = State::Broken;
         self.start();
@@ -146,11 +156,12 @@ impl Ring {
             let pointer = self.regs.read(regs::IMFQEPAR).into_raw();
             let end = pointer.wrapping_sub(self.memory.bus_address() as u32) as usize;
             // Equal pointers on a ring that is not empty mean that it is full.
-            let filled = (end.wrapping_sub(self.next).wrapping_sub(1) & self.mask).wrapping_add(1);
+            let oldest = self.next.wrapping_sub(self.lent);
+            let used = (end.wrapping_sub(oldest).wrapping_sub(1) & self.mask).wrapping_add(1);
             let is_entry = end & !self.mask == 0 && end & self.entry_size.wrapping_sub(1) == 0;
-            if is_entry && (filled <= self.mask || self.regs.read(IMSR).qf()) {
-                self.filled = filled;
-                return true;
+            if is_entry && used >= self.lent && (used <= self.mask || self.regs.read(IMSR).qf()) {
+                self.filled = used.wrapping_sub(self.lent);
+                return self.filled != 0;
             }
             self.statistics
                 .hardware_fault(self.name, "impossible enqueue pointer", pointer);
@@ -174,6 +185,7 @@ impl Ring {
                 .write_reg(IMSR::zeroed().with_mrt(status.mrt()).with_te(status.te()));
             if self.state == State::Running {
                 self.state = State::Halted;
+                self.has_lost |= status.mrt();
                 // If the rest is only late, its sender will take it for delivered.
                 self.statistics.lost_messages(status.mrt().into());
             }
@@ -205,10 +217,73 @@ impl Ring {
     /// last known.
     #[inline]
     pub(crate) fn release_batch(&self, batch: usize) {
-        if (self.filled == 0 || self.next % batch == 0) && self.state != State::Broken {
-            let pointer = (self.memory.bus_address() as u32).wrapping_add(self.next as u32);
+        if self.filled == 0 || self.next % batch == 0 {
+            self.release_before(self.next);
+        }
+    }
+
+    #[inline]
+    fn release_before(&self, offset: usize) {
+        if self.state != State::Broken {
+            let pointer = (self.memory.bus_address() as u32).wrapping_add(offset as u32);
             self.regs.write_reg(regs::IMFQDPAR::from_raw(pointer));
         }
+    }
+
+    /// Moves past the oldest entry, and returns its offset. It is a program's until it is returned.
+    #[inline]
+    pub(crate) fn lend(&mut self) -> Result<usize> {
+        let (_, offset) = self.pop()?;
+        self.lent = self.lent.wrapping_add(self.entry_size);
+        Ok(offset)
+    }
+
+    /// Zeroes the oldest `count` entries that are lent, and gives them back to the hardware.
+    pub(crate) fn take_back(&mut self, count: usize) {
+        let (was_full, mut oldest) = (self.lent > self.mask, self.next.wrapping_sub(self.lent));
+        for done in 0..count {
+            // A pointer that moved by a whole ring would not seem to have moved.
+            if was_full && done == 1 {
+                self.release_before(oldest & self.mask);
+            }
+            let _ = self.memory.clear(oldest & self.mask, self.entry_size);
+            oldest = oldest.wrapping_add(self.entry_size);
+            self.lent = self.lent.saturating_sub(self.entry_size);
+        }
+        self.release_before(oldest & self.mask);
+    }
+
+    /// Returns whether a program has any entry. The unit takes each for one that is waiting.
+    #[inline]
+    pub(crate) fn has_lent(&self) -> bool {
+        self.lent != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    /// Returns, once, whether the entry that was just taken may have followed some that were dropped.
+    #[inline]
+    pub(crate) fn take_loss(&mut self) -> bool {
+        self.has_lost && self.is_running() && core::mem::take(&mut self.has_lost)
+    }
+
+    /// Leaves the lent entries behind, and restarts the stopped unit on `other` in exchange for the
+    /// present memory. Fails with `EBUSY` while the unit may write to that.
+    #[cold]
+    pub(crate) fn move_to(&mut self, other: &mut Buffer) -> Result {
+        if !self.is_idle() {
+            return Err(EBUSY);
+        }
+        let entries = other.size() >> self.entry_size.trailing_zeros();
+        let mode = self.mode.try_with_cirq_siz(regs::size_code(entries))?;
+        stop(&self.regs, self.mode);
+        core::mem::swap(&mut self.memory, other);
+        (self.mode, self.mask, self.lent) = (mode, self.memory.size() - 1, 0);
+        self.restart();
+        Ok(())
     }
 
     /// Turns the interrupt off, or acknowledges it and turns it on.
@@ -234,7 +309,8 @@ impl Ring {
         stop(&self.regs, self.mode);
         if core::mem::replace(&mut self.state, State::Broken) != State::Broken {
             let known = self.filled;
-            while self.filled <= self.mask
+            self.has_lost = true;
+            while self.filled + self.lent <= self.mask
                 && self.is_written(self.next.wrapping_add(self.filled) & self.mask)
             {
                 self.filled += self.entry_size;

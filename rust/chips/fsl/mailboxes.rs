@@ -4,6 +4,7 @@
 
 use srio_hal::{
     prelude::*,
+    MessageTraits,
     OpenRequest, //
 };
 
@@ -72,6 +73,14 @@ impl Mailboxes {
 impl srio_hal::Mailboxes for Mailboxes {
     fn count(&self) -> u8 {
         self.units.len() as u8
+    }
+
+    fn traits(&self) -> MessageTraits {
+        MessageTraits {
+            describes_arrivals: false,
+            is_direct: true,
+            needs_power_of_two: true,
+        }
     }
 
     fn open_transmitter(

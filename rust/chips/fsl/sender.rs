@@ -28,7 +28,6 @@ use self::{
         Flow,
         Mailbox,
         State,
-        Waiting,
         Worker, //
     },
     unit::{
@@ -118,40 +117,69 @@ impl Sender {
     #[inline]
     pub(crate) fn send(&self, number: u8, id: u16, message: Message) -> Result<Option<Delta>> {
         let state = &mut *self.state.lock();
-        let mailbox = state
-            .mailboxes
-            .get_mut(usize::from(number))
-            .and_then(Option::as_mut)
-            .ok_or(EINVAL)?;
+        let (flow, unit) = self.open_run(state, number, id)?;
+        if let Some(unit) = unit.filter(|unit| unit.has_room()) {
+            return unit.push(message).map(|()| None);
+        }
+        state.hold(flow, message)?;
+        Ok(self.dispatch_held(state))
+    }
+
+    /// The same for several, of which it takes no more than a unit that is sending them has room
+    /// for: the rest would wait for it to run dry. Returns how many as well.
+    #[inline]
+    pub(crate) fn send_all(
+        &self,
+        number: u8,
+        id: u16,
+        messages: impl Iterator<Item = Message>,
+    ) -> Result<(usize, Option<Delta>)> {
+        let state = &mut *self.state.lock();
+        let (flow, unit) = self.open_run(state, number, id)?;
+        if let Some(unit) = unit {
+            return Ok(unit.push_all(messages));
+        }
+        let held = messages
+            .take_while(|&it| state.hold(flow, it).is_ok())
+            .count();
+        Ok((held, self.dispatch_held(state)))
+    }
+
+    /// Returns the flow from a mailbox to `id`, and the unit whose run its messages may join.
+    #[inline(always)]
+    fn open_run<'a>(
+        &self,
+        state: &'a mut State,
+        number: u8,
+        id: u16,
+    ) -> Result<(Flow, Option<&'a mut Unit>)> {
+        let mailbox = state.mailboxes.get(usize::from(number));
+        let link = &mailbox.and_then(Option::as_ref).ok_or(EINVAL)?.link;
         let flow = Flow {
             peer: Peer {
-                port: mailbox.link.index,
+                port: link.index,
                 id,
             },
             mailbox: number,
         };
-        let joins =
-            |worker: &&mut Worker| worker.is_open && worker.flow == flow && worker.unit.has_room();
-        if let Some(worker) = state
-            .workers
-            .iter_mut()
-            .find(joins)
-            .filter(|_| state.waiting.is_empty())
-        {
-            let is_first = worker.unit.queue.is_empty();
-            if is_first {
-                worker.epoch = mailbox.link.epoch();
-            }
-            if !is_first || self.sentinel.requests_can_end() {
-                return worker.unit.push(message).map(|()| None);
-            }
-        }
+        let joins = |it: &&mut Worker| it.is_open && it.flow == flow && it.unit.is_running();
+        let worker = state.workers.iter_mut().find(joins);
+        let Some(worker) = worker.filter(|_| state.waiting.is_empty()) else {
+            return Ok((flow, None));
+        };
 
-        let run = state.runs;
-        state.waiting.push(Waiting { flow, message, run })?;
-        mailbox.waiting += 1;
+        let is_first = worker.unit.queue.is_empty();
+        if is_first {
+            worker.epoch = link.epoch();
+        }
+        let may_join = !is_first || self.sentinel.requests_can_end();
+        Ok((flow, may_join.then_some(&mut worker.unit)))
+    }
+
+    /// Returns how soon a reap is needed, if any message still has to wait.
+    fn dispatch_held(&self, state: &mut State) -> Option<Delta> {
         self.dispatch(state);
-        Ok((!state.waiting.is_empty()).then_some(HELD_POLL))
+        (!state.waiting.is_empty()).then_some(HELD_POLL)
     }
 
     /// Gives each idle unit something to send.

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The sending side of a mailbox: the copies of its messages, which the [`Sender`] sends.
+//! The sending side of a mailbox: the memory of its messages, which the [`Sender`] sends.
 
 use rapidio::mailbox::MESSAGE_MAX;
 use srio_hal::{
     prelude::*,
     Finished,
-    OpenRequest, //
+    OpenRequest,
+    Outgoing, //
 };
 use srio_link::Reason;
 
@@ -22,7 +23,8 @@ use crate::{
 pub(crate) struct Transmitter {
     sender: Arc<Sender>,
     mailbox: u8,
-    /// One for each frame, and then the spare ones.
+    /// One for each frame, and then the spare ones. A program has none of those: it is told to
+    /// retire the frame.
     payloads: KVec<Buffer>,
     /// The first spare one that has not been used.
     spare: usize,
@@ -31,8 +33,16 @@ pub(crate) struct Transmitter {
 impl Transmitter {
     pub(crate) fn new(request: &OpenRequest<'_>, sender: Arc<Sender>) -> Result<Self> {
         let mut payloads = KVec::with_capacity(request.entries + UNITS, GFP_KERNEL)?;
-        for _ in 0..request.entries + UNITS {
-            payloads.push(Buffer::new(request.dev, MESSAGE_MAX)?, GFP_KERNEL)?;
+        let spares = request.frames.map_or(UNITS, |_| 0);
+        for frame in 0..request.entries + spares {
+            let payload = match request.frames {
+                None => Buffer::new(request.dev, MESSAGE_MAX)?,
+                Some(frames) => {
+                    let (pages, offset) = frames.get(frame as u16)?;
+                    Buffer::borrow(request.dev, pages, offset, MESSAGE_MAX)?
+                }
+            };
+            payloads.push(payload, GFP_KERNEL)?;
         }
         sender.open(request)?;
         Ok(Self {
@@ -41,6 +51,18 @@ impl Transmitter {
             payloads,
             spare: request.entries,
         })
+    }
+
+    /// Gives up the memory of `frame`, which a unit may read again.
+    #[cold]
+    fn abandon(payloads: &mut [Buffer], frame: usize, spare: &mut usize) {
+        if let Some(used) = payloads.get_mut(frame) {
+            used.abandon();
+        }
+        if frame < *spare && *spare < payloads.len() {
+            payloads.swap(frame, *spare);
+            *spare += 1;
+        }
     }
 }
 
@@ -60,21 +82,27 @@ impl srio_hal::Transmitter for Transmitter {
         self.sender.send(self.mailbox, destination, message)
     }
 
+    fn send_frames(
+        &mut self,
+        destination: u16,
+        messages: &[Outgoing],
+    ) -> Result<(usize, Option<Delta>)> {
+        let payloads = &self.payloads[..];
+        let messages = messages.iter().map_while(|&Outgoing { frame, size }| {
+            let address = payloads.get(usize::from(frame))?.bus_address();
+            Some(Message {
+                frame,
+                size,
+                address,
+            })
+        });
+        self.sender.send_all(self.mailbox, destination, messages)
+    }
+
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {
         self.sender.reap(self.mailbox, &mut |frame, result| {
-            // The unit may read this one again, so it must not get another message.
             if result == Err(Reason::Abandoned) {
-                let (frames, spares) = self
-                    .payloads
-                    .split_at_mut_checked(self.spare)
-                    .unwrap_or_default();
-                if let Some((used, spare)) =
-                    frames.get_mut(usize::from(frame)).zip(spares.first_mut())
-                {
-                    used.abandon();
-                    core::mem::swap(used, spare);
-                    self.spare += 1;
-                }
+                Self::abandon(&mut self.payloads, frame.into(), &mut self.spare);
             }
             finished(frame, result);
         })

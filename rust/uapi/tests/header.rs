@@ -97,7 +97,7 @@ fn srio() -> Facts {
         srio_completion = Completion { buffer result reason flags }
         srio_arrival = Arrival { buffer length source flags }
         srio_ring = Ring { produced pad0 consumed pad1 }
-        srio_rings = Rings { send completion receive gone reserved sends completions arrivals }
+        srio_rings = Rings { send completion receive gone held reserved sends completions arrivals }
         srio_doorbells = Doorbells { depth reserved }
         srio_range = Range { first last source flags }
         srio_doorbell = Doorbell { time_ns id info flags reserved lost }

@@ -98,6 +98,14 @@ impl State {
         self.mailboxes.get_mut(usize::from(number))?.as_mut()
     }
 
+    /// Has `message` wait for a unit.
+    pub(super) fn hold(&mut self, flow: Flow, message: Message) -> Result {
+        let run = self.runs;
+        self.waiting.push(Waiting { flow, message, run })?;
+        self.mailbox_mut(flow.mailbox).ok_or(EINVAL)?.waiting += 1;
+        Ok(())
+    }
+
     /// Returns the units whose last run was of mailbox `number`.
     pub(super) fn units_of(&mut self, number: u8) -> impl Iterator<Item = &mut Unit> {
         let workers = self.workers.iter_mut();

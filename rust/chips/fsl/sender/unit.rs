@@ -34,6 +34,8 @@ const QUEUE: usize = 256;
 const DESCRIPTORS: usize = 2 * QUEUE;
 const DESCRIPTOR_SIZE: usize = 32;
 const SNOOP_SOURCE: u32 = 1 << 2;
+/// The offset in a descriptor of the word with the next two.
+const ATTRIBUTES: usize = 12;
 const INTERRUPT_AT_END: u32 = 1 << 29;
 const PORT_SHIFT: u32 = 20;
 
@@ -147,8 +149,13 @@ impl Unit {
     }
 
     #[inline]
+    pub(super) fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    #[inline]
     pub(super) fn has_room(&self) -> bool {
-        self.state == State::Running && !self.queue.is_full()
+        self.is_running() && !self.queue.is_full()
     }
 
     #[inline]
@@ -203,6 +210,54 @@ impl Unit {
     /// Sends a message, for which the unit [`Unit::has_room`].
     #[inline(always)]
     pub(super) fn push(&mut self, message: Message) -> Result {
+        self.append(message)?;
+        self.announce();
+        Ok(())
+    }
+
+    /// Has the running unit send those of `messages` that fit. Returns how many, and how soon to
+    /// look at them in case their peer is slow.
+    #[inline(always)]
+    pub(super) fn push_all(
+        &mut self,
+        messages: impl Iterator<Item = Message>,
+    ) -> (usize, Option<Delta>) {
+        // Whoever sends a batch to an idle unit is likely to wait for its end.
+        let before = self.queue.len();
+        if before == 0 {
+            self.quiet_bytes = BATCH_BYTES;
+        }
+        for message in messages.take(self.queue.room()) {
+            if self.append(message).is_err() {
+                break;
+            }
+        }
+        let count = self.queue.len().wrapping_sub(before);
+        if before == 0 {
+            let attributes = self.descriptor(count.wrapping_sub(1)) + ATTRIBUTES;
+            let _ = self
+                .ring
+                .write_words(attributes, [self.route.1 | INTERRUPT_AT_END]);
+        }
+        self.announce();
+        (count, (count != 1).then_some(SLOW))
+    }
+
+    /// Returns the offset of the descriptor that has `older` ones before it.
+    #[inline(always)]
+    fn descriptor(&self, older: usize) -> usize {
+        self.first.wrapping_add(older) % DESCRIPTORS * DESCRIPTOR_SIZE
+    }
+
+    /// Shows the unit the descriptors that have been appended.
+    #[inline(always)]
+    fn announce(&self) {
+        let end = self.ring.bus_address() as u32 | self.descriptor(self.queue.len()) as u32;
+        self.regs.write_reg(regs::OMDQEPAR::from_raw(end));
+    }
+
+    #[inline(always)]
+    fn append(&mut self, message: Message) -> Result {
         // The first message after a pause asks for an interrupt, and then one in each batch.
         let (destination, mut attributes) = self.route;
         if self.quiet_bytes <= 0 {
@@ -221,17 +276,9 @@ impl Unit {
             0,
             message.size.into(),
         ];
-        let offset = |n: usize| self.first.wrapping_add(n) % DESCRIPTORS * DESCRIPTOR_SIZE;
-        let (at, end) = (
-            offset(self.queue.len()),
-            offset(self.queue.len().wrapping_add(1)),
-        );
-        self.ring.write_words(at, descriptor)?;
-        self.queue.push(message)?;
-        self.regs.write_reg(regs::OMDQEPAR::from_raw(
-            self.ring.bus_address() as u32 | end as u32,
-        ));
-        Ok(())
+        self.ring
+            .write_words(self.descriptor(self.queue.len()), descriptor)?;
+        self.queue.push(message)
     }
 
     /// Returns how many of the queued messages the unit has fetched, if its pointer makes sense.

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Receiving for a program: from the hardware to its ring of arrivals.
+//!
+//! Once it has all its frames, messages stay in the hardware, which pushes back on their senders.
+//! It can give frames back without a call, so an alarm looks while no interrupt can be used.
+
+use kernel::sync::barrier::{
+    smp_mb,
+    Full, //
+};
+use srio_hal::{
+    prelude::*,
+    Frames,
+    Incoming,
+    Receiver, //
+};
+use srio_uapi::{
+    self as abi,
+    Arrival, //
+};
+
+use super::{
+    alarm::{
+        Alarm,
+        WATCHDOG, //
+    },
+    program::Program,
+    rings::Producer,
+    stream::Stream, //
+};
+use crate::wakeup::Wakeup;
+
+/// The most messages that the CPU copies with interrupts off, and the pause that follows.
+const COPIES_MAX: u32 = 8;
+const RESUME: Delta = Delta::from_micros(10);
+/// The alarm's interval after any progress, and the most that it doubles to without.
+const POLL_MIN: Delta = Delta::from_micros(50);
+const POLL_MAX: Delta = Delta::from_millis(1);
+
+/// Why the hardware is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Look {
+    Interrupt,
+    Alarm,
+    /// The program is about to wait.
+    Wait,
+    /// The program has sent something, or asks for a look.
+    Kick,
+}
+
+/// Dropping it may sleep.
+pub(super) struct Arrivals {
+    pub(super) receiver: KBox<dyn Receiver>,
+    ring: Producer<Arrival>,
+    frames: Arc<Frames>,
+    wakeup: Arc<Wakeup>,
+    statistics: Arc<Statistics>,
+    pub(super) alarm: Alarm,
+    stream: Stream,
+    /// How many frames the program has, and the one that follows them.
+    lent: u32,
+    next: u16,
+    poll: Delta,
+    pub(super) listening: bool,
+}
+
+#[inline]
+fn describe(message: &Incoming) -> Arrival {
+    let flag = |is_set: bool, flag: u16| u16::from(is_set) * flag;
+    let received = message.received;
+    Arrival {
+        buffer: message.frame,
+        length: received.length.unwrap_or(abi::MESSAGE_MAX as u16),
+        source: received.source.unwrap_or(u16::MAX),
+        flags: flag(received.length.is_none(), abi::NO_LENGTH)
+            | flag(received.source.is_none(), abi::NO_SOURCE)
+            | flag(message.follows_loss, abi::AFTER_LOSS)
+            | flag(message.is_copy, abi::COPIED),
+    }
+}
+
+impl Arrivals {
+    pub(super) fn new(
+        alarm: Alarm,
+        receiver: KBox<dyn Receiver>,
+        program: &Program<'_>,
+        statistics: &Arc<Statistics>,
+    ) -> Self {
+        Self {
+            receiver,
+            ring: program.rings.producer(),
+            frames: program.frames.clone(),
+            wakeup: program.wakeup.clone(),
+            statistics: statistics.clone(),
+            alarm,
+            stream: Stream::new(program.gather_us, program.frames.count() as u32),
+            lent: 0,
+            next: 0,
+            poll: POLL_MIN,
+            listening: false,
+        }
+    }
+
+    /// Takes frames back and gives the program new messages. Returns whether there were any.
+    pub(super) fn look(&mut self, why: Look) -> bool {
+        let has_returned = self.take_back();
+        let was_gathering = self.stream.wait.is_some();
+        if why == Look::Wait && was_gathering {
+            return false;
+        }
+
+        let (found, has_more) = self.deliver();
+        if why == Look::Kick {
+            self.stream.interrupt();
+        } else if found != 0 || was_gathering {
+            self.stream.note(found);
+        }
+        if found != 0 || has_returned {
+            self.poll = POLL_MIN;
+        } else if why == Look::Alarm {
+            self.poll = (self.poll + self.poll).min(POLL_MAX);
+        }
+
+        let delay = match self.stream.wait {
+            _ if has_more => Some(RESUME),
+            None if self.has_room() && self.receiver.can_listen() => None,
+            None => Some(self.poll),
+            wait => wait,
+        };
+        self.listening = delay.is_none();
+        self.receiver.listen(self.listening);
+        self.alarm.ring_within(delay.unwrap_or(WATCHDOG));
+        found != 0
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        (self.lent as usize) < self.frames.count()
+    }
+
+    fn take_back(&mut self) -> bool {
+        let returned = self.lent.saturating_sub(self.ring.unconsumed());
+        if returned != 0 {
+            // The program's last reads of those frames come first.
+            smp_mb(Full);
+            self.receiver.release(returned as usize);
+            self.lent -= returned;
+        }
+        returned != 0
+    }
+
+    /// Returns how many messages it has put in the ring, and whether it has left any for lack of time.
+    fn deliver(&mut self) -> (u32, bool) {
+        let (mut found, mut copies) = (0u32, 0u32);
+        // Even with no room, since the question restarts a unit that has halted.
+        while copies < COPIES_MAX && self.receiver.has_message() && self.has_room() {
+            let Ok(message) = self.receiver.deliver(&self.frames, self.next) else {
+                break;
+            };
+            self.ring.push(describe(&message));
+            self.next =
+                message.frame.wrapping_add(1) & (self.frames.count() as u16).wrapping_sub(1);
+            self.lent = self.lent.wrapping_add(1);
+            found = found.wrapping_add(1);
+            copies = copies.wrapping_add(message.is_copy.into());
+        }
+        if found != 0 {
+            self.ring.publish();
+            self.wakeup.wake();
+            self.statistics.add(Counter::MessagesReceived, found);
+        }
+        (found, copies == COPIES_MAX)
+    }
+
+    /// Hands over what has come, as far as there is room, and stops the unit. Only the drop follows.
+    pub(super) fn stop(&mut self) {
+        self.take_back();
+        while self.deliver().1 {}
+        self.receiver.stop();
+    }
+}

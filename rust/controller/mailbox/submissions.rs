@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Sending for a program: from its ring of sends to its ring of completions.
+//!
+//! It learns of each failure itself, so none is logged: it could otherwise flood the log.
+
+use srio_hal::{
+    prelude::*,
+    Frames,
+    MessageTraits,
+    Outgoing, //
+};
+use srio_link::Reason;
+use srio_uapi::{
+    Completion,
+    Submission,
+    MESSAGE_MAX,
+    RETIRED,
+    RING_ENTRIES, //
+};
+
+use super::{
+    flights::{
+        Flights,
+        Frame,
+        LOOP_GUARD, //
+    },
+    program::Program,
+    rings::{
+        Consumer,
+        Producer, //
+    }, //
+};
+use crate::wakeup::Wakeup;
+
+/// The most sends that are taken with interrupts off, by a chip that needs no copy and by any other.
+const BATCH: usize = 64;
+const COPIED_BATCH: usize = 4;
+/// How soon the alarm goes on with those that are left.
+const RESUME: Delta = Delta::from_micros(20);
+
+pub(super) struct Submissions {
+    sends: Consumer<Submission>,
+    completions: Producer<Completion>,
+    frames: Arc<Frames>,
+    wakeup: Arc<Wakeup>,
+    traits: MessageTraits,
+    /// How many sends have gone to the transmitter, and how many of those have yet to end.
+    started: u32,
+    in_flight: u32,
+    /// Once the mailbox is closing, how many more sends are taken.
+    quota: Option<usize>,
+}
+
+/// What [`Submissions::take`] did.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Taken {
+    Nothing,
+    All,
+    /// As many as may be taken at once.
+    Batch,
+}
+
+#[cold]
+fn failure(buffer: u16, reason: Reason, is_retired: bool) -> Completion {
+    Completion {
+        buffer,
+        result: reason.outcome() as u16,
+        reason: reason as u16,
+        flags: if is_retired { RETIRED } else { 0 },
+    }
+}
+
+impl Submissions {
+    pub(super) fn new(program: &Program<'_>, traits: MessageTraits) -> Self {
+        Self {
+            sends: program.rings.consumer(),
+            completions: program.rings.producer(),
+            frames: program.frames.clone(),
+            wakeup: program.wakeup.clone(),
+            traits,
+            started: 0,
+            in_flight: 0,
+            quota: None,
+        }
+    }
+
+    fn publish(&self) {
+        self.completions.publish();
+        self.wakeup.wake();
+    }
+
+    /// Completes what has ended, takes further sends, and returns whether anything had ended.
+    pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
+        let (completions, is_direct) = (&mut self.completions, self.traits.is_direct);
+        let ended = flights.reap(|_, buffer, frame, result| {
+            completions.push(match result {
+                Ok(()) => Completion {
+                    buffer,
+                    ..Completion::default()
+                },
+                Err(reason) => {
+                    frame.is_retired = is_direct && reason == Reason::Abandoned;
+                    failure(buffer, reason, frame.is_retired)
+                }
+            });
+        });
+        if ended != 0 {
+            self.in_flight = self.in_flight.wrapping_sub(ended);
+            self.publish();
+        }
+        if self.take(flights) == Taken::Batch {
+            flights.alarm.ring_within(RESUME);
+        }
+        ended != 0
+    }
+
+    /// Returns how many sends wait for whose completions there is room.
+    #[inline]
+    fn waiting(&self) -> usize {
+        let available = self.sends.available();
+        let owed = self.completions.unconsumed().saturating_add(self.in_flight);
+        available.min(RING_ENTRIES.saturating_sub(owed as usize))
+    }
+
+    /// Hands waiting sends to the transmitter.
+    pub(super) fn take(&mut self, flights: &mut Flights) -> Taken {
+        let waiting = self.waiting().min(self.quota.unwrap_or(usize::MAX));
+        if waiting == 0 {
+            return Taken::Nothing;
+        }
+        let is_up = flights.link.is_up();
+        // They stay in the ring, and the link's return rings the alarm.
+        if !is_up && flights.link.outage() <= PATIENCE {
+            return Taken::All;
+        }
+
+        let most = if self.traits.is_direct {
+            BATCH
+        } else {
+            COPIED_BATCH
+        };
+        let mut left = waiting.min(most);
+        while left != 0 {
+            let started = match is_up {
+                true => self.start_run(flights, left),
+                false => Err(Reason::LinkDown),
+            };
+            left = left.saturating_sub(match started {
+                Ok(0) => return Taken::All,
+                Ok(count) => count,
+                Err(reason) => {
+                    self.refuse(flights, reason);
+                    self.publish();
+                    1
+                }
+            });
+        }
+        if waiting > most {
+            Taken::Batch
+        } else {
+            Taken::All
+        }
+    }
+
+    /// Starts up to `most` sends that follow each other to one device, and returns how many. The
+    /// error is that of the first.
+    fn start_run(&mut self, flights: &mut Flights, most: usize) -> Result<usize, Reason> {
+        let (link, destination) = (&flights.link, self.sends.peek(0).destid);
+        if destination > link.unassigned_id
+            || link.note_destination(destination, LOOP_GUARD).is_err()
+        {
+            return Err(Reason::Invalid);
+        }
+
+        let (mut run, mut length) = ([Outgoing::default(); BATCH], 0);
+        for place in run.iter_mut().take(most) {
+            let send = self.sends.peek(length);
+            let is_good = send.destid == destination
+                && send.reserved == 0
+                && (1..=MESSAGE_MAX).contains(&send.length.into());
+            let frame = flights.frames.get_mut(usize::from(send.buffer));
+            let Some(frame) = frame.filter(|it| is_good && !it.in_flight && !it.is_retired) else {
+                break;
+            };
+            let size = self.traits.padded(send.length);
+            if size != send.length {
+                let _ = self.pad(send, size);
+            }
+            let number = self.started.wrapping_add(length as u32);
+            *frame = Frame {
+                destination,
+                in_flight: true,
+                is_retired: false,
+                number,
+            };
+            (*place, length) = (
+                Outgoing {
+                    frame: send.buffer,
+                    size,
+                },
+                length.wrapping_add(1),
+            );
+        }
+        let run = run
+            .get(..length)
+            .filter(|run| !run.is_empty())
+            .ok_or(Reason::Invalid)?;
+
+        let queued = flights.transmitter.send_frames(destination, run);
+        let (count, delay) = queued.unwrap_or((0, None));
+        for message in run.iter().skip(count) {
+            if let Some(frame) = flights.frames.get_mut(usize::from(message.frame)) {
+                frame.in_flight = false;
+            }
+        }
+        if let Some(delay) = delay {
+            flights.alarm.ring_within(delay);
+        }
+        self.consume(count);
+        self.started = self.started.wrapping_add(count as u32);
+        self.in_flight = self.in_flight.wrapping_add(count as u32);
+        queued.map(|_| count).map_err(|_| Reason::Hardware)
+    }
+
+    #[inline(never)]
+    fn pad(&self, send: Submission, size: u16) -> Result {
+        let (pages, offset) = self.frames.get(send.buffer)?;
+        pages.clear(
+            offset + usize::from(send.length),
+            size.saturating_sub(send.length).into(),
+        )
+    }
+
+    /// Fails the oldest send, which has not been started.
+    #[cold]
+    fn refuse(&mut self, flights: &Flights, reason: Reason) {
+        let buffer = self.sends.peek(0).buffer;
+        let frame = flights.frames.get(usize::from(buffer));
+        self.completions.push(failure(
+            buffer,
+            reason,
+            frame.is_some_and(|it| it.is_retired),
+        ));
+        self.consume(1);
+        flights.link.statistics.count(Counter::MessagesFailed);
+    }
+
+    #[inline]
+    fn consume(&mut self, count: usize) {
+        self.sends.consume(count);
+        self.quota = self.quota.map(|quota| quota.saturating_sub(count));
+    }
+
+    /// Takes no send that is made after the first call, and returns whether earlier ones still wait.
+    pub(super) fn finish_up(&mut self) -> bool {
+        let waiting = self.waiting();
+        waiting.min(*self.quota.get_or_insert(waiting)) != 0
+    }
+
+    /// Completes every send. Only the drop follows.
+    pub(super) fn stop(&mut self, flights: &mut Flights) {
+        let waiting = self.waiting();
+        flights.stop(|buffer| self.completions.push(failure(buffer, Reason::Closed, true)));
+        for _ in 0..waiting {
+            self.refuse(flights, Reason::LinkDown);
+        }
+        self.publish();
+    }
+}
