@@ -103,7 +103,7 @@ fn breaches(rust: &Path) -> Vec<String> {
 
 #[test]
 fn no_crate_of_the_driver_the_simulator_or_a_tool_has_a_circle() {
-    let all = ["rust", "sim", "tools"].map(|it| crates(&top().join(it)));
+    let all = ["client/rust/src", "rust", "sim", "tools"].map(|it| crates(&top().join(it)));
     assert_no_circle(all.into_iter().flatten().map(|(_, found)| found));
 }
 
