@@ -82,8 +82,8 @@ pub struct Outgoing {
     pub size: u16,
 }
 
-/// Takes the result of the message that was in a frame.
-pub type Finished<'a> = &'a mut dyn FnMut(u16, Result<(), Reason>);
+/// Takes the one result of the messages that were in some frames, and were for one peer.
+pub type Finished<'a> = &'a mut dyn FnMut(&[u16], Result<(), Reason>);
 
 /// The sending side of an open mailbox. Calls are serialised. Dropping it may sleep.
 ///

@@ -27,7 +27,8 @@ use crate::{
     bindings,
     pages::Pages,
     prelude::*,
-    raw_device, //
+    raw_device,
+    table::Table, //
 };
 
 pub use zerocopy::{
@@ -196,6 +197,17 @@ impl<O: ByteOrder> Buffer<O> {
             }
         }
         Ok(())
+    }
+
+    /// Returns the `N` values at the start, in the CPU's byte order.
+    #[inline]
+    pub fn table<T: FromBytes + IntoBytes, const N: usize>(&mut self) -> Result<Table<'_, T, N>> {
+        const_assert!(align_of::<T>() <= SZ_4K);
+        if size_of::<[T; N]>() > self.size() {
+            return Err(EINVAL);
+        }
+        // SAFETY: They are in bounds, and by the invariant are aligned and have no reference.
+        Ok(unsafe { Table::new(self.memory.cast()) })
     }
 
     /// Stores `words` at `offset`, one after the other.

@@ -24,7 +24,8 @@ use zerocopy::{
 
 use crate::{
     bindings,
-    prelude::*, //
+    prelude::*,
+    table::Table, //
 };
 
 /// Contiguous pages, which begin as zeroes and are aligned to their size if that is a power of two.
@@ -72,29 +73,19 @@ impl Pages {
         }
     }
 
+    /// Returns the `N` values at `offset`.
     #[inline]
-    fn place<T>(&self, offset: usize) -> Result<*mut T> {
+    pub fn table<T: FromBytes + IntoBytes, const N: usize>(
+        &self,
+        offset: usize,
+    ) -> Result<Table<'_, T, N>> {
         const_assert!(align_of::<T>() <= PAGE_SIZE);
-        let place = self.at(offset, size_of::<T>())?;
-        (offset % align_of::<T>() == 0)
-            .then_some(place.cast())
-            .ok_or(EINVAL)
-    }
-
-    /// Reads a value once. A word is read whole.
-    #[inline]
-    pub fn load<T: FromBytes>(&self, offset: usize) -> Result<T> {
-        // SAFETY: The place is in bounds and aligned, and any bits are a `T`.
-        self.place::<T>(offset)
-            .map(|it| unsafe { it.read_volatile() })
-    }
-
-    /// Writes a value once. A word is written whole.
-    #[inline]
-    pub fn store<T: IntoBytes>(&self, offset: usize, value: T) -> Result {
-        // SAFETY: The place is in bounds and aligned, and a `T` has no padding to leak.
-        self.place::<T>(offset)
-            .map(|it| unsafe { it.write_volatile(value) })
+        let first = self.at(offset, size_of::<[T; N]>())?;
+        if offset % align_of::<T>() != 0 {
+            return Err(EINVAL);
+        }
+        // SAFETY: They are in bounds and aligned, and by the invariant have no reference.
+        Ok(unsafe { Table::new(first.cast()) })
     }
 
     /// Zeroes the `size` bytes at `offset`.

@@ -16,6 +16,7 @@ pub mod platform;
 pub mod prelude;
 pub mod print;
 pub mod sysfs;
+pub mod table;
 pub mod timer;
 pub mod trace;
 pub mod work;

@@ -183,7 +183,7 @@ impl Scheduler {
         }
 
         while let Some((slot, result)) = outgoing.take_result(mailbox) {
-            finished(slot, result);
+            finished(&[slot], result);
         }
         (outgoing.queued(mailbox) != 0).then_some(again)
     }

@@ -2,12 +2,13 @@
 
 //! Shares the outbound message units among the peers, whichever mailbox a message is for.
 
+mod queue;
 mod schedule;
 mod unit;
 
 pub(crate) use self::{
-    schedule::UNITS,
-    unit::Message, //
+    queue::Message,
+    schedule::UNITS, //
 };
 
 use srio_common::{
@@ -125,21 +126,21 @@ impl Sender {
         Ok(self.dispatch_held(state))
     }
 
-    /// The same for several, of which it takes no more than a unit that is sending them has room
+    /// The same for the `first` so many of several. It takes no more than a unit that is sending them has room
     /// for: the rest would wait for it to run dry. Returns how many as well.
     #[inline]
-    pub(crate) fn send_all(
+    pub(crate) fn send_all<I: Iterator<Item = Message>>(
         &self,
         number: u8,
         id: u16,
-        messages: impl Iterator<Item = Message>,
+        first: impl FnOnce(usize) -> I,
     ) -> Result<(usize, Option<Delta>)> {
         let state = &mut *self.state.lock();
         let (flow, unit) = self.open_run(state, number, id)?;
         if let Some(unit) = unit {
-            return Ok(unit.push_all(messages));
+            return unit.push_all(first);
         }
-        let held = messages
+        let held = first(usize::MAX)
             .take_while(|&it| state.hold(flow, it).is_ok())
             .count();
         Ok((held, self.dispatch_held(state)))
@@ -325,7 +326,7 @@ impl Sender {
     pub(crate) fn disown(&self, number: u8) {
         for unit in self.state.lock().units_of(number) {
             unit.lose();
-            unit.queue.retain(|_| false);
+            unit.queue.clear();
         }
         self.statistics.hardware_fault(
             "mailbox",

@@ -88,23 +88,32 @@ impl srio_hal::Transmitter for Transmitter {
         messages: &[Outgoing],
     ) -> Result<(usize, Option<Delta>)> {
         let payloads = &self.payloads[..];
-        let messages = messages.iter().map_while(|&Outgoing { frame, size }| {
+        let describe = move |&Outgoing { frame, size }| {
             let address = payloads.get(usize::from(frame))?.bus_address();
             Some(Message {
                 frame,
                 size,
                 address,
             })
-        });
-        self.sender.send_all(self.mailbox, destination, messages)
+        };
+        let first = |most: usize| {
+            messages
+                .get(..most)
+                .unwrap_or(messages)
+                .iter()
+                .map_while(describe)
+        };
+        self.sender.send_all(self.mailbox, destination, first)
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {
-        self.sender.reap(self.mailbox, &mut |frame, result| {
+        self.sender.reap(self.mailbox, &mut |frames, result| {
             if result == Err(Reason::Abandoned) {
-                Self::abandon(&mut self.payloads, frame.into(), &mut self.spare);
+                for &frame in frames {
+                    Self::abandon(&mut self.payloads, frame.into(), &mut self.spare);
+                }
             }
-            finished(frame, result);
+            finished(frames, result);
         })
     }
 

@@ -166,19 +166,16 @@ fn ring(port: &Port, id: u16, info: u16) -> Result {
     let (link, id) = (&port.link, port.mport.check_id(id)?);
     // As a message does, it waits for a link that is being recovered.
     let patience = Deadline::after(PATIENCE);
-    let reason = loop {
-        while !link.is_up() && link.outage() < PATIENCE && !patience.has_passed() {
-            fsleep(Delta::from_micros(500));
-        }
-        break match port.hub.requests.ring_and_wait(link, id, info) {
-            Ok(()) => return Ok(()),
-            Err(ENOLINK) if link.outage() < PATIENCE && !patience.has_passed() => continue,
-            Err(ENOLINK) => Reason::LinkDown,
-            Err(EINVAL) => Reason::Invalid,
-            Err(EIO) => Reason::Rejected,
-            Err(EAGAIN | EBUSY | ENOBUFS) => Reason::Refused,
-            Err(_) => Reason::TimedOut,
-        };
+    while !link.is_up() && link.outage() < PATIENCE && !patience.has_passed() {
+        fsleep(Delta::from_micros(500));
+    }
+    let reason = match port.hub.requests.ring_and_wait(link, id, info) {
+        Ok(()) => return Ok(()),
+        Err(ENOLINK) => Reason::LinkDown,
+        Err(EINVAL) => Reason::Invalid,
+        Err(EIO) => Reason::Rejected,
+        Err(EAGAIN | EBUSY | ENOBUFS) => Reason::Refused,
+        Err(_) => Reason::TimedOut,
     };
     Err(outcome::error(reason))
 }

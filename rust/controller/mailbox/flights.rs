@@ -18,13 +18,27 @@ use crate::link::Link;
 /// Outlasts the time to the alarm's next expiry, which renews it.
 pub(super) const LOOP_GUARD: Delta = Delta::from_millis(250);
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum State {
+    #[default]
+    Free,
+    InFlight,
+    /// A broken unit may still read a program's memory for it.
+    Retired,
+}
+
+/// Whoever is told of the messages that end. Their frames are free by then.
+pub(super) trait Ended {
+    fn delivered(&mut self, indices: &[u16]);
+
+    fn failed(&mut self, link: &Link, index: u16, frame: &mut Frame, reason: Reason);
+}
+
 /// The room for one message.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Frame {
     pub(super) destination: u16,
-    pub(super) in_flight: bool,
-    /// A broken unit may still read a program's memory for it.
-    pub(super) is_retired: bool,
+    pub(super) state: State,
     /// How many sends came before this one.
     pub(super) number: u32,
 }
@@ -78,72 +92,79 @@ impl Flights {
     }
 
     pub(super) fn are_over(&self) -> bool {
-        !self.frames.iter().any(|frame| frame.in_flight)
+        !self
+            .frames
+            .iter()
+            .any(|frame| frame.state == State::InFlight)
     }
 
     /// Keeps the port from taking back what it is sending to the unassigned id.
     pub(super) fn renew_loop_guard(&self) {
         if self.link.refuses_unassigned() {
-            for frame in self.frames.iter().filter(|frame| frame.in_flight) {
+            for frame in self
+                .frames
+                .iter()
+                .filter(|frame| frame.state == State::InFlight)
+            {
                 let _ = self.link.note_destination(frame.destination, LOOP_GUARD);
             }
         }
     }
 
-    /// Counts each message that has ended, and hands it to `ended`. Returns how many had.
+    /// Counts the messages that have ended, and hands them to `ended`. Returns how many had.
     #[inline]
-    pub(super) fn reap(
-        &mut self,
-        mut ended: impl FnMut(&Link, u16, &mut Frame, Result<(), Reason>),
-    ) -> u32 {
+    pub(super) fn reap(&mut self, ended: &mut impl Ended) -> u32 {
         let (mut sent, mut failed) = (0u32, 0u32);
         let (frames, link) = (&mut self.frames[..], &*self.link);
         let unconfirmed = &mut self.unconfirmed;
-        let mut finish = |index: u16, frame: &mut Frame, result| {
-            frame.in_flight = false;
-            match result {
-                Ok(()) => sent = sent.wrapping_add(1),
-                Err(reason) => {
-                    failed = failed.wrapping_add(1);
-                    count_failure(link, frame.destination, reason);
+        let mut finish = |frames: &mut [Frame], indices: &[u16], result| {
+            for &index in indices {
+                if let Some(frame) = frames.get_mut(usize::from(index)) {
+                    frame.state = State::Free;
                 }
             }
-            ended(link, index, frame, result);
+            let Err(reason) = result else {
+                sent = sent.wrapping_add(indices.len() as u32);
+                return ended.delivered(indices);
+            };
+            for &index in indices {
+                if let Some(frame) = frames.get_mut(usize::from(index)) {
+                    failed = failed.wrapping_add(1);
+                    count_failure(link, frame.destination, reason);
+                    ended.failed(link, index, frame, reason);
+                }
+            }
         };
 
-        let again = self.transmitter.reap(&mut |index, result| {
-            let Some(frame) = frames
-                .get_mut(usize::from(index))
-                .filter(|frame| frame.in_flight)
-            else {
-                return;
-            };
+        let again = self.transmitter.reap(&mut |indices, result| {
+            let first = indices
+                .first()
+                .and_then(|&index| frames.get(usize::from(index)));
             // A transmitter begins none while a slot drains, so the inquiry need not begin sooner.
-            match link.slots.inquire(frame.destination) {
+            match first.and_then(|frame| link.slots.inquire(frame.destination)) {
                 Some(inquiry) if matches!(result, Ok(()) | Err(Reason::Rejected)) => {
                     // Now, since the transmitter goes on to the next before it returns.
                     link.slots.ask();
-                    // There is room for every frame.
-                    let _ = unconfirmed.push(Unconfirmed {
-                        index,
-                        result,
-                        inquiry,
-                    });
+                    for &index in indices {
+                        // There is room for every frame.
+                        let _ = unconfirmed.push(Unconfirmed {
+                            index,
+                            result,
+                            inquiry,
+                        });
+                    }
                 }
-                _ => finish(index, frame, result),
+                _ => finish(frames, indices, result),
             }
         });
         for _ in 0..unconfirmed.len() {
             let Some(mut message) = unconfirmed.pop() else {
                 break;
             };
-            let verdict = link.verdict(&mut message.inquiry, message.result.is_ok());
-            match (verdict, frames.get_mut(usize::from(message.index))) {
-                (Some(true), Some(frame)) => finish(message.index, frame, message.result),
-                (Some(false), Some(frame)) => finish(message.index, frame, Err(Reason::TimedOut)),
-                _ => {
-                    let _ = unconfirmed.push(message);
-                }
+            match link.verdict(&mut message.inquiry, message.result.is_ok()) {
+                Some(true) => finish(frames, &[message.index], message.result),
+                Some(false) => finish(frames, &[message.index], Err(Reason::TimedOut)),
+                None => _ = unconfirmed.push(message),
             }
         }
         link.statistics.add(Counter::MessagesSent, sent);
@@ -158,7 +179,10 @@ impl Flights {
     /// Begins to take the messages back, and hands each to `ended`. Only the drop follows.
     pub(super) fn stop(&mut self, mut ended: impl FnMut(u16)) {
         self.transmitter.stop();
-        for (index, frame) in (0..).zip(&self.frames).filter(|(_, it)| it.in_flight) {
+        for (index, frame) in (0..)
+            .zip(&self.frames)
+            .filter(|(_, it)| it.state == State::InFlight)
+        {
             count_failure(&self.link, frame.destination, Reason::Closed);
             // Its sender may have gone.
             self.link.report_message(

@@ -41,7 +41,7 @@ impl Open {
     #[inline]
     fn reap(&mut self) -> bool {
         match &mut self.user {
-            User::Client(slots) => slots.reap(&mut self.flights),
+            User::Client(slots) => self.flights.reap(slots) != 0,
             User::Program(submissions) => submissions.reap(&mut self.flights),
         }
     }
@@ -158,7 +158,7 @@ impl Outbox {
                 return None;
             };
             if !reaped {
-                progress = slots.reap(flights);
+                progress = flights.reap(slots) != 0;
             }
             // The second step takes the slot that the first had to leave. Whatever the client has
             // sent in between waits for the next service.

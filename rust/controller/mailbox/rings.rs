@@ -20,7 +20,10 @@ use kernel::{
     }, //
 };
 use srio_hal::prelude::*;
-use srio_support::pages::Pages;
+use srio_support::{
+    pages::Pages,
+    table::Table, //
+};
 use srio_uapi::{
     self as abi,
     RING_ENTRIES, //
@@ -30,11 +33,6 @@ use srio_uapi::{
 pub(crate) trait Entry: FromBytes + IntoBytes + Sized {
     const COUNTS: usize;
     const ENTRIES: usize;
-
-    #[inline]
-    fn offset(position: u32) -> usize {
-        Self::ENTRIES + position as usize % RING_ENTRIES * size_of::<Self>()
-    }
 }
 
 impl Entry for abi::Submission {
@@ -70,7 +68,17 @@ impl Rings {
 
     #[inline]
     fn count(&self, offset: usize) -> u32 {
-        self.0.load(offset).unwrap_or(0)
+        self.0.table::<_, 1>(offset).map_or(0, |it| it.get(0))
+    }
+
+    #[inline]
+    fn set_count(&self, offset: usize, count: u32) {
+        let _ = self.0.table::<_, 1>(offset).map(|it| it.set(0, count));
+    }
+
+    #[inline]
+    fn entries<T: Entry>(&self) -> Result<Table<'_, T, RING_ENTRIES>> {
+        self.0.table(T::ENTRIES)
     }
 
     /// Returns how many entries wait in the ring of `T`, by its own counts.
@@ -87,7 +95,7 @@ impl Rings {
     /// Says that no entry will follow those that have been published.
     pub(crate) fn mark_gone(&self) {
         smp_mb(Write);
-        let _ = self.0.store(offset_of!(abi::Rings, gone), 1u32);
+        self.set_count(offset_of!(abi::Rings, gone), 1);
     }
 
     pub(crate) fn producer<T>(&self) -> Producer<T> {
@@ -117,15 +125,24 @@ pub(crate) struct Producer<T> {
 impl<T: Entry> Producer<T> {
     #[inline]
     pub(crate) fn push(&mut self, entry: T) {
-        let _ = self.rings.0.store(T::offset(self.position), entry);
-        self.position = self.position.wrapping_add(1);
+        self.push_all(core::iter::once(entry));
+    }
+
+    #[inline]
+    pub(crate) fn push_all(&mut self, entries: impl Iterator<Item = T>) {
+        if let Ok(table) = self.rings.entries() {
+            self.position = entries.fold(self.position, |position, entry| {
+                table.set(position as usize, entry);
+                position.wrapping_add(1)
+            });
+        }
     }
 
     /// Shows the entries that have been pushed.
     #[inline]
     pub(crate) fn publish(&self) {
         smp_mb(Write);
-        let _ = self.rings.0.store(T::COUNTS + PRODUCED, self.position);
+        self.rings.set_count(T::COUNTS + PRODUCED, self.position);
     }
 
     /// Returns how many entries the other end says that it is not done with.
@@ -158,14 +175,18 @@ impl<T: Entry> Consumer<T> {
         count
     }
 
-    /// Returns the available entry that has `older` ones before it.
+    /// Returns the entry that has so many older ones before it, which should be available.
     #[inline]
-    pub(crate) fn peek(&self, older: usize) -> T {
-        let offset = T::offset(self.position.wrapping_add(older as u32));
-        self.rings
-            .0
-            .load(offset)
-            .unwrap_or_else(|_| T::new_zeroed())
+    pub(crate) fn entries(&self) -> Result<impl Fn(usize) -> T + '_> {
+        let (table, position) = (self.rings.entries()?, self.position as usize);
+        Ok(move |older| table.get(position.wrapping_add(older)))
+    }
+
+    /// Returns the oldest entry, which should be available.
+    #[inline]
+    pub(crate) fn peek(&self) -> T {
+        self.entries()
+            .map_or_else(|_| T::new_zeroed(), |entry| entry(0))
     }
 
     /// Is done with the oldest `count`.
@@ -173,6 +194,6 @@ impl<T: Entry> Consumer<T> {
     pub(crate) fn consume(&mut self, count: usize) {
         self.position = self.position.wrapping_add(count as u32);
         smp_mb(Full);
-        let _ = self.rings.0.store(T::COUNTS + CONSUMED, self.position);
+        self.rings.set_count(T::COUNTS + CONSUMED, self.position);
     }
 }

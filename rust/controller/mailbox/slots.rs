@@ -13,10 +13,13 @@ use srio_link::Reason;
 
 use super::flights::{
     count_failure,
+    Ended,
     Flights,
     Frame,
+    State,
     LOOP_GUARD, //
 };
+use crate::link::Link;
 
 /// The smallest message that the wire can carry.
 const MESSAGE_MIN: usize = 8;
@@ -91,8 +94,7 @@ impl Slots {
         let (destination, bytes) = message.unwrap_or((u16::MAX, &[]));
         *frame = Frame {
             destination,
-            in_flight: true,
-            is_retired: false,
+            state: State::InFlight,
             number: self.sends,
         };
         self.sends = self.sends.wrapping_add(1);
@@ -124,24 +126,25 @@ impl Slots {
     #[cold]
     fn refuse(&mut self, flights: &mut Flights, index: u16, reason: Reason) {
         if let Some(frame) = flights.frames.get_mut(usize::from(index)) {
-            frame.in_flight = false;
+            frame.state = State::Free;
             count_failure(&flights.link, frame.destination, reason);
-            flights
-                .link
-                .report_message(frame.destination, self.mailbox, frame.number, reason);
-            let _ = self.free.push_within_capacity(index);
+            self.failed(&flights.link, index, frame, reason);
         }
         flights.alarm.ring_within(Delta::from_micros(50));
     }
+}
 
-    /// Returns whether any message had ended.
-    pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
-        let ended = flights.reap(|link, index, frame, result| {
+impl Ended for Slots {
+    #[inline]
+    fn delivered(&mut self, indices: &[u16]) {
+        for &index in indices {
             let _ = self.free.push_within_capacity(index);
-            if let Err(reason) = result {
-                link.report_message(frame.destination, self.mailbox, frame.number, reason);
-            }
-        });
-        ended != 0
+        }
+    }
+
+    #[cold]
+    fn failed(&mut self, link: &Link, index: u16, frame: &mut Frame, reason: Reason) {
+        let _ = self.free.push_within_capacity(index);
+        link.report_message(frame.destination, self.mailbox, frame.number, reason);
     }
 }

@@ -21,8 +21,10 @@ use srio_uapi::{
 
 use super::{
     flights::{
+        Ended,
         Flights,
         Frame,
+        State,
         LOOP_GUARD, //
     },
     program::Program,
@@ -31,7 +33,10 @@ use super::{
         Producer, //
     }, //
 };
-use crate::wakeup::Wakeup;
+use crate::{
+    link::Link,
+    wakeup::Wakeup, //
+};
 
 /// The most sends that are taken with interrupts off, by a chip that needs no copy and by any other.
 const BATCH: usize = 64;
@@ -92,19 +97,7 @@ impl Submissions {
 
     /// Completes what has ended, takes further sends, and returns whether anything had ended.
     pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
-        let (completions, is_direct) = (&mut self.completions, self.traits.is_direct);
-        let ended = flights.reap(|_, buffer, frame, result| {
-            completions.push(match result {
-                Ok(()) => Completion {
-                    buffer,
-                    ..Completion::default()
-                },
-                Err(reason) => {
-                    frame.is_retired = is_direct && reason == Reason::Abandoned;
-                    failure(buffer, reason, frame.is_retired)
-                }
-            });
-        });
+        let ended = flights.reap(self);
         if ended != 0 {
             self.in_flight = self.in_flight.wrapping_sub(ended);
             self.publish();
@@ -166,42 +159,19 @@ impl Submissions {
     /// Starts up to `most` sends that follow each other to one device, and returns how many. The
     /// error is that of the first.
     fn start_run(&mut self, flights: &mut Flights, most: usize) -> Result<usize, Reason> {
-        let (link, destination) = (&flights.link, self.sends.peek(0).destid);
+        let (link, destination) = (&flights.link, self.sends.peek().destid);
         if destination > link.unassigned_id
             || link.note_destination(destination, LOOP_GUARD).is_err()
         {
             return Err(Reason::Invalid);
         }
 
-        let (mut run, mut length) = ([Outgoing::default(); BATCH], 0);
-        for place in run.iter_mut().take(most) {
-            let send = self.sends.peek(length);
-            let is_good = send.destid == destination
-                && send.reserved == 0
-                && (1..=MESSAGE_MAX).contains(&send.length.into());
-            let frame = flights.frames.get_mut(usize::from(send.buffer));
-            let Some(frame) = frame.filter(|it| is_good && !it.in_flight && !it.is_retired) else {
-                break;
-            };
-            let size = self.traits.padded(send.length);
-            if size != send.length {
-                let _ = self.pad(send, size);
-            }
-            let number = self.started.wrapping_add(length as u32);
-            *frame = Frame {
-                destination,
-                in_flight: true,
-                is_retired: false,
-                number,
-            };
-            (*place, length) = (
-                Outgoing {
-                    frame: send.buffer,
-                    size,
-                },
-                length.wrapping_add(1),
-            );
-        }
+        let mut run = [Outgoing::default(); BATCH];
+        let length = self.accept(
+            destination,
+            &mut flights.frames,
+            &mut run[..most.min(BATCH)],
+        );
         let run = run
             .get(..length)
             .filter(|run| !run.is_empty())
@@ -211,7 +181,7 @@ impl Submissions {
         let (count, delay) = queued.unwrap_or((0, None));
         for message in run.iter().skip(count) {
             if let Some(frame) = flights.frames.get_mut(usize::from(message.frame)) {
-                frame.in_flight = false;
+                frame.state = State::Free;
             }
         }
         if let Some(delay) = delay {
@@ -223,24 +193,65 @@ impl Submissions {
         queued.map(|_| count).map_err(|_| Reason::Hardware)
     }
 
+    /// Fills the start of `run` with the next good sends to `destination`, and returns how many.
     #[inline(never)]
-    fn pad(&self, send: Submission, size: u16) -> Result {
-        let (pages, offset) = self.frames.get(send.buffer)?;
-        pages.clear(
-            offset + usize::from(send.length),
-            size.saturating_sub(send.length).into(),
-        )
+    fn accept(&self, destination: u16, frames: &mut [Frame], run: &mut [Outgoing]) -> usize {
+        let Ok(entry) = self.sends.entries() else {
+            return 0;
+        };
+        // That of the last one. The next is likely to have it too, and then needs no padding.
+        let mut size = MESSAGE_MAX as u16;
+        for (older, place) in run.iter_mut().enumerate() {
+            let send = entry(older);
+            let is_good = |it: &&mut Frame| {
+                it.state == State::Free && send.destid == destination && send.reserved == 0
+            };
+            let Some(frame) = frames.get_mut(usize::from(send.buffer)).filter(is_good) else {
+                return older;
+            };
+            if send.length != size {
+                let Ok(padded) = self.pad(send.buffer, send.length) else {
+                    return older;
+                };
+                size = padded;
+            }
+            let number = self.started.wrapping_add(older as u32);
+            *frame = Frame {
+                destination,
+                state: State::InFlight,
+                number,
+            };
+            *place = Outgoing {
+                frame: send.buffer,
+                size,
+            };
+        }
+        run.len()
+    }
+
+    /// Makes a message of `length` bytes up to a size that can be sent, and returns that.
+    #[inline(never)]
+    fn pad(&self, buffer: u16, length: u16) -> Result<u16> {
+        if !(1..=MESSAGE_MAX).contains(&length.into()) {
+            return Err(EINVAL);
+        }
+        let size = self.traits.padded(length);
+        if size > length {
+            let (pages, offset) = self.frames.get(buffer)?;
+            pages.clear(offset + usize::from(length), (size - length).into())?;
+        }
+        Ok(size)
     }
 
     /// Fails the oldest send, which has not been started.
     #[cold]
     fn refuse(&mut self, flights: &Flights, reason: Reason) {
-        let buffer = self.sends.peek(0).buffer;
+        let buffer = self.sends.peek().buffer;
         let frame = flights.frames.get(usize::from(buffer));
         self.completions.push(failure(
             buffer,
             reason,
-            frame.is_some_and(|it| it.is_retired),
+            frame.is_some_and(|it| it.state == State::Retired),
         ));
         self.consume(1);
         flights.link.statistics.count(Counter::MessagesFailed);
@@ -266,5 +277,25 @@ impl Submissions {
             self.refuse(flights, Reason::LinkDown);
         }
         self.publish();
+    }
+}
+
+impl Ended for Submissions {
+    #[inline]
+    fn delivered(&mut self, buffers: &[u16]) {
+        let completion = |&buffer| Completion {
+            buffer,
+            ..Completion::default()
+        };
+        self.completions.push_all(buffers.iter().map(completion));
+    }
+
+    #[cold]
+    fn failed(&mut self, _: &Link, buffer: u16, frame: &mut Frame, reason: Reason) {
+        let is_retired = self.traits.is_direct && reason == Reason::Abandoned;
+        if is_retired {
+            frame.state = State::Retired;
+        }
+        self.completions.push(failure(buffer, reason, is_retired));
     }
 }

@@ -9,18 +9,23 @@ use testkit::simctl;
 
 use crate::meter::{Cost, client, command, figure, note, open_mailbox, settle, soon};
 
-const ROUND_TRIPS: u32 = 64;
+pub const ROUND_TRIPS: u32 = 64;
 /// The resolution of the time with interrupts off.
 const WATCH_PERIOD_NS: u32 = 20_000;
 
-pub fn round_trip() {
+/// The cost of a message and its echo.
+pub fn echo() -> Cost {
     open_mailbox(1);
     simctl("set node1 echo on");
     let trips = (0..ROUND_TRIPS).map(|_| {
         settle();
         client("round-trip 64")
     });
-    let cost = trips.sum::<Cost>().per(ROUND_TRIPS);
+    trips.sum::<Cost>().per(ROUND_TRIPS)
+}
+
+pub fn round_trip() {
+    let cost = echo();
     cost.report("message-round-trip", cost.ns);
 }
 

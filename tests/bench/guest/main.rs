@@ -7,6 +7,7 @@ mod calls;
 mod latency;
 mod meter;
 mod port_writes;
+mod programs;
 mod streams;
 mod system;
 mod transfers;
@@ -15,6 +16,7 @@ mod watch;
 use calls::{calls, send_calls};
 use latency::{interrupts_off, round_trip};
 use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
+use programs::{user_round_trips, user_streams};
 use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
 use system::{enumeration, footprint, rionet_open, rionet_throughput};
 use transfers::{long_transfers, short_transfers};
@@ -39,5 +41,7 @@ testkit::checks!(
     send_calls,
     send_streams,
     short_transfers,
+    user_round_trips,
+    user_streams,
     watch_idle,
 );

@@ -19,6 +19,8 @@ use testkit::{device, scan, simctl};
 const COMMAND: &str = "/sys/kernel/debug/rio_bench/command";
 const PROFILE: &str = "/sys/kernel/debug/rio_bench/profile";
 
+static FILE: LazyLock<File> = LazyLock::new(|| device::open(COMMAND).expect(COMMAND));
+
 /// What something cost the whole machine. The CPU executes nothing while it is idle or stalled.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
@@ -36,7 +38,8 @@ impl Cost {
     /// `work` must not run a command that starts the meter itself.
     pub fn of(work: impl FnOnce()) -> Self {
         let measured = with_registers(|| {
-            command("start")?;
+            // Its reply would be read at the work's expense.
+            FILE.write_all_at(b"start", 0)?;
             work();
             command("stop")
         });
@@ -131,7 +134,6 @@ pub fn is_srio() -> bool {
 
 /// Runs a command of the module, without counting register accesses.
 pub fn command(line: &str) -> io::Result<Cost> {
-    static FILE: LazyLock<File> = LazyLock::new(|| device::open(COMMAND).expect(COMMAND));
     FILE.write_all_at(line.as_bytes(), 0)?;
     let mut reply = [0; 128];
     let length = FILE.read_at(&mut reply, 0)?;

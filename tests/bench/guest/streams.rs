@@ -6,13 +6,13 @@ use testkit::stat;
 
 use crate::meter::{Cost, client, note, open_mailbox, soon, take_profile};
 
-const OPERATIONS: u32 = 10_000;
-const LARGEST: u32 = 4096;
+pub const OPERATIONS: u32 = 10_000;
+pub const LARGEST: u32 = 4096;
 /// A longer one fills mainline's ring, and the figure is then the cost of its printing about that.
 const DOORBELL_BURST: u32 = 500;
 
 /// The cost of each of `count` messages, which go to the first `peers` nodes in turn.
-fn send(name: &str, length: u32, count: u32, peers: u32) -> Cost {
+pub fn send(name: &str, length: u32, count: u32, peers: u32) -> Cost {
     let delivered = || -> u64 {
         let nodes = (1..=peers).map(|node| format!("node{node}"));
         nodes.map(|node| stat(&node, "messages_received")).sum()
@@ -40,14 +40,18 @@ pub fn goodput() {
     cost.report("message-goodput", f64::from(LARGEST) * 1e3 / cost.ns);
 }
 
-pub fn receive_stream() {
+/// The cost of each message of a stream that comes in.
+pub fn receive() -> Cost {
     open_mailbox(1);
     soon(&format!(
         "message node1 host 0 {LARGEST} count={OPERATIONS}"
     ));
     let cost = client(&format!("receive-stream {OPERATIONS}"));
     cost.per(OPERATIONS)
-        .report_instructions("stream-receive-4096");
+}
+
+pub fn receive_stream() {
+    receive().report_instructions("stream-receive-4096");
 }
 
 pub fn doorbell_burst() {

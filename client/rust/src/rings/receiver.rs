@@ -13,11 +13,8 @@ use srio_uapi::{self as abi, MESSAGE_MAX};
 use std::{
     os::fd::{AsFd, BorrowedFd},
     sync::{Arc, atomic::Ordering},
-    time::{Duration, Instant},
+    time::Duration,
 };
-
-/// How often [`Receiver::wait_for`] looks, while `poll` would not wait.
-const NAP: Duration = Duration::from_micros(200);
 
 /// Lends messages in the buffers where they arrived. When all are held, senders are pushed back.
 #[derive(Debug)]
@@ -99,26 +96,20 @@ impl Receiver {
     }
 
     /// Waits until `count` messages are held, such as all the parts of a frame. Returns `false` if
-    /// the time ran out. The driver wakes nobody after the first, so this then looks every 200 µs.
-    pub fn wait_for(&self, count: usize, timeout: Option<Duration>) -> Result<bool> {
+    /// the time ran out.
+    pub fn wait_for(&mut self, count: usize, timeout: Option<Duration>) -> Result<bool> {
         if count > self.buffers() {
             let cause = "the mailbox cannot hold so many messages";
             return Err(Error::new(Errno::INVAL, cause));
         }
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        while self.held() < count {
-            let left = deadline.map(|at| at.saturating_duration_since(Instant::now()));
-            let ready = self.wait(left)?;
-            if self.held() >= count {
-                break;
-            }
-            if !ready || left == Some(Duration::ZERO) {
-                return Ok(false);
-            }
-            // With no events to wait for, this ends only for a signal or a removal.
-            sys::wait(self, PollFlags::empty(), Some(NAP.min(left.unwrap_or(NAP))))?;
-        }
-        Ok(true)
+        let Some(too_few) = count.checked_sub(1) else {
+            return Ok(true);
+        };
+        let held = &self.shared.layout().held;
+        held.store(too_few as u32, Ordering::Relaxed);
+        let ready = self.wait(timeout);
+        held.store(0, Ordering::Relaxed);
+        ready
     }
 
     /// Whether the port has been removed. What had arrived can still be read.

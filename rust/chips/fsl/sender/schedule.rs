@@ -19,9 +19,9 @@ use srio_hal::{
 };
 use srio_link::Reason;
 
-use super::unit::{
-    Message,
-    Unit, //
+use super::{
+    queue::Message,
+    unit::Unit, //
 };
 
 /// The most units, and so the most mailboxes.
@@ -209,7 +209,7 @@ impl State {
         self.waiting.retain(|waiting| {
             let fails = waiting.flow.mailbox == number && is_doomed(waiting);
             if fails {
-                finished(waiting.message.frame, Err(reason));
+                finished(&[waiting.message.frame], Err(reason));
             }
             !fails
         });
@@ -240,7 +240,7 @@ impl State {
 
         let mut is_dead = false;
         for message in (0..failed).map_while(|_| worker.unit.queue.pop()) {
-            finished(message.frame, Err(reason));
+            finished(&[message.frame], Err(reason));
             let form = message.form(unit);
             is_dead = self
                 .peers

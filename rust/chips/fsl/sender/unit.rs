@@ -8,17 +8,19 @@
 //! resends without limit, and is given a limit only when patience has run out.
 
 use rapidio::mailbox::MESSAGE_MAX;
-use srio_common::{
-    Fifo,
-    Form,
-    Peer, //
-};
+use srio_common::Peer;
 use srio_hal::{
     prelude::*,
     Finished, //
 };
 use srio_link::Reason;
 
+use super::queue::{
+    Message,
+    Queue,
+    DEPTH,
+    DESCRIPTORS, //
+};
 use crate::regs::{
     self,
     Buffer,
@@ -29,10 +31,8 @@ use crate::regs::{
 
 const NAME: &str = "outbound message unit";
 
-const QUEUE: usize = 256;
-/// Twice as many as are ever used, so that equal pointers always mean empty.
-const DESCRIPTORS: usize = 2 * QUEUE;
-const DESCRIPTOR_SIZE: usize = 32;
+type Descriptor = [u32; 8];
+const DESCRIPTOR_SIZE: usize = size_of::<Descriptor>();
 const SNOOP_SOURCE: u32 = 1 << 2;
 /// The offset in a descriptor of the word with the next two.
 const ATTRIBUTES: usize = 12;
@@ -54,30 +54,10 @@ const SLOW: Delta = Delta::from_millis(1);
 /// Returns what to count as part of every message of a mailbox with `entries` slots, so that a
 /// batch leaves a quarter of them to be sent.
 pub(super) fn overhead(entries: usize) -> i32 {
-    let batch = (entries.min(QUEUE) / 4 * 3)
+    let batch = (entries.min(DEPTH) / 4 * 3)
         .saturating_sub(LOOKAHEAD)
         .max(1);
     (BATCH_BYTES as usize / batch) as i32
-}
-
-const SEGMENT: u16 = 256;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Message {
-    pub(crate) frame: u16,
-    /// A power of two.
-    pub(crate) size: u16,
-    pub(crate) address: u64,
-}
-
-impl Message {
-    /// Each unit has a letter of its own.
-    pub(super) fn form(self, unit: usize) -> Form {
-        Form {
-            segments: self.size.div_ceil(SEGMENT) as u8,
-            second_letter: unit != 0,
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,20 +84,75 @@ pub(super) enum Outcome {
     },
 }
 
+/// What the descriptors for one peer have in common.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    /// The words that name the mailbox and the peer, and the port.
+    destination: u32,
+    attributes: u32,
+    /// How many more bytes may go without an interrupt. While any may, a reap is sure to come.
+    quiet_bytes: i32,
+    overhead: i32,
+}
+
+impl Run {
+    /// Describes `messages`, for which `queue` has room, and adds them to it.
+    #[inline(always)]
+    fn append(
+        &mut self,
+        ring: &mut Buffer,
+        queue: &mut Queue,
+        messages: impl Iterator<Item = Message>,
+    ) -> Result {
+        let descriptors = ring.table::<Descriptor, DESCRIPTORS>()?;
+        for message in messages {
+            // The first message after a pause asks for an interrupt, and then one in each batch.
+            let mut attributes = self.attributes;
+            if self.quiet_bytes <= 0 {
+                attributes |= INTERRUPT_AT_END;
+                self.quiet_bytes = BATCH_BYTES;
+            }
+            self.quiet_bytes = self
+                .quiet_bytes
+                .wrapping_sub(self.overhead.wrapping_add(message.size.into()));
+
+            let (high, low) = regs::split(message.address);
+            let words = [
+                high,
+                low | SNOOP_SOURCE,
+                self.destination,
+                attributes,
+                0,
+                0,
+                message.size.into(),
+                0,
+            ];
+            descriptors.set(queue.descriptors().end, words.map(u32::to_be));
+            queue.push(message);
+        }
+        Ok(())
+    }
+
+    /// The same, in a function of its own so that the loop keeps its state in registers.
+    #[inline(never)]
+    fn append_many(
+        &mut self,
+        ring: &mut Buffer,
+        queue: &mut Queue,
+        messages: impl Iterator<Item = Message>,
+    ) -> Result {
+        self.append(ring, queue, messages)
+    }
+}
+
 pub(super) struct Unit {
     regs: regs::OutboundUnit,
     statistics: Arc<Statistics>,
     mode: OMMR,
     ring: Buffer,
-    pub(super) queue: Fifo<Message>,
-    /// The descriptor of the oldest message.
-    first: usize,
+    pub(super) queue: KBox<Queue>,
     state: State,
-    /// The words of a descriptor that name its mailbox, peer and port.
-    route: (u32, u32),
-    /// How many more bytes may go without an interrupt. While any may, a reap is sure to come.
-    quiet_bytes: i32,
-    overhead: i32,
+    run: Run,
     /// Since when the oldest message has been seen to stay the oldest.
     stuck_since: Option<Instant<Monotonic>>,
 }
@@ -138,12 +173,9 @@ impl Unit {
             statistics: statistics.clone(),
             mode: mode.try_with_cirq_siz(regs::size_code(DESCRIPTORS))?,
             ring: Buffer::new(dev, DESCRIPTORS * DESCRIPTOR_SIZE)?,
-            queue: Fifo::new(QUEUE)?,
-            first: 0,
+            queue: Queue::new()?,
             state: State::Stopped,
-            route: (0, 0),
-            quiet_bytes: 0,
-            overhead: 0,
+            run: Run::default(),
             stuck_since: None,
         })
     }
@@ -155,7 +187,7 @@ impl Unit {
 
     #[inline]
     pub(super) fn has_room(&self) -> bool {
-        self.is_running() && !self.queue.is_full()
+        self.is_running() && self.queue.room() != 0
     }
 
     #[inline]
@@ -195,97 +227,70 @@ impl Unit {
         self.regs.write_reg(OMRETCR::from_raw(regs::RETRY_FOR_EVER));
         self.regs.write_reg(self.mode);
         self.regs.write_reg(self.mode.with_mus(true));
-        (self.state, self.first) = (State::Running, 0);
+        self.queue.clear();
+        self.state = State::Running;
     }
 
     /// Says where the messages go that the idle unit is given next.
     pub(super) fn aim(&mut self, peer: Peer, mailbox: u8, overhead: i32) {
-        self.route = (
-            u32::from(peer.id) << 16 | u32::from(mailbox),
-            u32::from(peer.port) << PORT_SHIFT,
-        );
-        (self.quiet_bytes, self.overhead, self.stuck_since) = (0, overhead, None);
+        self.run = Run {
+            destination: u32::from(peer.id) << 16 | u32::from(mailbox),
+            attributes: u32::from(peer.port) << PORT_SHIFT,
+            quiet_bytes: 0,
+            overhead,
+        };
+        self.stuck_since = None;
     }
 
     /// Sends a message, for which the unit [`Unit::has_room`].
     #[inline(always)]
     pub(super) fn push(&mut self, message: Message) -> Result {
-        self.append(message)?;
+        self.run
+            .append(&mut self.ring, &mut self.queue, core::iter::once(message))?;
         self.announce();
         Ok(())
     }
 
-    /// Has the running unit send those of `messages` that fit. Returns how many, and how soon to
-    /// look at them in case their peer is slow.
+    /// Has the running unit send the `first` so many messages as it has room for. Returns how many,
+    /// and how soon to look at them in case their peer is slow.
     #[inline(always)]
-    pub(super) fn push_all(
+    pub(super) fn push_all<I: Iterator<Item = Message>>(
         &mut self,
-        messages: impl Iterator<Item = Message>,
-    ) -> (usize, Option<Delta>) {
+        first: impl FnOnce(usize) -> I,
+    ) -> Result<(usize, Option<Delta>)> {
         // Whoever sends a batch to an idle unit is likely to wait for its end.
-        let before = self.queue.len();
+        let (before, messages) = (self.queue.len(), first(self.queue.room()));
         if before == 0 {
-            self.quiet_bytes = BATCH_BYTES;
+            self.run.quiet_bytes = BATCH_BYTES;
         }
-        for message in messages.take(self.queue.room()) {
-            if self.append(message).is_err() {
-                break;
-            }
-        }
-        let count = self.queue.len().wrapping_sub(before);
+        self.run
+            .append_many(&mut self.ring, &mut self.queue, messages)?;
         if before == 0 {
-            let attributes = self.descriptor(count.wrapping_sub(1)) + ATTRIBUTES;
-            let _ = self
-                .ring
-                .write_words(attributes, [self.route.1 | INTERRUPT_AT_END]);
+            let last = self.queue.descriptors().end.wrapping_sub(1) % DESCRIPTORS;
+            let attributes = self.run.attributes | INTERRUPT_AT_END;
+            self.ring
+                .write_words(last * DESCRIPTOR_SIZE + ATTRIBUTES, [attributes])?;
         }
         self.announce();
-        (count, (count != 1).then_some(SLOW))
-    }
-
-    /// Returns the offset of the descriptor that has `older` ones before it.
-    #[inline(always)]
-    fn descriptor(&self, older: usize) -> usize {
-        self.first.wrapping_add(older) % DESCRIPTORS * DESCRIPTOR_SIZE
+        let count = self.queue.len().wrapping_sub(before);
+        Ok((count, (count != 1).then_some(SLOW)))
     }
 
     /// Shows the unit the descriptors that have been appended.
     #[inline(always)]
     fn announce(&self) {
-        let end = self.ring.bus_address() as u32 | self.descriptor(self.queue.len()) as u32;
-        self.regs.write_reg(regs::OMDQEPAR::from_raw(end));
-    }
-
-    #[inline(always)]
-    fn append(&mut self, message: Message) -> Result {
-        // The first message after a pause asks for an interrupt, and then one in each batch.
-        let (destination, mut attributes) = self.route;
-        if self.quiet_bytes <= 0 {
-            attributes |= INTERRUPT_AT_END;
-            self.quiet_bytes = BATCH_BYTES;
-        }
-        self.quiet_bytes -= i32::from(message.size) + self.overhead;
-
-        let (high, low) = regs::split(message.address);
-        let descriptor = [
-            high,
-            low | SNOOP_SOURCE,
-            destination,
-            attributes,
-            0,
-            0,
-            message.size.into(),
-        ];
-        self.ring
-            .write_words(self.descriptor(self.queue.len()), descriptor)?;
-        self.queue.push(message)
+        let end = (self.queue.descriptors().end * DESCRIPTOR_SIZE) as u32;
+        self.regs.write_reg(regs::OMDQEPAR::from_raw(
+            self.ring.bus_address() as u32 | end,
+        ));
     }
 
     /// Returns how many of the queued messages the unit has fetched, if its pointer makes sense.
     fn fetched(&self) -> Option<usize> {
         let pointer = self.regs.read(regs::OMDQDPAR).into_raw();
         let offset = pointer.wrapping_sub(self.ring.bus_address() as u32) as usize;
-        let fetched = (offset / DESCRIPTOR_SIZE).wrapping_sub(self.first) % DESCRIPTORS;
+        let fetched =
+            (offset / DESCRIPTOR_SIZE).wrapping_sub(self.queue.descriptors().start) % DESCRIPTORS;
         if offset % DESCRIPTOR_SIZE == 0
             && offset < DESCRIPTORS * DESCRIPTOR_SIZE
             && fetched <= self.queue.len()
@@ -298,11 +303,11 @@ impl Unit {
     }
 
     #[inline]
-    fn deliver(&mut self, count: usize, finished: Finished<'_>) {
-        for message in (0..count).map_while(|_| self.queue.pop()) {
-            finished(message.frame, Ok(()));
+    fn deliver(&mut self, mut count: usize, finished: Finished<'_>) {
+        while let run @ [_, ..] = self.queue.pop_run(count) {
+            count = count.wrapping_sub(run.len());
+            finished(run, Ok(()));
         }
-        self.first = self.first.wrapping_add(count) % DESCRIPTORS;
     }
 
     fn stuck_for(&mut self) -> Delta {
@@ -340,7 +345,7 @@ impl Unit {
             self.stuck_since = None;
             // Several at once show a stream, which may only have paused for this interrupt.
             if sent < 2 {
-                self.quiet_bytes = 0;
+                self.run.quiet_bytes = 0;
             }
             (sent >= 2).then_some(TAIL_POLL)
         } else if sent != 0 {
@@ -452,7 +457,7 @@ impl Unit {
     fn divide(&self, fetched: usize, failed: bool) -> (usize, usize) {
         let source = self.regs.read(regs::OMSAR).into_raw();
         let is_source =
-            |message: &Message| source.wrapping_sub(message.address as u32) < MESSAGE_MAX as u32;
+            |message: Message| source.wrapping_sub(message.address as u32) < MESSAGE_MAX as u32;
         let mut doubtful = fetched.saturating_sub(LOOKAHEAD)
             ..(fetched + usize::from(failed)).min(self.queue.len());
         let unknown = (doubtful.start, doubtful.len());

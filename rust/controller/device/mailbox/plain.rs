@@ -65,7 +65,7 @@ impl Sends {
     /// Hands every completion to its writer, and returns that of `buffer`.
     fn completion(&mut self, buffer: u16) -> Option<Completion> {
         for _ in 0..self.completions.available() {
-            let completion = self.completions.peek(0);
+            let completion = self.completions.peek();
             self.set(completion.buffer, Buffer::Completed(completion));
             self.completions.consume(1);
         }
@@ -159,7 +159,7 @@ impl Plain {
         if arrivals.available() == 0 {
             return Ok(None);
         }
-        let arrival = arrivals.peek(0);
+        let arrival = arrivals.peek();
         let (length, (pages, offset)) = (usize::from(arrival.length), frames.get(arrival.buffer)?);
         if size < HEADER + length {
             return Err(EMSGSIZE);

@@ -48,6 +48,16 @@ pub const RUNS: &[Run] = &[
     },
     Run {
         rows: &[
+            Row::new("user-stream-send-64", "instructions", TimesMainline(0.25)),
+            Row::new("user-stream-send-4096", "instructions", TimesMainline(0.25)),
+            Row::new("user-stream-receive-4096", "instructions", TimesMainline(0.25)),
+            Row::new("user-round-trip", "instructions", TimesMainline(1.0)),
+            Row::new("user-round-trip-plain", "instructions", Reported),
+        ],
+        measure: |rig| rig.run("measure user_streams user_round_trips"),
+    },
+    Run {
+        rows: &[
             Row::new("tenfold-messages", "percent", FLAT),
             Row::new("tenfold-peers", "percent", FLAT),
         ],

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A program's messages, counting everything that the CPU does meanwhile. Mainline has no such
+//! interface, so its figure is that of the kernel client, with as many buffers.
+
+use srio::{Mailbox, MessageBuffer, Port, Rings};
+use testkit::{PATIENCE, pattern, scan, simctl, stat};
+
+use crate::latency::{self, ROUND_TRIPS};
+use crate::meter::{Cost, is_srio, settle, soon, take_profile};
+use crate::streams::{self, LARGEST, OPERATIONS};
+
+fn port(echo: &str) -> Port {
+    scan();
+    simctl(&format!("set node1 echo {echo}"));
+    Port::open(0).unwrap()
+}
+
+/// Like the kernel client, it sends what it has prepared beforehand.
+fn send(length: u32) -> Cost {
+    let mut sender = Rings::open(&port("off"), 0).unwrap().sender;
+    for index in 0..sender.buffers() {
+        sender.buffer_at(index).unwrap().fill(0x5a);
+    }
+    let before = stat("node1", "messages_received");
+    let cost = Cost::of(|| {
+        let mut left = OPERATIONS;
+        while left != 0 || sender.in_flight() != 0 {
+            while left != 0
+                && let Some(buffer) = sender.buffer()
+            {
+                buffer.submit(1, length as usize);
+                left -= 1;
+            }
+            assert!(sender.wait(None).unwrap());
+            sender.completions().for_each(|it| it.result().unwrap());
+        }
+    });
+    let delivered = stat("node1", "messages_received") - before;
+    assert_eq!(delivered, OPERATIONS.into());
+    cost.per(OPERATIONS)
+}
+
+fn receive() -> Cost {
+    let mut receiver = Rings::open(&port("off"), 0).unwrap().receiver;
+    soon(&format!("message node1 host 0 {LARGEST} count={OPERATIONS} seed=0"));
+    let cost = Cost::of(|| {
+        let mut next = 0u32;
+        while next != OPERATIONS {
+            assert!(receiver.wait(None).unwrap());
+            let first = next;
+            for message in receiver.arrivals() {
+                assert_eq!(message.data()[..4], next.to_be_bytes());
+                next += 1;
+            }
+            receiver.release((next - first) as usize);
+        }
+    });
+    cost.per(OPERATIONS)
+}
+
+pub fn user_streams() {
+    for (name, length) in [("user-stream-send-64", 64), ("user-stream-send-4096", LARGEST)] {
+        let cost = if is_srio() { send(length) } else { streams::send(name, length, OPERATIONS, 1) };
+        cost.report_instructions(name);
+    }
+    let cost = if is_srio() { receive() } else { streams::receive() };
+    cost.report_instructions("user-stream-receive-4096");
+}
+
+/// The mean cost of `trip` after a silence, less that of starting and stopping the meter.
+fn mean_of(mut trip: impl FnMut()) -> Cost {
+    let mean = |work: &mut dyn FnMut()| {
+        let costs = (0..ROUND_TRIPS).map(|_| {
+            settle();
+            Cost::of(&mut *work)
+        });
+        costs.sum::<Cost>().per(ROUND_TRIPS)
+    };
+    // The first touches its pages, and the first of a flow starts a unit.
+    trip();
+    let idle = mean(&mut || {});
+    take_profile();
+    let busy = mean(&mut trip);
+    Cost { instructions: busy.instructions - idle.instructions, ns: busy.ns - idle.ns, ..busy }
+}
+
+/// Like the kernel client, it spins until the echo has come.
+fn ring_round_trip() -> Cost {
+    let Rings { mut sender, mut receiver } = Rings::open(&port("on"), 0).unwrap();
+    let request: [u8; 64] = pattern(1, 64).try_into().unwrap();
+    let cost = mean_of(|| {
+        sender.completions().for_each(|it| it.result().unwrap());
+        let mut buffer = sender.buffer().unwrap();
+        buffer[..64].copy_from_slice(&request);
+        buffer.submit(1, 64);
+        sender.kick().unwrap();
+        while receiver.held() == 0 {}
+        assert_eq!(receiver.arrivals().next().unwrap().data()[..4], request[..4]);
+        receiver.release(1);
+    });
+    assert!(sender.wait(Some(PATIENCE)).unwrap());
+    cost
+}
+
+fn plain_round_trip() -> Cost {
+    let (mailbox, mut buffer) = (Mailbox::open(&port("on"), 0).unwrap(), MessageBuffer::new());
+    let request = pattern(1, 64);
+    mean_of(|| {
+        mailbox.send(1, &request).unwrap();
+        assert_eq!(mailbox.receive(&mut buffer).unwrap().data()[..4], request[..4]);
+    })
+}
+
+pub fn user_round_trips() {
+    let measures = [("user-round-trip", ring_round_trip as fn() -> Cost), ("user-round-trip-plain", plain_round_trip)];
+    for (name, measure) in measures {
+        let cost = if is_srio() { measure() } else { latency::echo() };
+        cost.report_instructions(name);
+    }
+}
