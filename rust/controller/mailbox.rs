@@ -103,6 +103,7 @@ impl Mailbox {
             mailbox: self.number.into(),
             entries,
             frames: program.map(|it| it.frames),
+            is_polled: program.is_some_and(|it| it.is_polled),
         };
         let opened = match side {
             Side::Sending => self.outbox.open(request, link, &*self.unit, program)?,

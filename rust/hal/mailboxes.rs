@@ -71,6 +71,8 @@ pub struct OpenRequest<'a> {
     pub entries: usize,
     /// One for each entry, if a program opens it. It has from 16 to 256 for receiving.
     pub frames: Option<&'a Arc<Frames>>,
+    /// It is reaped at least every millisecond, so its messages need not interrupt.
+    pub is_polled: bool,
 }
 
 /// A message in a program's frame.

@@ -20,6 +20,7 @@ use kernel::{
 };
 use zerocopy::{
     ByteOrder,
+    Immutable,
     U32, //
 };
 
@@ -201,8 +202,9 @@ impl<O: ByteOrder> Buffer<O> {
 
     /// Returns the `N` values at the start, in the CPU's byte order.
     #[inline]
-    pub fn table<T: FromBytes + IntoBytes, const N: usize>(&mut self) -> Result<Table<'_, T, N>> {
-        const_assert!(align_of::<T>() <= SZ_4K);
+    pub fn table<T: FromBytes + IntoBytes + Immutable, const N: usize>(
+        &mut self,
+    ) -> Result<Table<'_, T, N>> {
         if size_of::<[T; N]>() > self.size() {
             return Err(EINVAL);
         }

@@ -19,6 +19,7 @@ use kernel::{
 };
 use zerocopy::{
     FromBytes,
+    Immutable,
     IntoBytes, //
 };
 
@@ -75,13 +76,12 @@ impl Pages {
 
     /// Returns the `N` values at `offset`.
     #[inline]
-    pub fn table<T: FromBytes + IntoBytes, const N: usize>(
+    pub fn table<T: FromBytes + IntoBytes + Immutable, const N: usize>(
         &self,
         offset: usize,
     ) -> Result<Table<'_, T, N>> {
-        const_assert!(align_of::<T>() <= PAGE_SIZE);
         let first = self.at(offset, size_of::<[T; N]>())?;
-        if offset % align_of::<T>() != 0 {
+        if offset % align_of::<u32>() != 0 {
             return Err(EINVAL);
         }
         // SAFETY: They are in bounds and aligned, and by the invariant have no reference.

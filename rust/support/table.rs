@@ -6,43 +6,65 @@ use core::marker::PhantomData;
 
 use zerocopy::{
     FromBytes,
+    Immutable,
     IntoBytes, //
 };
 
-/// `N` values. Its bounds are checked once, for loops that run for each message.
+const WORD: usize = size_of::<u32>();
+
+/// `N` values of whole words. Its bounds are checked once, for loops that run for each message.
 ///
 /// # Invariants
 ///
 /// `first` is aligned, and valid for `N` values during `'a`. No reference to them exists.
 pub struct Table<'a, T, const N: usize> {
-    first: *mut T,
-    _memory: PhantomData<&'a ()>,
+    first: *mut u32,
+    _memory: PhantomData<&'a T>,
 }
 
-impl<T: FromBytes + IntoBytes, const N: usize> Table<'_, T, N> {
+// A volatile access to a whole structure would go by way of the stack.
+impl<T: FromBytes + IntoBytes + Immutable, const N: usize> Table<'_, T, N> {
     /// # Safety
     ///
     /// `first` must meet the invariants.
     #[inline]
-    pub(crate) unsafe fn new(first: *mut T) -> Self {
-        const { assert!(N != 0) };
+    pub(crate) unsafe fn new(first: *mut u32) -> Self {
+        const { assert!(N != 0 && size_of::<T>() % WORD == 0) };
         Self {
             first,
             _memory: PhantomData,
         }
     }
 
-    /// Reads the value at `index` modulo `N`, once.
+    /// Reads the value at `index` modulo `N`, each word once.
     #[inline]
     pub fn get(&self, index: usize) -> T {
-        // SAFETY: By the invariant, and any bits are a `T`.
-        unsafe { self.first.add(index % N).read_volatile() }
+        let (mut value, from) = (T::new_zeroed(), self.place(index));
+        for (n, word) in value
+            .as_mut_bytes()
+            .as_chunks_mut::<WORD>()
+            .0
+            .iter_mut()
+            .enumerate()
+        {
+            // SAFETY: By the invariant, as the word is part of one of the values.
+            *word = unsafe { from.add(n).read_volatile() }.to_ne_bytes();
+        }
+        value
     }
 
-    /// Writes the value at `index` modulo `N`, once.
+    /// Writes the value at `index` modulo `N`, each word once.
     #[inline]
     pub fn set(&self, index: usize, value: T) {
-        // SAFETY: By the invariant, and a `T` has no padding to leak.
-        unsafe { self.first.add(index % N).write_volatile(value) }
+        let to = self.place(index);
+        for (n, word) in value.as_bytes().as_chunks::<WORD>().0.iter().enumerate() {
+            // SAFETY: By the invariant, as the word is part of one of the values.
+            unsafe { to.add(n).write_volatile(u32::from_ne_bytes(*word)) };
+        }
+    }
+
+    #[inline]
+    fn place(&self, index: usize) -> *mut u32 {
+        self.first.wrapping_byte_add(index % N * size_of::<T>())
     }
 }

@@ -13,6 +13,7 @@ pub const RECEIVE_BUFFERS_MIN: u32 = 16;
 pub const RECEIVE_BUFFERS_MAX: u32 = 256;
 pub const GATHER_US_MAX: u32 = 1000;
 pub const MAILBOX_RINGS: u32 = 0x1;
+pub const MAILBOX_POLLED: u32 = 0x2;
 
 pub const NO_LENGTH: u16 = 0x1;
 pub const NO_SOURCE: u16 = 0x2;

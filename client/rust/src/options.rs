@@ -21,6 +21,9 @@ pub struct Options {
     /// How many microseconds, up to 1000, a message of a dense stream may wait for the next ones.
     /// That saves interrupts. One that follows a pause or a send never waits.
     pub gather_us: u32,
+    /// For [`Rings`](crate::Rings) whose user spins on a kick, which is quicker than an interrupt.
+    /// Without a kick, completions and arrivals then take up to 1 ms.
+    pub polled: bool,
 }
 
 impl Default for Options {
@@ -35,6 +38,7 @@ impl Options {
         send_buffers: 128,
         receive_buffers: 128,
         gather_us: 100,
+        polled: false,
     };
     /// Only the sending side.
     pub const SEND: Self = Self {
@@ -50,7 +54,7 @@ impl Options {
     pub(crate) fn open(self, port: &Port, number: u32, flags: u32) -> Result<OwnedFd> {
         let request = abi::Mailbox {
             number,
-            flags,
+            flags: flags | if self.polled { abi::MAILBOX_POLLED } else { 0 },
             send_buffers: self.send_buffers,
             receive_buffers: self.receive_buffers,
             gather_us: self.gather_us,
@@ -59,7 +63,7 @@ impl Options {
         // SAFETY: This is the ioctl's type, which holds no address, and it returns a descriptor.
         unsafe { sys::open(port, abi::IOC_OPEN_MAILBOX, request) }.map_err(|errno| {
             let causes = [
-                (Errno::INVAL, self.flaw(port, number)),
+                (Errno::INVAL, self.flaw(port, number, flags)),
                 (Errno::BUSY, "the mailbox is in use"),
                 (Errno::OPNOTSUPP, "the controller has no message unit"),
                 (Errno::NOSPC, "the chip has no memory for so many buffers"),
@@ -69,11 +73,13 @@ impl Options {
     }
 
     /// What the driver means by `EINVAL`.
-    fn flaw(self, port: &Port, number: u32) -> &'static str {
+    fn flaw(self, port: &Port, number: u32, flags: u32) -> &'static str {
         let sizes = abi::SEND_BUFFERS_MIN..=abi::SEND_BUFFERS_MAX;
         let can_send = self.send_buffers.is_power_of_two() && sizes.contains(&self.send_buffers);
         if number >= port.capabilities().mailboxes() {
             "the controller has no such mailbox"
+        } else if self.polled && flags & abi::MAILBOX_RINGS == 0 {
+            "only rings can be polled"
         } else if self.gather_us > abi::GATHER_US_MAX {
             "gather_us is more than 1000"
         } else if self.send_buffers != 0 && !can_send {

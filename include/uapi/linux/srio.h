@@ -325,11 +325,16 @@ struct srio_capabilities {
 
 /* srio_mailbox.flags: the file has rings, in place of read() and write(). */
 #define SRIO_MAILBOX_RINGS	0x1
+/*
+ * With rings: the program spins on SRIO_IOC_KICK, which is quicker than an
+ * interrupt. Without a kick, completions and arrivals take up to 1 ms.
+ */
+#define SRIO_MAILBOX_POLLED	0x2
 
 /**
  * struct srio_mailbox - a mailbox to open
  * @number: the same here and at the peers
- * @flags: SRIO_MAILBOX_RINGS
+ * @flags: SRIO_MAILBOX_*
  * @send_buffers: a power of two, or 0 to leave the sending side to others
  * @receive_buffers: the same for the receiving side
  * @gather_us: how long a message of a dense stream may wait for the next ones,

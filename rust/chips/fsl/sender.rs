@@ -134,11 +134,12 @@ impl Sender {
         number: u8,
         id: u16,
         first: impl FnOnce(usize) -> I,
+        is_polled: bool,
     ) -> Result<(usize, Option<Delta>)> {
         let state = &mut *self.state.lock();
         let (flow, unit) = self.open_run(state, number, id)?;
         if let Some(unit) = unit {
-            return unit.push_all(first);
+            return unit.push_all(first, is_polled);
         }
         let held = first(usize::MAX)
             .take_while(|&it| state.hold(flow, it).is_ok())

@@ -23,6 +23,7 @@ use crate::{
 pub(crate) struct Transmitter {
     sender: Arc<Sender>,
     mailbox: u8,
+    is_polled: bool,
     /// One for each frame, and then the spare ones. A program has none of those: it is told to
     /// retire the frame.
     payloads: KVec<Buffer>,
@@ -48,6 +49,7 @@ impl Transmitter {
         Ok(Self {
             sender,
             mailbox: request.mailbox as u8,
+            is_polled: request.is_polled,
             payloads,
             spare: request.entries,
         })
@@ -103,7 +105,8 @@ impl srio_hal::Transmitter for Transmitter {
                 .iter()
                 .map_while(describe)
         };
-        self.sender.send_all(self.mailbox, destination, first)
+        self.sender
+            .send_all(self.mailbox, destination, first, self.is_polled)
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {

@@ -82,6 +82,7 @@ impl Occupant {
             frames,
             wakeup,
             gather_us: request.gather_us,
+            is_polled: request.flags & abi::MAILBOX_POLLED != 0,
         };
         let mailbox = port.mailbox(number)?;
         port.mport.with_parent(|dev| {
@@ -123,7 +124,12 @@ fn check(request: &abi::Mailbox) -> Result {
         request.receive_buffers,
         abi::RECEIVE_BUFFERS_MIN..=abi::RECEIVE_BUFFERS_MAX,
     ) && request.send_buffers | request.receive_buffers != 0
-        && request.flags & !abi::MAILBOX_RINGS == 0
+        && [
+            0,
+            abi::MAILBOX_RINGS,
+            abi::MAILBOX_RINGS | abi::MAILBOX_POLLED,
+        ]
+        .contains(&request.flags)
         && request.gather_us <= abi::GATHER_US_MAX
         && request.reserved == [0; 3];
     is_good.then_some(()).ok_or(EINVAL)

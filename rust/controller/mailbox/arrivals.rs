@@ -62,6 +62,7 @@ pub(super) struct Arrivals {
     lent: u32,
     next: u16,
     poll: Delta,
+    is_polled: bool,
     pub(super) listening: bool,
 }
 
@@ -98,6 +99,7 @@ impl Arrivals {
             lent: 0,
             next: 0,
             poll: POLL_MIN,
+            is_polled: program.is_polled,
             listening: false,
         }
     }
@@ -111,7 +113,7 @@ impl Arrivals {
         }
 
         let (found, has_more) = self.deliver();
-        if why == Look::Kick {
+        if why == Look::Kick || self.is_polled {
             self.stream.interrupt();
         } else if found != 0 || was_gathering {
             self.stream.note(found);
@@ -124,7 +126,7 @@ impl Arrivals {
 
         let delay = match self.stream.wait {
             _ if has_more => Some(RESUME),
-            None if self.has_room() && self.receiver.can_listen() => None,
+            None if !self.is_polled && self.has_room() && self.receiver.can_listen() => None,
             None => Some(self.poll),
             wait => wait,
         };

@@ -93,7 +93,7 @@ impl Inbox {
         program: Option<&Program<'_>>,
     ) -> Result<Arc<Upcall>> {
         let (this, statistics) = (self.clone(), &self.statistics);
-        let alarm = Alarm::new(&self.timer, move || this.alarm_rang())?;
+        let alarm = Alarm::new(&self.timer, program, move || this.alarm_rang())?;
         let receiver = unit.open_receiver(request)?;
         let user = match program {
             Some(program) => User::Program(Arrivals::new(alarm, receiver, program, statistics)),

@@ -74,7 +74,7 @@ impl Outbox {
         program: Option<&Program<'_>>,
     ) -> Result<Arc<Upcall>> {
         let (this, mailbox) = (self.clone(), request.mailbox as u8);
-        let alarm = Alarm::new(&self.timer, move || this.alarm_rang())?;
+        let alarm = Alarm::new(&self.timer, program, move || this.alarm_rang())?;
         let user = match program {
             Some(program) => User::Program(Submissions::new(program, unit.traits())),
             None => User::Client(Slots::new(link.index, mailbox, request.entries)?),
@@ -132,7 +132,7 @@ impl Outbox {
             Some(Open {
                 flights,
                 user: User::Program(submissions),
-            }) => submissions.take(flights),
+            }) => submissions.kick(flights),
             _ => Taken::Nothing,
         };
         let first = take();

@@ -16,4 +16,6 @@ pub(crate) struct Program<'a> {
     pub(crate) wakeup: &'a Arc<Wakeup>,
     /// How long a message of a dense stream may wait for the next ones.
     pub(crate) gather_us: u32,
+    /// It keeps asking, so it needs no interrupts.
+    pub(crate) is_polled: bool,
 }

@@ -30,7 +30,7 @@ use srio_uapi::{
 };
 
 /// What a ring holds, which says where it is in [`abi::Rings`].
-pub(crate) trait Entry: FromBytes + IntoBytes + Sized {
+pub(crate) trait Entry: FromBytes + IntoBytes + zerocopy::Immutable + Sized {
     const COUNTS: usize;
     const ENTRIES: usize;
 }

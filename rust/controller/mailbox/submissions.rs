@@ -50,6 +50,7 @@ pub(super) struct Submissions {
     frames: Arc<Frames>,
     wakeup: Arc<Wakeup>,
     traits: MessageTraits,
+    is_polled: bool,
     /// How many sends have gone to the transmitter, and how many of those have yet to end.
     started: u32,
     in_flight: u32,
@@ -84,6 +85,7 @@ impl Submissions {
             frames: program.frames.clone(),
             wakeup: program.wakeup.clone(),
             traits,
+            is_polled: program.is_polled,
             started: 0,
             in_flight: 0,
             quota: None,
@@ -95,17 +97,34 @@ impl Submissions {
         self.wakeup.wake();
     }
 
-    /// Completes what has ended, takes further sends, and returns whether anything had ended.
-    pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
+    /// Completes what has ended, and returns whether anything had.
+    fn complete(&mut self, flights: &mut Flights) -> bool {
         let ended = flights.reap(self);
         if ended != 0 {
             self.in_flight = self.in_flight.wrapping_sub(ended);
             self.publish();
         }
+        ended != 0
+    }
+
+    /// The same, and takes further sends.
+    pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
+        let has_ended = self.complete(flights);
         if self.take(flights) == Taken::Batch {
             flights.alarm.ring_within(RESUME);
         }
-        ended != 0
+        has_ended
+    }
+
+    /// Takes sends at the program's wish. If that polls, it also completes the earlier ones.
+    #[inline]
+    pub(super) fn kick(&mut self, flights: &mut Flights) -> Taken {
+        let may_complete = self.is_polled && self.in_flight != 0;
+        let taken = self.take(flights);
+        if may_complete {
+            self.complete(flights);
+        }
+        taken
     }
 
     /// Returns how many sends wait for whose completions there is room.
@@ -117,7 +136,7 @@ impl Submissions {
     }
 
     /// Hands waiting sends to the transmitter.
-    pub(super) fn take(&mut self, flights: &mut Flights) -> Taken {
+    fn take(&mut self, flights: &mut Flights) -> Taken {
         let waiting = self.waiting().min(self.quota.unwrap_or(usize::MAX));
         if waiting == 0 {
             return Taken::Nothing;

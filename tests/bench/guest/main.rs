@@ -4,6 +4,7 @@
 //! `tools/bench`, and the same code measures both drivers.
 
 mod calls;
+mod counter;
 mod latency;
 mod meter;
 mod port_writes;

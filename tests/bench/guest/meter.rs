@@ -19,8 +19,6 @@ use testkit::{device, scan, simctl};
 const COMMAND: &str = "/sys/kernel/debug/rio_bench/command";
 const PROFILE: &str = "/sys/kernel/debug/rio_bench/profile";
 
-static FILE: LazyLock<File> = LazyLock::new(|| device::open(COMMAND).expect(COMMAND));
-
 /// What something cost the whole machine. The CPU executes nothing while it is idle or stalled.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
@@ -38,8 +36,7 @@ impl Cost {
     /// `work` must not run a command that starts the meter itself.
     pub fn of(work: impl FnOnce()) -> Self {
         let measured = with_registers(|| {
-            // Its reply would be read at the work's expense.
-            FILE.write_all_at(b"start", 0)?;
+            command("start")?;
             work();
             command("stop")
         });
@@ -134,6 +131,7 @@ pub fn is_srio() -> bool {
 
 /// Runs a command of the module, without counting register accesses.
 pub fn command(line: &str) -> io::Result<Cost> {
+    static FILE: LazyLock<File> = LazyLock::new(|| device::open(COMMAND).expect(COMMAND));
     FILE.write_all_at(line.as_bytes(), 0)?;
     let mut reply = [0; 128];
     let length = FILE.read_at(&mut reply, 0)?;

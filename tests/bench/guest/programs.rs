@@ -3,9 +3,10 @@
 //! A program's messages, counting everything that the CPU does meanwhile. Mainline has no such
 //! interface, so its figure is that of the kernel client, with as many buffers.
 
-use srio::{Mailbox, MessageBuffer, Port, Rings};
-use testkit::{PATIENCE, pattern, scan, simctl, stat};
+use srio::{Mailbox, MessageBuffer, Options, Port, Rings};
+use testkit::{pattern, scan, simctl, stat};
 
+use crate::counter::Counter;
 use crate::latency::{self, ROUND_TRIPS};
 use crate::meter::{Cost, is_srio, settle, soon, take_profile};
 use crate::streams::{self, LARGEST, OPERATIONS};
@@ -68,39 +69,45 @@ pub fn user_streams() {
     cost.report_instructions("user-stream-receive-4096");
 }
 
-/// The mean cost of `trip` after a silence, less that of starting and stopping the meter.
+/// The mean cost of `trip` after a silence.
 fn mean_of(mut trip: impl FnMut()) -> Cost {
-    let mean = |work: &mut dyn FnMut()| {
-        let costs = (0..ROUND_TRIPS).map(|_| {
-            settle();
-            Cost::of(&mut *work)
-        });
-        costs.sum::<Cost>().per(ROUND_TRIPS)
-    };
-    // The first touches its pages, and the first of a flow starts a unit.
+    let counter = Counter::open();
+    // The first touches its pages.
     trip();
-    let idle = mean(&mut || {});
+    // The module's meter takes longer to start and stop than this does, so it gives only the rest.
+    let rest = (0..ROUND_TRIPS).map(|_| {
+        settle();
+        Cost::of(&mut trip)
+    });
+    let rest = rest.sum::<Cost>();
     take_profile();
-    let busy = mean(&mut trip);
-    Cost { instructions: busy.instructions - idle.instructions, ns: busy.ns - idle.ns, ..busy }
+    let instructions = (0..ROUND_TRIPS).map(|_| {
+        settle();
+        counter.measure(&mut trip)
+    });
+    let instructions = instructions.sum::<u32>().into();
+    Cost { instructions, ..rest }.per(ROUND_TRIPS)
 }
 
-/// Like the kernel client, it spins until the echo has come.
-fn ring_round_trip() -> Cost {
-    let Rings { mut sender, mut receiver } = Rings::open(&port("on"), 0).unwrap();
+/// Like the kernel client, it spins until the send has completed and the echo has come.
+fn ring_round_trip(polled: bool) -> Cost {
+    let options = Options { polled, ..Options::BOTH };
+    let Rings { mut sender, mut receiver } = Rings::open_with(&port("on"), 0, options).unwrap();
     let request: [u8; 64] = pattern(1, 64).try_into().unwrap();
-    let cost = mean_of(|| {
-        sender.completions().for_each(|it| it.result().unwrap());
+    mean_of(|| {
         let mut buffer = sender.buffer().unwrap();
         buffer[..64].copy_from_slice(&request);
         buffer.submit(1, 64);
         sender.kick().unwrap();
-        while receiver.held() == 0 {}
+        while receiver.held() == 0 || sender.in_flight() != 0 {
+            if polled {
+                sender.kick().unwrap();
+            }
+            sender.completions().for_each(|it| it.result().unwrap());
+        }
         assert_eq!(receiver.arrivals().next().unwrap().data()[..4], request[..4]);
         receiver.release(1);
-    });
-    assert!(sender.wait(Some(PATIENCE)).unwrap());
-    cost
+    })
 }
 
 fn plain_round_trip() -> Cost {
@@ -113,7 +120,11 @@ fn plain_round_trip() -> Cost {
 }
 
 pub fn user_round_trips() {
-    let measures = [("user-round-trip", ring_round_trip as fn() -> Cost), ("user-round-trip-plain", plain_round_trip)];
+    let measures: [(_, fn() -> Cost); _] = [
+        ("user-round-trip", || ring_round_trip(true)),
+        ("user-round-trip-interrupt", || ring_round_trip(false)),
+        ("user-round-trip-plain", plain_round_trip),
+    ];
     for (name, measure) in measures {
         let cost = if is_srio() { measure() } else { latency::echo() };
         cost.report_instructions(name);

@@ -257,6 +257,7 @@ impl Unit {
     pub(super) fn push_all<I: Iterator<Item = Message>>(
         &mut self,
         first: impl FnOnce(usize) -> I,
+        is_polled: bool,
     ) -> Result<(usize, Option<Delta>)> {
         // Whoever sends a batch to an idle unit is likely to wait for its end.
         let (before, messages) = (self.queue.len(), first(self.queue.room()));
@@ -265,7 +266,7 @@ impl Unit {
         }
         self.run
             .append_many(&mut self.ring, &mut self.queue, messages)?;
-        if before == 0 {
+        if before == 0 && !is_polled {
             let last = self.queue.descriptors().end.wrapping_sub(1) % DESCRIPTORS;
             let attributes = self.run.attributes | INTERRUPT_AT_END;
             self.ring

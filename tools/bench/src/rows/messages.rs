@@ -52,6 +52,7 @@ pub const RUNS: &[Run] = &[
             Row::new("user-stream-send-4096", "instructions", TimesMainline(0.25)),
             Row::new("user-stream-receive-4096", "instructions", TimesMainline(0.25)),
             Row::new("user-round-trip", "instructions", TimesMainline(1.0)),
+            Row::new("user-round-trip-interrupt", "instructions", Reported),
             Row::new("user-round-trip-plain", "instructions", Reported),
         ],
         measure: |rig| rig.run("measure user_streams user_round_trips"),
