@@ -124,6 +124,7 @@ impl Route {
             let (hop, offset) = self.hop_and_offset();
             let body = match self.write_type {
                 SWRITE if len.is_multiple_of(8) => write(WriteKind::Streaming),
+                SWRITE if common.options.short_swrite_is_nwrite => write(WriteKind::Plain),
                 NWRITE => write(WriteKind::Plain),
                 NWRITE_R => write(WriteKind::WithResponse),
                 MAINTENANCE => Body::MaintWrite {

@@ -36,6 +36,7 @@ pub struct Options {
     pub(crate) dma_lacks_maintenance: bool,
     pub(crate) dma_hides_failures: bool,
     pub(crate) dma_pointer_at_prefetch: bool,
+    pub(crate) short_swrite_is_nwrite: bool,
     pub(crate) other_reset_values: bool,
     pub(crate) checking_off: CheckingOff,
     /// One count of the 24-bit timers.
@@ -70,6 +71,7 @@ impl Default for Options {
             dma_lacks_maintenance: false,
             dma_hides_failures: false,
             dma_pointer_at_prefetch: false,
+            short_swrite_is_nwrite: false,
             other_reset_values: false,
             checking_off: CheckingOff::default(),
             tick_ns: 315,
@@ -114,6 +116,7 @@ impl Options {
             "dma_lacks_maintenance" => &mut self.dma_lacks_maintenance,
             "dma_hides_failures" => &mut self.dma_hides_failures,
             "dma_pointer_at_prefetch" => &mut self.dma_pointer_at_prefetch,
+            "short_swrite_is_nwrite" => &mut self.short_swrite_is_nwrite,
             "other_reset_values" => &mut self.other_reset_values,
             _ => return Err(format!("an mpc8548e has no option {name:?}")),
         })

@@ -7,7 +7,7 @@ use super::operation::{Operation, Payload};
 use crate::config_space::maintain;
 use crate::probe::{Probe, Sighting};
 use crate::text::to_hex;
-use crate::{Body, Context, Packet, Status, logical};
+use crate::{Body, Context, Packet, Status, WriteKind, logical};
 
 impl Endpoint {
     pub(super) fn serve(&mut self, cx: &mut Context, request: &Packet) {
@@ -45,8 +45,12 @@ impl Endpoint {
                 };
                 target.counters.atomics += u64::from(request.is_atomic());
                 target.counters.bytes_read += read.len() as u64;
-                if let Body::Write { data, .. } = &request.body {
-                    target.counters.bytes_written += data.len() as u64;
+                if let Body::Write { data, kind, .. } = &request.body {
+                    let counters = &mut target.counters;
+                    counters.bytes_written += data.len() as u64;
+                    counters.nwrites += u64::from(*kind == WriteKind::Plain);
+                    counters.nwrite_rs += u64::from(*kind == WriteKind::WithResponse);
+                    counters.swrites += u64::from(*kind == WriteKind::Streaming);
                 }
                 return request.answer(Status::Done, &read);
             }
