@@ -8,6 +8,8 @@ mod doorbells;
 mod mailbox;
 mod outcome;
 mod tenancy;
+mod transfer;
+mod window;
 
 use kernel::{
     fs::{
@@ -199,6 +201,11 @@ impl file::Operations for Reader {
             abi::IOC_OPEN_DOORBELLS => {
                 let state = doorbells::open(&self.tenancy, read_argument(for_writer()?)?)?;
                 return self.factory.install(c"[srio-doorbells]", state);
+            }
+            abi::IOC_TRANSFER => transfer::perform(&self.tenancy, read_argument(for_writer()?)?)?,
+            abi::IOC_OPEN_WINDOW => {
+                let state = window::open(&self.tenancy, read_argument(for_writer()?)?)?;
+                return self.factory.install(c"[srio-window]", state);
             }
             _ => return Err(ENOTTY),
         }

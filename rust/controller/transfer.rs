@@ -85,8 +85,9 @@ impl Transfers {
         }))
     }
 
-    pub(crate) fn are_offered(&self) -> bool {
-        self.channels.as_ref().is_some()
+    /// Returns the channels, if the port has any engine.
+    pub(crate) fn channels(&self) -> Option<&Arc<Channels>> {
+        self.channels.as_ref()
     }
 
     /// Has the engines polled soon. Never sleeps.

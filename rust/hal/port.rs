@@ -4,9 +4,27 @@
 
 use rapidio::window::Windows;
 use srio_link::Audit;
-use srio_support::prelude::*;
+use srio_support::{
+    io::Span,
+    prelude::*, //
+};
 
 use crate::transfers::Engine;
+
+/// What the CPU's stores to a window send.
+#[derive(Clone, Copy)]
+pub enum Stores {
+    /// NWRITE.
+    Plain,
+    /// SWRITE.
+    Streaming,
+}
+
+/// An outbound window that is open until it is dropped.
+pub trait Window: Send {
+    /// Returns the addresses at which the CPU reaches it.
+    fn span(&self) -> Span;
+}
 
 /// One port of a controller.
 pub trait Port: srio_link::Port + Send + Sync {
@@ -29,6 +47,19 @@ pub trait Port: srio_link::Port + Send + Sync {
     /// Returns the address windows, if the hardware has any.
     fn windows(&self) -> Option<&dyn Windows> {
         None
+    }
+
+    /// Opens a window of its own onto `size` bytes at `address` in device `id`. May sleep.
+    ///
+    /// What cannot be mapped exactly must be refused.
+    fn open_window(
+        &self,
+        _id: u16,
+        _address: u64,
+        _size: u32,
+        _: Stores,
+    ) -> Result<KBox<dyn Window>> {
+        Err(EOPNOTSUPP)
     }
 
     /// Sets up the engines for transfers, of which there may be none. Called once. May sleep.

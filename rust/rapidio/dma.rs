@@ -7,6 +7,8 @@
 //! earlier one on its channel, the client gets its one callback. That reports success only if every
 //! part was marked done.
 //!
+//! Some channels are not offered to clients. They carry what the driver starts for its own programs.
+//!
 //! C header: `include/linux/dmaengine.h`
 
 #![cfg_attr(not(CONFIG_RAPIDIO_DMA_ENGINE), expect(dead_code))]
@@ -14,8 +16,10 @@
 mod channels;
 mod descriptor;
 mod part;
+mod program;
 #[cfg_attr(not(CONFIG_RAPIDIO_DMA_ENGINE), path = "dma/no_provider.rs")]
 mod provider;
+mod waiter;
 
 pub use channels::{
     Channels,
@@ -30,6 +34,7 @@ pub use part::{
     Limits,
     Part, //
 };
+pub use program::Pending;
 pub use provider::Provider;
 
 /// Whether the kernel lets a port offer DMA.

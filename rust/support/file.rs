@@ -4,21 +4,30 @@
 
 use core::{
     marker::PhantomData,
-    ptr, //
+    ptr::{
+        self,
+        NonNull, //
+    }, //
 };
 
 use kernel::{
     error::{
-        from_result,
-        to_result, //
+        from_err_ptr,
+        from_result, //
     },
     fs::{
-        file::flags,
+        file::{
+            flags,
+            FileDescriptorReservation, //
+        },
         File, //
     },
     mm::virt::VmaNew,
     module::this_module,
-    sync::poll::PollTable,
+    sync::{
+        aref::ARef,
+        poll::PollTable, //
+    },
     types::{
         ForeignOwnable,
         Opaque, //
@@ -174,15 +183,23 @@ impl Factory {
 
     /// Gives the calling process a new file, and returns its descriptor. That cannot be undone.
     pub fn install(self, name: &CStr, state: State) -> Result<c_int> {
+        let reservation = FileDescriptorReservation::get_unused_fd_flags(flags::O_CLOEXEC)?;
         let signals = None;
         let private = KBox::new(Private { state, signals }, GFP_KERNEL)?.into_foreign();
-        let mode = (flags::O_RDWR | flags::O_CLOEXEC) as c_int;
+        let (name, mode) = (name.as_char_ptr(), flags::O_RDWR as c_int);
         // SAFETY: The name is copied, the table is static, and the data is what it expects.
-        let fd = unsafe { bindings::anon_inode_getfd(name.as_char_ptr(), self.0, private, mode) };
-        to_result(fd).map(|()| fd).inspect_err(|_| {
+        let made = from_err_ptr(unsafe {
+            // An inode of its own lets the file's mappings be told from those of others.
+            bindings::anon_inode_create_getfile(name, self.0, private, mode, ptr::null())
+        });
+        let file = made.inspect_err(|_| {
             // SAFETY: No file was made, so the box is still ours.
             drop(unsafe { KBox::<Private>::from_foreign(private) })
-        })
+        })?;
+        let fd = reservation.reserved_fd() as c_int;
+        // SAFETY: The file is valid, and this takes over its only reference.
+        reservation.fd_install(unsafe { ARef::from_raw(NonNull::new_unchecked(file.cast())) });
+        Ok(fd)
     }
 }
 

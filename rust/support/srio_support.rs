@@ -10,6 +10,7 @@ pub mod file;
 pub mod io;
 pub mod irq;
 pub mod lock;
+pub mod mapping;
 pub mod of;
 pub mod pages;
 pub mod platform;
@@ -19,6 +20,7 @@ pub mod sysfs;
 pub mod table;
 pub mod timer;
 pub mod trace;
+pub mod user_pages;
 pub mod work;
 
 mod callback;

@@ -50,6 +50,7 @@ impl Engine {
             Method::Read => Kind::Read,
             Method::Write => Kind::Write,
             Method::WriteAcknowledged => Kind::WriteAcknowledged,
+            Method::Stream => Kind::Stream,
         };
         self.lsu
             .start(&Request::new(kind, part.id(), part.address(), part.size()))

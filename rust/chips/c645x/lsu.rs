@@ -39,6 +39,7 @@ pub(crate) enum Kind {
     Write = 0x54,
     WriteAcknowledged = 0x55,
     TestAndSwap = 0x5e,
+    Stream = 0x60,
     MaintenanceRead = 0x80,
     MaintenanceWrite = 0x81,
     Doorbell = 0xa0,

@@ -71,11 +71,20 @@ impl Target {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Driver,
+    /// One of the RapidIO core's, which knows the window by its target.
+    Client,
+    /// A [`Lent`].
+    Program,
+}
+
 #[derive(Clone, Copy)]
 struct Outbound {
     local: u64,
     size: u32,
-    for_client: bool,
+    owner: Owner,
     /// The window is shut while this is `None`.
     target: Option<Target>,
     /// It was found changed, and has been put right, since it was last aimed.
@@ -238,17 +247,19 @@ impl Atmu {
         self.write(base, window.copied().and_then(Outbound::contents));
     }
 
-    /// Returns whether a client has an outbound window.
+    /// Returns whether anybody but the driver has an outbound window.
     pub(crate) fn has_mappings(&self) -> bool {
-        self.table.lock().outbound().any(|it| it.for_client)
+        let table = self.table.lock();
+        let mut windows = table.outbound();
+        windows.any(|it| it.owner != Owner::Driver)
     }
 
-    /// Finds a free outbound window and the lowest place for it, and returns both. A client's
-    /// comes with its `target`.
+    /// Finds a free outbound window and the lowest place for it, and returns both.
     fn allocate(
         &self,
         table: &mut Table,
         size: u32,
+        owner: Owner,
         target: Option<Target>,
     ) -> Result<(usize, u64)> {
         let taken = || table.outbound().map(|it| span(it.local, it.size));
@@ -270,7 +281,7 @@ impl Atmu {
         *window = Some(Outbound {
             local,
             size,
-            for_client: target.is_some(),
+            owner,
             target,
             repaired: false,
         });
@@ -280,13 +291,25 @@ impl Atmu {
 
     /// Keeps an outbound window for the driver for good. `size` is a power of two.
     pub(crate) fn reserve(self: &Arc<Self>, size: usize) -> Result<Reserved> {
-        let (slot, local) = self.allocate(&mut self.table.lock(), size as u32, None)?;
+        let (slot, local) =
+            self.allocate(&mut self.table.lock(), size as u32, Owner::Driver, None)?;
         Ok(Reserved {
             atmu: self.clone(),
             slot,
             local,
             size,
             target: None,
+        })
+    }
+
+    /// Opens a window for a program, whoever else has one onto the same place.
+    pub(crate) fn lend(self: &Arc<Self>, target: Target, size: u32) -> Result<Lent> {
+        check(target.address, size, ADDRESS_LIMIT)?;
+        let (_, local) =
+            self.allocate(&mut self.table.lock(), size, Owner::Program, Some(target))?;
+        Ok(Lent {
+            atmu: self.clone(),
+            span: self.aperture.part(local, size as usize)?,
         })
     }
 
@@ -356,7 +379,7 @@ impl Windows for Atmu {
         if table.outbound().any(|window| window.is_clients(target)) {
             return Err(EBUSY);
         }
-        let (_, local) = self.allocate(&mut table, size, Some(target))?;
+        let (_, local) = self.allocate(&mut table, size, Owner::Client, Some(target))?;
         self.aperture.part(local, size as usize)
     }
 
@@ -385,7 +408,7 @@ impl Inbound {
 
 impl Outbound {
     fn is_clients(&self, target: Target) -> bool {
-        self.for_client && self.target == Some(target)
+        self.owner == Owner::Client && self.target == Some(target)
     }
 
     fn contents(self) -> Option<Contents<4>> {
@@ -405,6 +428,26 @@ impl Outbound {
             ),
             (ROWAR::OFFSET, attributes),
         ])
+    }
+}
+
+/// An outbound window of a program's.
+pub(crate) struct Lent {
+    atmu: Arc<Atmu>,
+    span: Span,
+}
+
+impl srio_hal::Window for Lent {
+    fn span(&self) -> Span {
+        self.span
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        #[allow(clippy::useless_conversion)]
+        let local = u64::from(self.span.start());
+        self.atmu.shut_outbound(|window| window.local == local);
     }
 }
 

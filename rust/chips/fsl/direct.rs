@@ -33,12 +33,13 @@ pub(crate) struct Direct {
 impl Direct {
     /// Returns whether the CPU is the quicker way to move `part`, and can tell the result.
     ///
-    /// A store is posted: were it an NWRITE_R, nothing would say whose response had failed.
+    /// A store is posted: were it an NWRITE_R, nothing would say whose response had failed. And it
+    /// is too short for an SWRITE.
     pub(crate) fn suits(&self, part: &Part) -> bool {
         let most = match part.method() {
             Method::Read => self.options.cpu_read_max,
             Method::Write => self.options.cpu_write_max,
-            Method::WriteAcknowledged => 0,
+            Method::WriteAcknowledged | Method::Stream => 0,
         };
         part.size() <= most.into() && part.is_whole() && part.cpu_can_copy()
     }

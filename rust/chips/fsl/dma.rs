@@ -222,8 +222,10 @@ impl srio_hal::Engine for Engine {
             return Ok(false);
         }
         let mut target = Target::memory(part.id(), part.address());
-        if part.method() == Method::WriteAcknowledged {
-            target.write_type = regs::NWRITE_R;
+        match part.method() {
+            Method::WriteAcknowledged => target.write_type = regs::NWRITE_R,
+            Method::Stream => target.write_type = regs::SWRITE,
+            Method::Read | Method::Write => {}
         }
 
         if self.queued != 0 {

@@ -11,11 +11,14 @@ use srio_common::Turn;
 use srio_hal::{
     prelude::*,
     Engine,
-    Options, //
+    Options,
+    Stores,
+    Window, //
 };
 use srio_link::Port as _;
 
 use crate::{
+    atmu::Target,
     memory::Memory,
     regs::{
         self,
@@ -119,6 +122,20 @@ impl srio_hal::Port for Port {
 
     fn windows(&self) -> Option<&dyn Windows> {
         Some(&*self.memory.atmu)
+    }
+
+    fn open_window(
+        &self,
+        id: u16,
+        address: u64,
+        size: u32,
+        stores: Stores,
+    ) -> Result<KBox<dyn Window>> {
+        let mut target = Target::memory(id, address);
+        if let Stores::Streaming = stores {
+            target.write_type = regs::SWRITE;
+        }
+        Ok(KBox::new(self.memory.atmu.lend(target, size)?, GFP_KERNEL)?)
     }
 
     fn engines(&self, dev: &Device<Bound>) -> Result<KVec<KBox<dyn Engine>>> {

@@ -86,6 +86,7 @@ pub(crate) const SPARE_BITS: u32 = 0x00ff_00ff;
 
 // An outbound window's `rdtyp` and `wrtyp`.
 pub(crate) const NREAD: u32 = 4;
+pub(crate) const SWRITE: u32 = 3;
 pub(crate) const NWRITE: u32 = 4;
 pub(crate) const NWRITE_R: u32 = 5;
 pub(crate) const MAINTENANCE: u32 = 7;

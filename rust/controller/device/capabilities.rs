@@ -32,7 +32,7 @@ pub(super) fn of(port: &Port) -> abi::Capabilities {
         (
             hub.transfers
                 .get(link.position)
-                .is_some_and(|it| it.are_offered()),
+                .is_some_and(|it| it.channels().is_some()),
             abi::HAS_TRANSFERS,
         ),
     ];

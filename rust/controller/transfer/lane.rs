@@ -171,8 +171,16 @@ impl Lane {
             Progress::PollAfter(delay) => return Outlook::Wait(delay),
             Progress::Running(_) => return Outlook::Wait(WATCHDOG),
         };
+        if error == EIO && self.may_have_timed_out() && oldest.tells_cause() {
+            oldest.fail_with(ETIMEDOUT);
+        }
         fail(&self.link.statistics, oldest, error);
         self.stop()
+    }
+
+    /// The engine does not say why a request failed, but a time-out takes its time.
+    fn may_have_timed_out(&self) -> bool {
+        self.sound.elapsed() >= self.link.timing().timeout
     }
 
     fn end_turn(&mut self, rest: Delta) {
@@ -193,7 +201,7 @@ impl Lane {
     /// Returns whether the next part has to wait for [`Lane::repair`].
     fn start_parts(&mut self) -> bool {
         while let Some((_, part)) = self.parts.get(self.started) {
-            let is_answered = part.method() != Method::Write;
+            let is_answered = part.method().is_answered();
             let inquiry = self.link.slots.inquire(part.id()).filter(|_| is_answered);
             let goes_alone = inquiry.is_some() || self.inquiry.is_some();
             if self.started != 0
@@ -275,9 +283,7 @@ impl Lane {
                 return Outlook::Wait(WATCHDOG);
             }
         }
-        // The engine does not say why a request failed, but a time-out takes its time.
-        let timing = self.link.timing();
-        let may_have_timed_out = self.sound.elapsed() >= timing.timeout;
+        let (timing, may_have_timed_out) = (self.link.timing(), self.may_have_timed_out());
         let id = self.parts.first().map(|(_, part)| part.id());
         // A reset of the controller ends a request sooner, and leaves it in the switch all the same.
         id.inspect(|&id| self.link.slots.miss(id));
@@ -306,12 +312,12 @@ impl Drop for Lane {
 }
 
 fn ends_unanswered(part: &Part) -> bool {
-    part.is_last() && part.method() == Method::Write
+    part.is_last() && !part.method().is_answered()
 }
 
-/// Fails the transfer of `part`, and logs why if it had not failed before.
+/// Fails the transfer of `part`, and logs why if that is news that nobody else will get.
 pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
-    if part.is_wanted() {
+    if part.is_wanted() && !part.tells_cause() {
         let (id, address, size) = (part.id(), part.address(), part.size());
         let verb = if part.method() == Method::Read {
             "read"
@@ -331,7 +337,11 @@ pub(super) fn fail(statistics: &Statistics, part: &Part, error: Error) {
             "id {id}: {verb} failed in the {size} bytes at {address:#x}: {cause}\n"
         );
     }
-    part.fail();
+    part.fail_with(match error {
+        // Nobody knows what has become of the data.
+        ECANCELED | ESTALE => ETIMEDOUT,
+        error => error,
+    });
 }
 
 /// Lets go of `part`. If it is the last of its transfer, this calls the client.

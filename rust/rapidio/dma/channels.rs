@@ -9,7 +9,6 @@ use kernel::{
     },
     new_condvar,
     sync::{
-        aref::ARef,
         atomic::Acquire,
         CondVar, //
     }, //
@@ -17,10 +16,16 @@ use kernel::{
 use srio_support::prelude::*;
 
 use super::descriptor::Descriptor;
-use crate::bindings;
+use crate::{
+    bindings,
+    mport::Mport, //
+};
 
-/// The number of virtual channels. Each file of `rio_mport_cdev` takes one while any is free.
-pub const CHANNELS: usize = 16;
+/// The number of virtual channels.
+pub const CHANNELS: usize = 24;
+
+/// How many of them clients get. Each file of `rio_mport_cdev` takes one while any is free.
+pub(super) const OFFERED: usize = 16;
 
 /// A cookie is one more than the low bits of a count, and so always positive.
 const COOKIE_MASK: u32 = 0x3fff_ffff;
@@ -55,6 +60,8 @@ fn cookie(count: u32) -> i32 {
 #[derive(Default)]
 struct Queue {
     allocated: bool,
+    /// How many transfers of programs are on their way to it.
+    claims: u32,
     submitted: List<Descriptor>,
     issued: List<Descriptor>,
     /// What the driver has taken, until it completes.
@@ -78,9 +85,11 @@ struct State {
 /// The virtual channels of one port.
 #[pin_data]
 pub struct Channels {
-    /// The device for which clients map their memory.
-    pub(super) device: ARef<Device>,
-    wake: KBox<dyn Fn() + Send + Sync>,
+    /// Clients map their memory for its parent.
+    pub(super) mport: Arc<Mport>,
+    /// The first RapidIO address that cannot be sent.
+    pub(super) address_limit: u64,
+    pub(super) wake: KBox<dyn Fn() + Send + Sync>,
     /// A bit for each channel that has issued transfers. Changes only under the lock.
     waiting: Atomic<u32>,
     /// A transfer is aborted once this differs from what it was at its issue.
@@ -93,12 +102,14 @@ pub struct Channels {
 
 impl Channels {
     pub(super) fn new(
-        device: &Device,
+        mport: Arc<Mport>,
+        address_limit: u64,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
         let wake = KBox::new(wake, GFP_KERNEL)?;
         let init = pin_init!(Self {
-            device: device.into(),
+            mport,
+            address_limit,
             wake,
             waiting: Atomic::new(0),
             epochs: [const { Atomic::new(0) }; CHANNELS],
@@ -169,12 +180,29 @@ impl Channels {
         self.settled.notify_all();
     }
 
+    /// Picks the least busy channel for a program's transfer. A close waits for [`Channels::unclaim`].
+    pub(super) fn claim(&self) -> Result<Index> {
+        let state = &mut *self.state.lock();
+        let queues = Index::all().zip(&mut state.queues).skip(OFFERED);
+        let least = queues.min_by_key(|(_, it)| it.pending.saturating_add(it.claims));
+        let (index, queue) = least.filter(|_| !state.closed).ok_or(ENODEV)?;
+        queue.claims += 1;
+        Ok(index)
+    }
+
+    pub(super) fn unclaim(&self, index: Index) {
+        self.state.lock().queues[index.get()].claims -= 1;
+        self.settled.notify_all();
+    }
+
     /// Ends all transfers, and waits until every client has given its channel back.
     pub(super) fn close(&self) {
         self.state.lock().closed = true;
+        // All at once, or one channel's end could wait behind the parts of another.
+        self.abort_all();
         for index in Index::all() {
             self.terminate(index);
-            self.wait_until(index, |queue| !queue.allocated);
+            self.wait_until(index, |queue| !queue.allocated && queue.claims == 0);
             // `rio_mport_cdev` can submit to a channel that it has released.
             self.free(index);
         }
@@ -239,6 +267,7 @@ impl Channels {
         let is_over = |it: &Descriptor| it.held.load(Acquire) == 0;
         let mut state = self.state.lock();
         loop {
+            let aborted = if state.closed { ENODEV } else { ENOLINK };
             let queue = &mut state.queues[index.get()];
             // Whoever is in a callback looks again afterwards.
             if queue.in_callback || !queue.taken.iter().next().is_some_and(|it| is_over(&it)) {
@@ -257,7 +286,7 @@ impl Channels {
             drop(state);
 
             // SAFETY: It has no parts, and has just left the queue for good.
-            unsafe { descriptor.call_back(&result) };
+            unsafe { descriptor.call_back(&result, aborted) };
             drop(descriptor);
             state = self.state.lock();
             state.queues[index.get()].in_callback = false;

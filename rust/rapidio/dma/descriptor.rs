@@ -3,6 +3,7 @@
 //! One transfer, from its preparation to its callback.
 
 use kernel::{
+    error::to_result,
     list::{
         impl_list_arc_safe,
         impl_list_item,
@@ -13,6 +14,7 @@ use kernel::{
 };
 use srio_support::prelude::*;
 
+use super::waiter::Waiter;
 use crate::bindings::{
     self,
     dma_async_tx_descriptor, //
@@ -30,6 +32,16 @@ pub enum Method {
     Write,
     /// NWRITE_R.
     WriteAcknowledged,
+    /// SWRITE, which succeeds once it is sent. Addresses and sizes must be multiples of 8.
+    Stream,
+}
+
+impl Method {
+    /// Returns whether each packet gets a response.
+    #[inline]
+    pub fn is_answered(self) -> bool {
+        matches!(self, Self::Read | Self::WriteAcknowledged)
+    }
 }
 
 /// A run of the client's memory, mapped for the port's parent device.
@@ -83,7 +95,12 @@ pub(super) struct Request {
     pub(super) list: *mut bindings::scatterlist,
     pub(super) entries: u32,
     pub(super) flags: bindings::dma_ctrl_flags,
+    /// Who is told of the end, if there is no client to call.
+    pub(super) waiter: Option<Arc<Waiter>>,
 }
+
+/// What a client calls to submit a descriptor.
+type Submit = unsafe extern "C" fn(*mut dma_async_tx_descriptor) -> bindings::dma_cookie_t;
 
 impl Request {
     /// Adds up the entries, and refuses a size or a range that cannot be sent.
@@ -129,7 +146,8 @@ pub(super) struct Descriptor {
     pub(super) held: Atomic<usize>,
     /// The bytes that are not in a part that is done.
     pub(super) residue: Atomic<usize>,
-    pub(super) failed: Atomic<bool>,
+    /// The errno of the first failure, or 0.
+    pub(super) cause: Atomic<i32>,
     /// The client is not to be called.
     pub(super) abandoned: Atomic<bool>,
 }
@@ -147,7 +165,7 @@ impl_list_item! {
 }
 
 impl Descriptor {
-    /// Creates a transfer for `chan`, which the client will hand to `submit`. Never sleeps.
+    /// Creates a transfer, for a client with its channel and its way to submit. Never sleeps.
     ///
     /// # Safety
     ///
@@ -155,8 +173,7 @@ impl Descriptor {
     pub(super) unsafe fn new(
         request: Request,
         address_limit: u64,
-        chan: *mut bindings::dma_chan,
-        submit: unsafe extern "C" fn(*mut dma_async_tx_descriptor) -> bindings::dma_cookie_t,
+        client: Option<(*mut bindings::dma_chan, Submit)>,
     ) -> Result<ListArc<Self>> {
         // SAFETY: By the caller's guarantee.
         let size = unsafe { request.size(address_limit) }?;
@@ -165,9 +182,11 @@ impl Descriptor {
             // SAFETY: `raw` points to pinned memory for a C descriptor.
             raw <- Opaque::ffi_init(|raw: *mut dma_async_tx_descriptor| unsafe {
                 raw.write_bytes(0, 1);
-                bindings::srio_dma_descriptor_init(raw, chan);
-                (*raw).flags = flags;
-                (*raw).tx_submit = Some(submit);
+                if let Some((chan, submit)) = client {
+                    bindings::srio_dma_descriptor_init(raw, chan);
+                    (*raw).flags = flags;
+                    (*raw).tx_submit = Some(submit);
+                }
             }),
             links <- ListLinks::new(),
             request,
@@ -175,10 +194,25 @@ impl Descriptor {
             epoch: Atomic::new(0),
             held: Atomic::new(*size),
             residue: Atomic::new(*size),
-            failed: Atomic::new(false),
+            cause: Atomic::new(0),
             abandoned: Atomic::new(false),
         });
-        ListArc::pin_init(init, GFP_ATOMIC)
+        ListArc::pin_init(init, client.map_or(GFP_KERNEL, |_| GFP_ATOMIC))
+    }
+
+    /// Records why the transfer has failed, unless it had before.
+    pub(super) fn fail(&self, cause: Error) {
+        let _ = self.cause.cmpxchg(0, cause.to_errno(), Relaxed);
+    }
+
+    /// Returns what to tell a program.
+    fn outcome(&self, result: &bindings::dmaengine_result, aborted: Error) -> Result {
+        match result.result {
+            _ if self.abandoned.load(Relaxed) => Err(ENOTRECOVERABLE),
+            bindings::dmaengine_tx_result_DMA_TRANS_NOERROR => Ok(()),
+            bindings::dmaengine_tx_result_DMA_TRANS_ABORTED => Err(aborted),
+            _ => to_result(self.cause.load(Relaxed)).and(Err(EIO)),
+        }
     }
 
     /// Returns what to tell the client, given the present epoch of the channel.
@@ -195,12 +229,15 @@ impl Descriptor {
         bindings::dmaengine_result { result, residue }
     }
 
-    /// Calls the client, which may sleep.
+    /// Calls the client, which may sleep. A program is given `aborted` if the result says that.
     ///
     /// # Safety
     ///
     /// The transfer must have been submitted, `held` must be 0, and this may be called only once.
-    pub(super) unsafe fn call_back(&self, result: &bindings::dmaengine_result) {
+    pub(super) unsafe fn call_back(&self, result: &bindings::dmaengine_result, aborted: Error) {
+        if let Some(waiter) = &self.request.waiter {
+            return waiter.finish(self.outcome(result, aborted));
+        }
         // SAFETY: The client set its function and argument before it submitted the descriptor.
         unsafe {
             let raw = &*self.raw.get();

@@ -127,7 +127,7 @@ impl Part {
     /// Returns whether the transfer can still succeed.
     #[inline]
     pub fn is_wanted(&self) -> bool {
-        !self.descriptor.failed.load(Relaxed)
+        self.descriptor.cause.load(Relaxed) == 0
             && self.descriptor.epoch.load(Relaxed) == self.channels.epoch(self.channel)
     }
 
@@ -211,7 +211,7 @@ impl Part {
         if size != self.size {
             return Err(EINVAL);
         }
-        let (device, mut at) = (raw_device(&self.channels.device), buffer);
+        let (device, mut at) = (raw_device(&self.channels.mport.parent), buffer);
         for (Segment { size, .. }, Cursor { entry, offset: end }) in self.walk() {
             // SAFETY: The entry is mapped for that device. The segments add up to the buffer.
             if !unsafe { srio_sg_copy(device, entry, end - size, at.cast(), size, to_buffer) } {
@@ -231,19 +231,29 @@ impl Part {
     /// Records that the transfer has failed, so that its other parts are no longer wanted.
     #[inline]
     pub fn fail(&self) {
-        self.descriptor.failed.store(true, Relaxed);
+        self.fail_with(EIO);
+    }
+
+    /// The same, with a cause. The first one counts.
+    pub fn fail_with(&self, cause: Error) {
+        self.descriptor.fail(cause);
+    }
+
+    /// Returns whether anybody will be told that cause. A client only learns of a failure.
+    pub fn tells_cause(&self) -> bool {
+        self.descriptor.request.waiter.is_some()
     }
 
     /// Fails the transfer because the hardware cannot be stopped, and returns whether the part may
     /// be dropped all the same. If not, keep it until the hardware has let go, or leak it: the
     /// transfer stays pending, and so does whoever releases its channel.
     ///
-    /// It may if the memory is a user's pages. These are never used again, and there is no callback.
+    /// It may if the memory is a user's pages. These are never used again, and no client is called.
     #[must_use]
     pub fn abandon(&self) -> bool {
         self.fail();
         let (device, list) = (
-            raw_device(&self.channels.device),
+            raw_device(&self.channels.mport.parent),
             self.descriptor.request.list,
         );
         let is_leaked = self.descriptor.abandoned.load(Relaxed)

@@ -26,7 +26,7 @@ use super::{
     channels::{
         Channels,
         Index,
-        CHANNELS, //
+        OFFERED, //
     },
     descriptor::{
         Descriptor,
@@ -50,9 +50,7 @@ const TO_DEVICE: bindings::dma_transfer_direction = bindings::dma_transfer_direc
 struct Channel {
     raw: Opaque<dma_chan>,
     index: Index,
-    address_limit: u64,
     channels: Arc<Channels>,
-    mport: Arc<Mport>,
 }
 
 /// Offers [`Channels`] to the clients of a port.
@@ -88,15 +86,13 @@ impl<'bound> Provider<'bound> {
         if !core::ptr::eq::<Device>(&**parent, &*mport.parent) {
             return Err(EINVAL);
         }
-        let channels = Channels::new(parent, wake)?;
-        let mut entries = KVec::with_capacity(CHANNELS, GFP_KERNEL)?;
-        for index in Index::all() {
+        let channels = Channels::new(mport.clone(), address_limit, wake)?;
+        let mut entries = KVec::with_capacity(OFFERED, GFP_KERNEL)?;
+        for index in Index::all().take(OFFERED) {
             let entry = Channel {
                 raw: Opaque::zeroed(),
                 index,
-                address_limit,
                 channels: channels.clone(),
-                mport: mport.clone(),
             };
             entries.push(entry, GFP_KERNEL)?;
         }
@@ -198,17 +194,19 @@ impl Channel {
                 _ => return Err(EINVAL),
             };
             let request = Request {
-                id: this.mport.check_id(id)?,
+                id: this.channels.mport.check_id(id)?,
                 address,
                 method,
                 list,
                 entries,
                 flags: flags as bindings::dma_ctrl_flags,
+                waiter: None,
             };
             // SAFETY: By dmaengine's contract the client keeps the list mapped until its callback.
             // The descriptor is live, as its reference is leaked to the client.
             unsafe {
-                let new = Descriptor::new(request, this.address_limit, raw, Self::submit)?;
+                let limit = this.channels.address_limit;
+                let new = Descriptor::new(request, limit, Some((raw, Self::submit)))?;
                 Ok(Opaque::cast_into(&raw const (*new.into_raw()).raw))
             }
         };
