@@ -91,6 +91,8 @@ enum Command {
     /// Copy between a file and a device's memory
     #[command(subcommand)]
     Dma(dma::Dma),
+    /// Load and store in a device's memory, through a window
+    Window(window::Window),
     /// Change a device's memory atomically, and print the old value
     Atomic(atomic::Atomic),
     /// Reset the link partner, which can be a whole switch
@@ -139,6 +141,7 @@ impl Cli {
             Command::Write(command) => command.run(context),
             Command::Doorbell(command) => command.run(context),
             Command::Dma(command) => command.run(context),
+            Command::Window(command) => command.run(context),
             Command::Atomic(command) => command.run(context),
             Command::ResetPartner => reset_partner::run(context),
             Command::Dump => dump::run(context),

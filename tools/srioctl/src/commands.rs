@@ -24,6 +24,7 @@ pub mod selftest;
 pub mod status;
 mod switches;
 pub mod up;
+pub mod window;
 
 use crate::{device, fabric::topology::Topology, output::Output};
 use anyhow::Result;

@@ -4,9 +4,13 @@
 
 mod ioctl;
 pub mod log;
+pub mod memory;
 pub mod mport;
 
-use crate::{failure::unavailable, number};
+use crate::{
+    failure::{unavailable, usage},
+    number,
+};
 use anyhow::{Context, Result, anyhow};
 use rustix::{
     event::{PollFd, PollFlags, Timespec},
@@ -88,6 +92,19 @@ fn open(path: &str, access: Access, module: &str) -> Result<File> {
         };
         unavailable(format!("cannot open {path}: {error}; {advice}"))
     })
+}
+
+pub fn open_port(port: u8) -> Result<srio::Port> {
+    srio::Port::open(port).map_err(|error| unavailable(format!("/dev/srio{port}: {error}")))
+}
+
+fn check_id(id: u16, last_id: u16) -> Result<()> {
+    if id > last_id {
+        return Err(usage(format!(
+            "id {id} is too large: this fabric has 8-bit ids"
+        )));
+    }
+    Ok(())
 }
 
 /// Waits for input. Returns false after `timeout` or a signal.

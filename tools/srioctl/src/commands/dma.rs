@@ -7,7 +7,7 @@ mod destination;
 use super::{Context, recipient::Recipient};
 use crate::{
     device::{
-        Access,
+        self, Access, memory,
         mport::{Buffer, Mport},
     },
     failure::usage,
@@ -25,13 +25,33 @@ use std::{
     path::{Path, PathBuf},
     time::Instant,
 };
+use zerocopy::IntoBytes;
 
 /// The kernel waits 3 s for a transfer. These 256 packets take 1.3 s if each waits 5 ms for its
 /// answer before the next is sent.
 const CHUNK: u64 = 64 * 1024;
 
-/// Both controllers have 34-bit addresses.
-const ADDRESS_SPACE: u64 = 1 << 34;
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Method {
+    /// The device acknowledges every packet
+    #[value(alias = "nwrite_r")]
+    NwriteR,
+    /// Nothing is acknowledged
+    Nwrite,
+    /// Nothing is acknowledged; the address and the length must be multiples of 8
+    Swrite,
+}
+
+impl Method {
+    fn check(self, address: u64, length: u64) -> Result<()> {
+        if self == Self::Swrite && !(address | length).is_multiple_of(8) {
+            return Err(usage(format!(
+                "SWRITE needs multiples of 8, and cannot carry the {length} bytes at {address:#x}"
+            )));
+        }
+        Ok(())
+    }
+}
 
 #[derive(clap::Args)]
 struct Remote {
@@ -44,7 +64,7 @@ struct Remote {
     /// Read the memory again and compare
     #[arg(long)]
     verify: bool,
-    /// Send the device this doorbell once all data has landed
+    /// Send the device this doorbell after all the data
     #[arg(long, value_name = "INFO", value_parser = number::parse::<u16>)]
     doorbell: Option<u16>,
 }
@@ -75,8 +95,11 @@ pub struct DmaWrite {
     /// The file or pipe; - is standard input
     file: PathBuf,
     /// Have only the last packet of each block acknowledged; lost data may go unnoticed
-    #[arg(long)]
+    #[arg(long, conflicts_with = "method")]
     posted: bool,
+    /// The packets to send
+    #[arg(long, default_value = "nwrite-r", ignore_case = true)]
+    method: Method,
 }
 
 #[derive(Serialize)]
@@ -85,6 +108,8 @@ struct Moved {
     elapsed_ns: u64,
     bytes_per_second: u64,
     verified: bool,
+    /// Whether the data is known to have arrived.
+    confirmed: bool,
 }
 
 impl fmt::Display for Moved {
@@ -98,7 +123,11 @@ impl fmt::Display for Moved {
             "{} bytes in {milliseconds:.3} ms, {rate:.1} MB/s",
             self.bytes
         )?;
-        f.write_str(if self.verified { ", verified" } else { "" })
+        f.write_str(match (self.verified, self.confirmed) {
+            (true, _) => ", verified",
+            (false, true) => "",
+            (false, false) => ", sent but not confirmed",
+        })
     }
 }
 
@@ -132,14 +161,7 @@ impl<'a> Transfer<'a> {
 
     fn next_address(&self, length: u64) -> Result<u64> {
         let address = self.remote.address + self.done;
-        if address
-            .checked_add(length)
-            .is_none_or(|end| end > ADDRESS_SPACE)
-        {
-            return Err(usage(format!(
-                "RapidIO addresses end at {ADDRESS_SPACE:#x}"
-            )));
-        }
+        memory::check_range(address, length)?;
         Ok(address)
     }
 
@@ -183,7 +205,7 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    fn write_from(&mut self, file: &File, posted: bool) -> Result<()> {
+    fn write_from(&mut self, file: &File, write: impl Fn(u64, &[u8]) -> Result<()>) -> Result<()> {
         let mut data = Vec::with_capacity(CHUNK as usize);
         while file
             .take(CHUNK)
@@ -191,34 +213,33 @@ impl<'a> Transfer<'a> {
             .context("reading the file")?
             > 0
         {
-            let address = self.next_address(data.len() as u64)?;
-            let buffer = if posted {
-                Buffer::PostFrom(&data)
-            } else {
-                Buffer::WriteFrom(&data)
-            };
-            self.mport.transfer(self.id, address, buffer)?;
+            write(self.next_address(data.len() as u64)?, &data)?;
             self.advance(&data)?;
             data.clear();
         }
         Ok(())
     }
 
-    fn finish(self) -> Result<Moved> {
+    fn finish(self, is_acknowledged: bool) -> Result<Moved> {
         let elapsed = self.started.elapsed().as_nanos().max(1);
         self.progress.finish_and_clear();
         if self.done == 0 {
             return Err(usage("there is nothing to transfer: the length is 0"));
         }
+        let confirmed = is_acknowledged || self.remote.verify;
         if let Some(info) = self.remote.doorbell {
             let rung = self.mport.send_doorbell(self.id, info);
-            rung.context("the data was transferred")?;
+            rung.context(match confirmed {
+                true => "the data was transferred",
+                false => "the data was sent",
+            })?;
         }
         Ok(Moved {
             bytes: self.done,
             elapsed_ns: elapsed as u64,
             bytes_per_second: (u128::from(self.done) * 1_000_000_000 / elapsed) as u64,
             verified: self.remote.verify,
+            confirmed,
         })
     }
 }
@@ -246,7 +267,7 @@ impl DmaRead {
         let takes_stderr = destination.is(io::stderr()) && !io::stderr().is_terminal();
         transfer.read_to(&mut destination, self.length)?;
         destination.commit().context("writing the file")?;
-        let moved = transfer.finish()?;
+        let moved = transfer.finish(true)?;
         match (takes_stdout, takes_stderr) {
             (false, _) => context.output.report(&moved),
             (true, false) => context.output.report_on_stderr(&moved),
@@ -265,9 +286,36 @@ impl DmaWrite {
         let file = file.map_err(|error| cannot_open(&self.file, error))?;
         let port = context.port()?;
         let mport = Mport::open(port, Access::Write)?;
-        let mut transfer = Transfer::start(&mport, port, &self.remote, file.metadata()?.len())?;
-        transfer.write_from(&file, self.posted)?;
-        context.output.report(&transfer.finish()?)
+        let (length, is_acknowledged) = (file.metadata()?.len(), self.method == Method::NwriteR);
+        self.method.check(self.remote.address, length)?;
+        let mut transfer = Transfer::start(&mport, port, &self.remote, length)?;
+        let id = transfer.id;
+        if is_acknowledged {
+            transfer.write_from(&file, |address, data| match self.posted {
+                true => mport.transfer(id, address, Buffer::PostFrom(data)),
+                false => mport.transfer(id, address, Buffer::WriteFrom(data)),
+            })?;
+        } else {
+            let port = device::open_port(port)?;
+            transfer.write_from(&file, |address, data| self.send(&port, id, address, data))?;
+        }
+        context.output.report(&transfer.finish(is_acknowledged)?)
+    }
+
+    /// Writes a block that is not acknowledged.
+    fn send(&self, port: &srio::Port, id: u16, address: u64, data: &[u8]) -> Result<()> {
+        self.method.check(address, data.len() as u64)?;
+        let mut aligned = vec![0u64; data.len().div_ceil(8)];
+        let bytes = &mut aligned.as_mut_bytes()[..data.len()];
+        bytes.copy_from_slice(data);
+        let transfer = match self.method {
+            Method::Swrite => srio::Transfer::Stream(bytes),
+            _ => srio::Transfer::Post(bytes),
+        };
+        (port
+            .transfer(id, address, transfer)
+            .map_err(memory::explain))
+        .with_context(|| format!("transferring at {address:#x} of id {id}"))
     }
 }
 

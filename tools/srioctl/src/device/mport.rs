@@ -4,7 +4,7 @@
 
 pub use super::ioctl::{Buffer, Target};
 use super::{Access, explain, ioctl};
-use crate::failure::{unavailable, usage};
+use crate::failure::unavailable;
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use rustix::io::Errno;
@@ -160,12 +160,7 @@ impl Mport {
     }
 
     pub fn check_id(&self, id: u16) -> Result<()> {
-        if id > 0xff && !self.large_ids() {
-            return Err(usage(format!(
-                "id {id} is too large: this fabric has 8-bit ids"
-            )));
-        }
-        Ok(())
+        super::check_id(id, self.unassigned_id())
     }
 
     pub fn read(&self, target: Target, offset: u32) -> Result<u32> {
