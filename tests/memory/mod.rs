@@ -46,7 +46,7 @@ fn transfers_reach_sixteen_bit_ids() {
 
 #[test]
 fn transfers_reach_ram_above_four_gibibytes() {
-    bulk("transfers::high_memory")
+    bulk("transfers::high_memory own_transfers::methods")
         .options("mpc8548e", "high_ram = true")
         .pass();
 }
@@ -124,15 +124,18 @@ fn a_failed_atomic_says_why_and_is_not_repeated() {
 
 #[test]
 fn all_else_works_without_dma_channels() {
-    bulk("transfers::unavailable windows::inbound windows::outbound atomics::operations")
-        .options("mpc8548e", "dma_channels = 0")
-        .pass();
+    bulk(
+        "transfers::unavailable windows::inbound windows::outbound atomics::operations \
+         own_transfers::unavailable own_windows::no_streaming",
+    )
+    .options("mpc8548e", "dma_channels = 0")
+    .pass();
 }
 
 /// The unmapping of a read copies the bounce buffer over what the CPU has written.
 #[test]
 fn a_c645x_transfers_memory_that_is_bounced() {
-    bulk("transfers::short")
+    bulk("transfers::short own_transfers::methods")
         .fabric("c6455")
         .append("swiotlb=force")
         .pass();
@@ -144,6 +147,39 @@ fn a_c645x_has_transfers_and_atomics_but_no_windows() {
         "transfers::short transfers::long transfers::methods transfers::modes failures::refusals \
          failures::only_the_failed atomics::operations atomics::refusals atomics::never_retried \
          windows::unavailable",
+    )
+    .fabric("c6455")
+    .pass();
+}
+
+/// Runs `script` for `srioctl`, then the checks of transfers by `/dev/srioN`, and then `more`.
+fn own(script: &str, more: &str) -> Test {
+    let (common, dma) = (include_str!("../srioctl/common.sh"), include_str!("dma.sh"));
+    guest(&format!(
+        "{common}\nrio scan\n{dma}\n{script}
+        memory own_transfers::methods own_transfers::in_pieces own_transfers::refusals \
+            own_transfers::failures own_transfers::sharing own_transfers::killed \
+            own_transfers::unbind {more}"
+    ))
+    .icount()
+}
+
+#[test]
+fn programs_stream_by_transfers_and_windows() {
+    own(
+        include_str!("window.sh"),
+        "own_windows::stores own_windows::short_store own_windows::refusals \
+         own_windows::failed_load own_windows::unbind own_transfers::engine_never_stops",
+    )
+    .pass();
+}
+
+#[test]
+fn programs_stream_by_transfers_alone_on_a_c645x() {
+    own(
+        "shows 'has no windows; use .srioctl dma' window
+        refused 3 'has no windows' window read 1 0",
+        "own_windows::unavailable",
     )
     .fabric("c6455")
     .pass();

@@ -2,7 +2,6 @@
 
 //! Transfers that fail, stall or lose their owner.
 
-use std::fs;
 use std::process::Command;
 
 use libc::{EINVAL, EIO, ETIMEDOUT};
@@ -10,8 +9,7 @@ use testkit::system::{attribute, logged, pinned_pages, port_file, statistic, wai
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, stat, wait_for};
 
-use crate::common::unbind_under;
-use crate::common::{ADDRESS_LIMIT, KIB, MIB};
+use crate::common::{ADDRESS_LIMIT, KIB, MIB, unbind_under, with_patient_hardware};
 use crate::node;
 
 fn still_works(port: &Mport) {
@@ -19,15 +17,6 @@ fn still_works(port: &Mport) {
     port.write_memory((1, 1), &data, Method::Default).unwrap();
     assert!(port.start_read((1, 1), data.len()).wait().unwrap() == data);
     wait_for("every callback", || pinned_pages() == 0);
-}
-
-/// Runs `check` with the longest response time-out, under which the hardware waits 1.2 s.
-fn with_patient_hardware(check: impl FnOnce()) {
-    let setting = port_file("link_settings/response_timeout_us");
-    let usual = attribute(&setting);
-    fs::write(&setting, "100000").unwrap();
-    check();
-    fs::write(&setting, usual).unwrap();
 }
 
 pub fn refusals() {

@@ -6,6 +6,8 @@ mod atomics;
 mod common;
 mod failures;
 mod node;
+mod own_transfers;
+mod own_windows;
 mod transfers;
 mod windows;
 
@@ -27,6 +29,23 @@ testkit::checks!(
     failures::controller_reset,
     failures::local_memory_error,
     failures::unbind,
+    own_transfers::methods,
+    own_transfers::in_pieces,
+    own_transfers::refusals,
+    own_transfers::failures,
+    own_transfers::sharing,
+    own_transfers::read_for_ever,
+    own_transfers::killed,
+    own_transfers::unbind,
+    own_transfers::engine_never_stops,
+    own_transfers::unavailable,
+    own_windows::stores,
+    own_windows::short_store,
+    own_windows::refusals,
+    own_windows::failed_load,
+    own_windows::unbind,
+    own_windows::no_streaming,
+    own_windows::unavailable,
     transfers::short,
     transfers::long,
     transfers::longest,

@@ -3,6 +3,7 @@
 //! An endpoint's memory, reached behind the driver's back.
 
 use testkit::device::Remote;
+use testkit::sim::count;
 use testkit::simctl;
 
 /// Stores `testkit::pattern(seed, length)`.
@@ -26,6 +27,17 @@ pub fn store((id, address): Remote, bytes: &[u8]) {
 pub fn load((id, address): Remote, length: usize) -> String {
     let text = simctl(&format!("memory node{id} {address} {length}"));
     text.split_whitespace().collect()
+}
+
+/// How many NWRITEs, NWRITE_Rs and SWRITEs it has carried out.
+pub fn writes(id: u16) -> [u64; 3] {
+    let stats = simctl(&format!("stats node{id}"));
+    ["nwrites", "nwrite_rs", "swrites"].map(|kind| count(&stats, &format!("{kind}_received")))
+}
+
+pub fn writes_since(id: u16, before: [u64; 3]) -> [u64; 3] {
+    let now = writes(id);
+    std::array::from_fn(|kind| now[kind] - before[kind])
 }
 
 /// Whether the memory holds that pattern. This overwrites `node3`'s, to have one to compare with.

@@ -11,12 +11,10 @@ use testkit::system::wait_for_link;
 use testkit::transfer::Method;
 use testkit::{Mport, errno, pattern, simctl, wait_for};
 
-use crate::common::{ADDRESS_LIMIT, KIB, MIB, unbind_under};
+use crate::common::{ADDRESS_LIMIT, KIB, MIB, PAGE, unbind_under};
 use crate::node;
 use srio_uapi::mport::MAP_ANY_ADDR;
 use testkit::mapping::Window;
-
-const PAGE: usize = 4 * KIB;
 
 /// Whether the host takes all of a pattern from `node1`.
 fn peer_writes(address: u64, length: usize, seed: u32) -> bool {
