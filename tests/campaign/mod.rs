@@ -27,6 +27,15 @@ fn faults(full: u32, seed: u32) -> Test {
 #[track_caller]
 fn survives(test: Test) {
     let output = test.pass();
+    let has_failures = |kind: &str| {
+        let prefix = format!("{kind} done=");
+        let counts = output.lines().find_map(|line| line.strip_prefix(&prefix));
+        let (done, failed) = counts
+            .and_then(|counts| counts.split_once(" failed="))
+            .expect(kind);
+        assert!(done != "0", "{kind}: none done, {failed} failed");
+        failed != "0"
+    };
     for kind in [
         "message",
         "doorbell",
@@ -36,14 +45,20 @@ fn survives(test: Test) {
         "maintenance",
         "inbound-message",
     ] {
-        let prefix = format!("{kind} done=");
-        let counts = output.lines().find_map(|line| line.strip_prefix(&prefix));
-        let (done, failed) = counts
-            .and_then(|counts| counts.split_once(" failed="))
-            .expect(kind);
+        assert!(has_failures(kind), "{kind}: none failed");
+    }
+    // Each of these has too small a share of a short run to be sure of a failure.
+    for kinds in [
+        ["plain-message", "rings-message", "plain-doorbell"],
+        [
+            "plain-inbound-message",
+            "rings-inbound-message",
+            "plain-inbound-doorbell",
+        ],
+    ] {
         assert!(
-            done != "0" && failed != "0",
-            "{kind}: {done} done, {failed} failed"
+            kinds.map(has_failures).contains(&true),
+            "{kinds:?}: none failed"
         );
     }
 }
@@ -111,7 +126,7 @@ fn the_judge_objects_to_a_time_out_that_slow_cards_exceed() {
 /// The switch then retries the host's data, which a C645x cannot drain.
 #[test]
 fn a_switch_that_fills_up_behind_its_stopped_output_is_restarted() {
-    campaign("FAULTS=30 SEED=1 KINDS=reset-switch,stop campaign")
+    campaign("FAULTS=30 SEED=1 USERS=stock KINDS=reset-switch,stop campaign")
         .fabric("c6455")
         .pass();
 }
@@ -119,5 +134,6 @@ fn a_switch_that_fills_up_behind_its_stopped_output_is_restarted() {
 /// Without DMA, the card may refuse the read that follows a write that it took.
 #[test]
 fn a_write_that_landed_is_never_called_refused() {
-    campaign("FAULTS=60 SEED=1 KINDS=refusing POINTS=dma_lacks_maintenance campaign").pass();
+    campaign("FAULTS=60 SEED=1 USERS=stock KINDS=refusing POINTS=dma_lacks_maintenance campaign")
+        .pass();
 }

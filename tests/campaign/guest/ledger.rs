@@ -11,6 +11,8 @@ pub enum Key {
     /// Its first word.
     Message(u32),
     Doorbell(u16),
+    /// No item, but where a program was told that some may be missing.
+    Gap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,9 @@ pub struct Lane {
     pub receiver: Receiver,
     pub mailbox: Option<u32>,
 }
+
+/// A receiver's mailbox, or with `None` its doorbells.
+pub type Queue = (Receiver, Option<u32>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
@@ -51,6 +56,12 @@ pub struct Item {
     pub content: Content,
 }
 
+impl Item {
+    fn queue(&self) -> Queue {
+        (self.lane.receiver, self.lane.mailbox)
+    }
+}
+
 /// Items for which the sender got one result.
 #[derive(Debug)]
 pub struct Batch {
@@ -70,11 +81,24 @@ impl Batch {
     }
 }
 
-/// Everything that arrived anywhere in a round, each receiver's in its order.
 #[derive(Default)]
-pub struct Arrivals(pub Vec<Item>);
+pub struct Arrivals {
+    /// Everything that arrived anywhere in a round, each receiver's in its order.
+    pub items: Vec<Item>,
+    /// The queues that mark their losses.
+    pub marking: Vec<Queue>,
+    /// Those of them that have lost their last items, and so must mark the next.
+    pub owing: Vec<Queue>,
+}
 
 impl Arrivals {
+    pub fn new(items: Vec<Item>) -> Self {
+        Self {
+            items,
+            ..Self::default()
+        }
+    }
+
     /// Takes out the arrivals of `batches`, which one sender sent in turn, and judges them.
     /// `written_off` is how many losses the driver has reported, and is used up by them.
     pub fn settle(
@@ -85,10 +109,12 @@ impl Arrivals {
         verdict: &mut Verdict,
     ) {
         let mut earlier = Vec::<(Lane, usize)>::new();
-        for batch in batches {
+        for (index, batch) in batches.iter().enumerate() {
             let mut arrived = 0;
             for sent in &batch.items {
-                let mut copies = (0..).zip(&self.0).filter(|(_, item)| item.key == sent.key);
+                let mut copies = (0..)
+                    .zip(&self.items)
+                    .filter(|(_, item)| item.key == sent.key);
                 let Some((position, item)) = copies.next() else {
                     continue;
                 };
@@ -113,18 +139,46 @@ impl Arrivals {
                 Some(left) => *written_off = left,
                 None => verdict.object(format!("lost: {missing} of {batch:x?}")),
             }
+            if missing > 0 {
+                self.find_mark(batches, index, ordered, verdict);
+            }
             if arrived > batch.done + batch.doubtful {
                 verdict.object(format!("arrived though refused: {arrived} of {batch:x?}"));
             }
         }
         let sent = || batches.iter().flat_map(|batch| &batch.items);
-        self.0
+        self.items
             .retain(|item| !sent().any(|sent| sent.key == item.key));
+    }
+
+    /// A loss in batch `index` needs a mark between the arrivals of the batches around it.
+    fn find_mark(&mut self, batches: &[Batch], index: usize, ordered: bool, verdict: &mut Verdict) {
+        let queue = batches[index].items[0].queue();
+        if !self.marking.contains(&queue) {
+            return;
+        }
+        let is_among = |batches: &[Batch], item: &Item| {
+            let mut sent = batches.iter().flat_map(|batch| &batch.items);
+            ordered && sent.any(|sent| sent.key == item.key)
+        };
+        let mut marked = false;
+        for item in self.items.iter().filter(|item| item.queue() == queue) {
+            if is_among(&batches[index + 1..], item) {
+                if !marked {
+                    verdict.object(format!("not marked: the loss before {item:x?}"));
+                }
+                return;
+            }
+            marked = item.key == Key::Gap || marked && !is_among(&batches[..index], item);
+        }
+        if !marked {
+            self.owing.push(queue);
+        }
     }
 
     /// Objects to what no sender has claimed.
     pub fn close(self, verdict: &mut Verdict) {
-        for item in self.0 {
+        for item in self.items.iter().filter(|item| item.key != Key::Gap) {
             verdict.object(format!("never sent: {item:x?}"));
         }
     }
@@ -154,7 +208,7 @@ mod tests {
         let fates = [Fate::Done, Fate::Done, Fate::Doubtful, Fate::Refused];
         let batch = |(word, fate)| Batch::single(item(word), fate);
         let batches: Vec<_> = (1..).zip(fates).map(batch).collect();
-        let (mut arrivals, mut verdict) = (Arrivals(arrivals.into()), Verdict::default());
+        let (mut arrivals, mut verdict) = (Arrivals::new(arrivals.into()), Verdict::default());
         arrivals.settle(&batches, true, &mut written_off, &mut verdict);
         arrivals.close(&mut verdict);
         let kind = |text: &String| text.split(':').next().unwrap().into();
@@ -188,5 +242,29 @@ mod tests {
     fn a_reported_loss_covers_one_message() {
         assert!(objections(&[item(1)], 1).is_empty());
         assert_eq!(objections(&[], 1), ["lost"]);
+    }
+
+    #[test]
+    fn a_program_needs_a_mark_at_the_place_of_a_loss() {
+        let gap = Item {
+            key: Key::Gap,
+            ..item(0)
+        };
+        let batches = [1, 2, 3].map(|word| Batch::single(item(word), Fate::Done));
+        for (items, objections, owing) in [
+            (&[item(1), gap, item(3)][..], 0, 0),
+            (&[item(1), item(3)], 1, 0),
+            (&[gap, item(1), item(3)], 1, 0),
+            (&[item(1), item(3), gap], 1, 0),
+            (&[item(1), item(2), gap], 0, 0),
+            (&[item(1), item(2)], 0, 1),
+        ] {
+            let (mut arrivals, mut verdict) = (Arrivals::new(items.into()), Verdict::default());
+            arrivals.marking.push(gap.queue());
+            arrivals.settle(&batches, true, &mut 1, &mut verdict);
+            assert_eq!(arrivals.owing.len(), owing, "{items:?}");
+            arrivals.close(&mut verdict);
+            assert_eq!(verdict.objections.len(), objections, "{items:?}");
+        }
     }
 }

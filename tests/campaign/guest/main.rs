@@ -4,15 +4,16 @@
 
 mod card;
 mod crew;
+mod device;
 mod fault;
 mod ledger;
 mod plan;
 mod random;
 mod rig;
 mod round;
-mod srio;
 mod stream;
 mod streams;
+mod turn;
 mod verdict;
 
 use std::sync::Mutex;
@@ -26,6 +27,7 @@ use plan::Plan;
 use random::Random;
 use rig::Rig;
 use round::Referee;
+use turn::{Turn, User};
 use verdict::Verdict;
 
 /// Faults between two power-ons, each with another draw of the model's switches.
@@ -48,9 +50,11 @@ fn main() {
         .unwrap_or(fault::KINDS)
         .split(',')
         .collect();
+    let users = variable("USERS").unwrap_or(turn::USERS).split(',');
+    let users = users.map(User::named).collect::<Vec<_>>().leak();
     let mut verdict = Verdict::default();
     for (seed, first) in (seed..).zip((0..faults).step_by(STINT as usize)) {
-        stint(seed, STINT.min(faults - first), &kinds, &mut verdict);
+        stint(seed, STINT.min(faults - first), &kinds, users, &mut verdict);
     }
     println!("seed={seed} faults={faults}");
     for (kind, [done, failed]) in verdict.tally {
@@ -58,7 +62,13 @@ fn main() {
     }
 }
 
-fn stint(seed: u64, faults: u64, kinds: &[&'static str], verdict: &mut Verdict) {
+fn stint(
+    seed: u64,
+    faults: u64,
+    kinds: &[&'static str],
+    users: &'static [User],
+    verdict: &mut Verdict,
+) {
     let mut random = Random(seed);
     let rig = Rig::power_on(&mut random, variable("POINTS"));
     let streams: Vec<_> = streams::open(&rig).into_iter().map(Mutex::new).collect();
@@ -76,7 +86,7 @@ fn stint(seed: u64, faults: u64, kinds: &[&'static str], verdict: &mut Verdict) 
     thread::scope(|scope| {
         let mut referee = Referee::new(&rig, &streams, Crew::hire(scope, &streams, &mut random));
         for round in 0..faults.div_ceil(2) {
-            let plan = Plan::draw(kinds, &rig, &mut random);
+            let plan = Plan::draw(kinds, Turn { users, seed, round }, &rig, &mut random);
             let time = simctl("time");
             *CONTEXT.lock().unwrap() = format!(
                 "round {round} of seed {seed}, from {} ns, with POINTS={points}\n{plan}",

@@ -11,6 +11,7 @@ use testkit::simctl;
 use crate::fault::{Action, Fault, Harm};
 use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
+use crate::turn::Turn;
 
 /// A device that answers within this time works.
 const SLOW: Duration = Duration::from_millis(5);
@@ -46,11 +47,12 @@ pub struct Plan {
     /// The cards that get most of the load.
     victims: Vec<Card>,
     pub origin: Instant,
+    pub turn: Turn,
 }
 
 impl Plan {
     /// Two faults, of which the second meets the first or the recovery from it.
-    pub fn draw(kinds: &[&'static str], rig: &Rig, random: &mut Random) -> Self {
+    pub fn draw(kinds: &[&'static str], turn: Turn, rig: &Rig, random: &mut Random) -> Self {
         let mut faults = Vec::<(Duration, Fault)>::new();
         let (mut beats, mut beat) = (Vec::new(), Duration::ZERO);
         while faults.len() < 2 {
@@ -86,6 +88,7 @@ impl Plan {
             victims: faults.iter().map(|(_, fault)| fault.card).collect(),
             faults,
             origin: Instant::now(),
+            turn,
         }
     }
 
@@ -97,6 +100,7 @@ impl Plan {
             end: Duration::ZERO,
             victims: self.victims.clone(),
             origin: Instant::now(),
+            turn: self.turn,
         }
     }
 
@@ -206,6 +210,10 @@ impl Plan {
         self.on_port(port).any(harms)
     }
 
+    pub fn may_lose_inbound(&self, rig: &Rig) -> bool {
+        rig.cards().any(|card| self.may_fail(Path::ToMailbox(card)))
+    }
+
     /// The setting that makes a card wait out the faults. It waits longer where it must succeed.
     pub fn patience(&self, path: Path) -> String {
         let margin = Duration::from_millis(if self.may_fail(path) { 40 } else { 2000 });
@@ -216,6 +224,9 @@ impl Plan {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let senders = [0, 1].map(|mailbox| self.turn.sender(mailbox));
+        let receivers = [Some(0), Some(1), None].map(|mailbox| self.turn.receiver(mailbox));
+        writeln!(f, "  {senders:?} send, {receivers:?} receive")?;
         for (start, fault) in &self.faults {
             for (time, action) in &fault.actions {
                 writeln!(f, "  {:>9} us  {action:?}", (*start + *time).as_micros())?;

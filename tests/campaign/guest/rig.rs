@@ -96,6 +96,11 @@ impl Port {
         format!("{PORTS}/rapidio{}/{name}", self.id)
     }
 
+    /// As a program does.
+    pub fn open(&self) -> srio::Port {
+        srio::Port::open(self.id).expect("/dev/srioN")
+    }
+
     pub fn describe(&self) -> String {
         let files = ["state", "failure", "last_cause", "ackids", "last_error"];
         let link = files.map(|name| attribute(self.file(&format!("link/{name}"))));
@@ -221,6 +226,11 @@ impl Rig {
 
     pub fn cards(&self) -> impl Iterator<Item = Card> {
         self.ports.iter().flat_map(|port| port.cards)
+    }
+
+    /// A C645x keeps neither the sender of a doorbell nor their order.
+    pub fn queues_doorbells(&self) -> bool {
+        self.controller == Controller::Mpc8548
     }
 
     /// The controller's registers that no fault may leave changed.

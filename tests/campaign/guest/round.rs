@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use testkit::{Controller, simctl};
 
 use crate::crew::{Crew, Shared};
+use crate::device::{Event, Srio};
 use crate::fault::Harm;
 use crate::ledger::Arrivals;
 use crate::plan::{Path, Plan};
 use crate::rig::Rig;
-use crate::srio::{Event, Srio};
 use crate::stream::Evidence;
 use crate::verdict::Verdict;
 
@@ -53,6 +53,9 @@ impl<'a, 'b> Referee<'a, 'b> {
     }
 
     pub fn play(&mut self, mut plan: Plan, verdict: &mut Verdict) -> Arc<Plan> {
+        for stream in self.streams {
+            stream.lock().unwrap().prepare(&plan);
+        }
         plan.origin = Instant::now() + PREPARATION;
         let plan = Arc::new(plan);
         self.crew.start(&plan);
@@ -75,12 +78,6 @@ impl<'a, 'b> Referee<'a, 'b> {
             .any(|card| plan.may_fail(Path::Request(card)))
     }
 
-    fn may_lose_inbound(&self, plan: &Plan) -> bool {
-        self.rig
-            .cards()
-            .any(|card| plan.may_fail(Path::ToMailbox(card)))
-    }
-
     fn come_to_rest(&self, plan: &Plan, verdict: &mut Verdict) -> bool {
         // Twice, since the first read can be what reveals a fault.
         for _ in 0..if self.is_harmful(plan) { 2 } else { 0 } {
@@ -91,7 +88,7 @@ impl<'a, 'b> Referee<'a, 'b> {
             }
         }
         // Half a message keeps its mailbox busy until the hardware gives up on the rest.
-        if self.may_lose_inbound(plan) {
+        if plan.may_lose_inbound(self.rig) {
             sleep(self.rig.response_timeout * ASSEMBLY_TIMEOUTS);
         }
         sleep(LANDING);
@@ -102,6 +99,9 @@ impl<'a, 'b> Referee<'a, 'b> {
         let mut evidence = self.gather(plan);
         for stream in self.streams {
             stream.lock().unwrap().judge(plan, &mut evidence, verdict);
+        }
+        for stream in self.streams {
+            stream.lock().unwrap().carry_over(&evidence.arrivals);
         }
         evidence.arrivals.close(verdict);
 
@@ -141,7 +141,8 @@ impl<'a, 'b> Referee<'a, 'b> {
     }
 
     fn gather(&mut self, plan: &Plan) -> Evidence {
-        let mut arrivals = Arrivals(self.rig.cards().flat_map(|card| card.arrivals()).collect());
+        let mut arrivals =
+            Arrivals::new(self.rig.cards().flat_map(|card| card.arrivals()).collect());
         for stream in self.streams {
             stream.lock().unwrap().gather(&mut arrivals);
         }
@@ -150,7 +151,7 @@ impl<'a, 'b> Referee<'a, 'b> {
             events.extend(log.events().into_iter().map(|event| (port, event)));
         }
         let mut written_off = 0;
-        if self.may_lose_inbound(plan) {
+        if plan.may_lose_inbound(self.rig) {
             let lost = self.rig.statistic("messages_lost");
             written_off = lost - std::mem::replace(&mut self.lost, lost);
         }

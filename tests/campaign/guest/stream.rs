@@ -7,14 +7,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use testkit::sim::count;
 use testkit::{Controller, simctl};
 
+use crate::device::{Event, Undelivered};
 use crate::ledger::{Arrivals, Batch, Item};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::Rig;
-use crate::srio::{Event, Undelivered};
 use crate::verdict::Verdict;
 
 pub trait Stream: Send {
+    /// Hands what it has open to the round's users.
+    fn prepare(&mut self, _plan: &Plan) {}
+
     /// Makes a few operations. A round calls it at most six times.
     fn send(&mut self, plan: &Plan, random: &mut Random);
 
@@ -26,6 +29,9 @@ pub trait Stream: Send {
 
     /// Judges the round's operations, and forgets them.
     fn judge(&mut self, plan: &Plan, evidence: &mut Evidence, verdict: &mut Verdict);
+
+    /// Notes what the judgement of all streams leaves to a later round.
+    fn carry_over(&mut self, _arrivals: &Arrivals) {}
 }
 
 /// What a round has left behind. Streams take out what is theirs.

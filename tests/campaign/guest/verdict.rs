@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use libc::{EAGAIN, EBUSY, EINVAL, EIO, ENOLINK, ETIMEDOUT};
+use libc::{EAGAIN, EBUSY, ECONNREFUSED, EHOSTDOWN, EINVAL, EIO, ENOBUFS, ENOLINK, ETIMEDOUT};
+use srio::SendError;
 
 /// What a result says about an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,19 @@ impl Verdict {
         self.tally.entry(kind).or_default()[usize::from(failed)] += 1;
         if failed && !may_fail {
             self.object(format!("failed for no reason: {kind} {what}"));
+        }
+    }
+
+    /// The fate of a program's message or doorbell.
+    pub fn fate_told(&mut self, result: Result<(), SendError>, what: impl Display) -> Fate {
+        match result.map_err(|failure| failure.errno().raw_os_error()) {
+            Ok(()) => Fate::Done,
+            Err(ETIMEDOUT) => Fate::Doubtful,
+            Err(ECONNREFUSED | ENOBUFS | ENOLINK | EHOSTDOWN) => Fate::Refused,
+            Err(_) => {
+                self.object(format!("undocumented errno: {what}"));
+                Fate::Doubtful
+            }
         }
     }
 

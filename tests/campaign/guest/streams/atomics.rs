@@ -5,10 +5,10 @@
 use testkit::{errno, pattern};
 
 use crate::card::ATOMIC_AREA;
+use crate::device::Srio;
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port};
-use crate::srio::Srio;
 use crate::stream::{Evidence, Stream};
 use crate::verdict::{Fate, Verdict};
 

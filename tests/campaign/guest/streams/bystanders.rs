@@ -6,11 +6,11 @@ use testkit::pattern;
 use testkit::sim::field;
 
 use crate::card::{READ_AREA, crc32, hex};
+use crate::device::Event;
 use crate::ledger::{Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port};
-use crate::srio::Event;
 use crate::stream::{Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::verdict::Verdict;
 

@@ -2,22 +2,27 @@
 
 //! Messages and doorbells from the cards to the host.
 
-use std::time::Duration;
+use testkit::Controller;
+use testkit::client::LARGEST_MESSAGE;
 
-use testkit::client::{ENTRIES, LARGEST_MESSAGE};
-use testkit::{Client, Controller};
-
-use crate::ledger::{Arrivals, Content, Item, Key, Lane, Receiver};
+use crate::ledger::{Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
 use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
 use crate::stream::{Bells, Errand, Evidence, Stream, fresh_seeds, is_held_up};
+use crate::turn::User;
 use crate::verdict::Verdict;
 
-/// A C645x keeps neither the sender of a doorbell nor their order.
-fn queues_doorbells(rig: &Rig) -> bool {
-    rig.controller == Controller::Mpc8548
-}
+const MESSAGES: [&str; 3] = [
+    "inbound-message",
+    "plain-inbound-message",
+    "rings-inbound-message",
+];
+const DOORBELLS: [&str; 3] = [
+    "inbound-doorbell",
+    "plain-inbound-doorbell",
+    "plain-inbound-doorbell",
+];
 
 fn lane(port: &Port, source: Option<u16>, mailbox: Option<u32>) -> Lane {
     Lane {
@@ -27,7 +32,6 @@ fn lane(port: &Port, source: Option<u16>, mailbox: Option<u32>) -> Lane {
     }
 }
 
-/// The cards' side.
 pub struct Senders<'a> {
     rig: &'a Rig,
     port: &'a Port,
@@ -76,7 +80,7 @@ impl Stream for Senders<'_> {
                 key: Key::Doorbell(info),
                 lane: lane(
                     self.port,
-                    queues_doorbells(self.rig).then_some(card.id),
+                    self.rig.queues_doorbells().then_some(card.id),
                     None,
                 ),
                 content: Content::None,
@@ -91,9 +95,11 @@ impl Stream for Senders<'_> {
             let (mailbox, first) = (random.pick(&self.port.mailboxes), fresh_seeds(count));
             let any = 8 * random.spread(1, LARGEST_MESSAGE / 8);
             let length = random.pick(&[any, any, LARGEST_MESSAGE]);
+            let tells_source = self.rig.controller == Controller::C645x
+                && plan.turn.receiver(Some(mailbox)) != User::Stock;
             let item = |seed| Item {
                 key: Key::Message(seed),
-                lane: lane(self.port, None, Some(mailbox)),
+                lane: lane(self.port, tells_source.then_some(card.id), Some(mailbox)),
                 content: Content::Pattern {
                     length,
                     clean: true,
@@ -111,105 +117,18 @@ impl Stream for Senders<'_> {
     }
 
     fn judge(&mut self, plan: &Plan, evidence: &mut Evidence, verdict: &mut Verdict) {
-        let (kind, ordered) = match self.bells {
-            Some(_) => ("inbound-doorbell", queues_doorbells(self.rig)),
-            None => ("inbound-message", true),
+        let (kinds, ordered) = match self.bells {
+            Some(_) => (DOORBELLS, self.rig.queues_doorbells()),
+            None => (MESSAGES, true),
         };
         let mut batches = Vec::new();
         for (errand, items) in self.sent.drain(..) {
-            errand.account(kind, plan, verdict);
+            let user = plan.turn.receiver(items[0].lane.mailbox);
+            errand.account(user.kind(kinds), plan, verdict);
             batches.push(errand.batch(items));
         }
         evidence
             .arrivals
             .settle(&batches, ordered, &mut evidence.written_off, verdict);
     }
-}
-
-/// The host's side. It fetches only now and then, so that faults find messages in the driver.
-pub struct Clients<'a> {
-    rig: &'a Rig,
-    port: &'a Port,
-    /// One for each mailbox. The first also takes the doorbells.
-    clients: Vec<Client>,
-    fetched: Vec<Item>,
-}
-
-impl<'a> Clients<'a> {
-    pub fn open(rig: &'a Rig, port: &'a Port) -> Self {
-        let open = |&mailbox: &u32| {
-            let client = Client::open_id(port.id).expect("client");
-            client.open_rx(mailbox, ENTRIES).expect("inbound mailbox");
-            client
-        };
-        let clients: Vec<_> = port.mailboxes.iter().map(open).collect();
-        // The ports share all values between them, so that no stray doorbell goes unseen.
-        let last = u16::MAX / rig.ports.len() as u16;
-        let first = (port.index as u16) << 15;
-        clients[0]
-            .listen_for_doorbells(first, first + last)
-            .expect("doorbells");
-        Self {
-            rig,
-            port,
-            clients,
-            fetched: Vec::new(),
-        }
-    }
-
-    fn fetch(&mut self) {
-        for (client, &mailbox) in self.clients.iter().zip(&self.port.mailboxes) {
-            while let Ok(buffer) = client.receive(Duration::ZERO) {
-                let (key, content) = examine(&buffer);
-                self.fetched.push(Item {
-                    key,
-                    lane: lane(self.port, None, Some(mailbox)),
-                    content,
-                });
-            }
-        }
-        while let Ok(doorbell) = self.clients[0].next_doorbell(Duration::ZERO) {
-            let source = queues_doorbells(self.rig).then_some(doorbell.source);
-            self.fetched.push(Item {
-                key: Key::Doorbell(doorbell.info),
-                lane: lane(self.port, source, None),
-                content: Content::None,
-            });
-        }
-    }
-}
-
-/// The core passes no length, so a message ends where its pattern does.
-fn examine(buffer: &[u8; LARGEST_MESSAGE]) -> (Key, Content) {
-    static ZEROS: [u8; LARGEST_MESSAGE] = [0; LARGEST_MESSAGE];
-    let words = buffer
-        .as_chunks()
-        .0
-        .iter()
-        .map(|word| u32::from_be_bytes(*word));
-    let seed = words.clone().next().unwrap();
-    let pattern = std::iter::successors(Some(seed), |word| Some(word.wrapping_add(0x9e37_79b1)));
-    // Rounding down drops a last word of the pattern that happens to be zero like the rest.
-    let length = words
-        .zip(pattern)
-        .take_while(|(found, word)| found == word)
-        .count()
-        / 2
-        * 8;
-    let clean = buffer[length..] == ZEROS[length..];
-    (Key::Message(seed), Content::Pattern { length, clean })
-}
-
-impl Stream for Clients<'_> {
-    fn send(&mut self, _: &Plan, _: &mut Random) {
-        self.fetch();
-    }
-
-    fn gather(&mut self, arrivals: &mut Arrivals) {
-        self.fetch();
-        arrivals.0.append(&mut self.fetched);
-    }
-
-    /// The senders claim what it has fetched.
-    fn judge(&mut self, _: &Plan, _: &mut Evidence, _: &mut Verdict) {}
 }

@@ -6,8 +6,11 @@ mod atomics;
 mod bystanders;
 mod doorbells;
 mod inbound;
+mod inbox;
 mod maintenance;
 mod messages;
+mod outbox;
+mod receivers;
 mod transfers;
 mod window;
 
@@ -21,7 +24,7 @@ pub fn open(rig: &Rig) -> Vec<Box<dyn Stream + '_>> {
     let rung = doorbells::Rung::new(rig);
     for port in &rig.ports {
         for &mailbox in &port.mailboxes {
-            streams.push(Box::new(messages::Messages::open(rig, port, mailbox)));
+            streams.push(Box::new(messages::Messages::new(rig, port, mailbox)));
         }
         streams.push(Box::new(doorbells::Doorbells::open(
             rig,
@@ -31,7 +34,7 @@ pub fn open(rig: &Rig) -> Vec<Box<dyn Stream + '_>> {
         streams.push(Box::new(transfers::Transfers::open(port)));
         streams.push(Box::new(atomics::Atomics::open(port)));
         streams.push(Box::new(maintenance::Maintenance::open(port)));
-        streams.push(Box::new(inbound::Clients::open(rig, port)));
+        streams.push(Box::new(receivers::Receivers::new(rig, port)));
         // Two, so that the segments of different cards meet in one mailbox.
         for cards in port.cards.chunks(2) {
             streams.push(Box::new(inbound::Senders::messages(rig, port, cards)));
