@@ -28,7 +28,7 @@ modules_install: modules ## Install it under INSTALL_MOD_PATH
 	$(kbuild) INSTALL_MOD_PATH='$(abspath $(call expand_home,$(INSTALL_MOD_PATH)))' modules_install
 
 install: $(if $(filter file,$(origin KDIR)),,modules_install)
-install: ## Install srioctl and its files under DESTDIR and PREFIX; with KDIR, the module too
+install: ## Install srioctl, the headers, the crate and the examples under DESTDIR and PREFIX; with KDIR, the module too
 	@DESTDIR='$(call expand_home,$(DESTDIR))' PREFIX='$(call expand_home,$(PREFIX))' scripts/install
 
 # A folder of its own, since the build root's cargo is another version.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Building against a user's kernel.
+//! Building against a user's kernel, and against what is installed.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -83,6 +83,23 @@ fn an_unfit_kernel_gets_one_line_with_the_cause() {
     }
 }
 
+/// Builds an example in each language as a user's own program, and has it start.
+fn programs_build_against(prefix: &Path, project: &Path) {
+    const SCRIPT: &str = r#"
+        mkdir "$1" && cd "$1"
+        cp -r "$0"/share/srio/rust/srio/examples src && mv src/ping-pong.rs src/main.rs
+        printf '%s\n' '[package]' 'name = "mine"' 'edition = "2024"' '[dependencies]' \
+            "srio.path = '$0/share/srio/rust/srio'" >Cargo.toml
+        CARGO_PROFILE_DEV_DEBUG=false cargo build --quiet --offline
+        gcc -I "$0/include" "$0/share/srio/c/examples/ping-pong.c" -o mine"#;
+    let [prefix, project] = [prefix, project].map(|path| path.to_str().unwrap());
+    succeed("sh", &["-ec", SCRIPT, prefix, project]);
+    for program in ["mine", "target/debug/mine"] {
+        let errors = run(&format!("{project}/{program}"), &[]).stderr;
+        assert!(String::from_utf8_lossy(&errors).contains("usage: ping-pong"));
+    }
+}
+
 #[test]
 fn an_installation_honours_its_variables_and_a_second_make_rebuilds_nothing() {
     let folder = tempfile::tempdir().unwrap();
@@ -106,6 +123,7 @@ fn an_installation_honours_its_variables_and_a_second_make_rebuilds_nothing() {
     assert!(service.contains("Wants=srio-remember@%i.service"));
     let service = text("lib/systemd/system/srio-remember@.service");
     assert!(service.contains("ExecStart=/opt/srio/bin/srioctl --port %i remember"));
+    programs_build_against(&root.join("opt/srio"), &root.join("project"));
 
     let built = || fs::metadata(checkout().join("srio.ko")).unwrap().modified();
     let (before, apart) = (built().unwrap(), root.join("apart"));
