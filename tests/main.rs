@@ -11,6 +11,7 @@ mod clients;
 mod conformance;
 mod delivery;
 mod events;
+mod examples;
 mod harness;
 mod hostile;
 mod installation;

@@ -68,7 +68,8 @@ cargo_build() {
 # Debian has no standard library for this target, so cargo builds it.
 build_guest_programs() {
 	RUSTC_BOOTSTRAP=1 cargo_build "guest programs" --release --target $guest_target \
-		-Zbuild-std=std,panic_abort --package simctl --package testkit --package srioctl
+		-Zbuild-std=std,panic_abort --package simctl --package testkit --package srioctl \
+		--package srio --bins --examples
 }
 
 build_simulator() {
