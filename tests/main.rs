@@ -22,6 +22,7 @@ mod memory;
 mod pair;
 mod partners;
 mod probe;
+mod programs;
 mod rack;
 mod reboot;
 mod recovery;

@@ -37,7 +37,8 @@ fn many_loads_are_all_host_and_leak_nothing() {
 
 #[test]
 fn each_allocation_can_fail_without_a_leak() {
-    let script = "lifecycle allocation::switch_addition allocation::probe allocation::mailbox_open";
+    let script = "lifecycle allocation::switch_addition allocation::probe allocation::mailbox_open \
+        allocation::program_files";
     // The DMA core leaks the name of a channel that it fails to register.
     let known = format!("{CORE_LEAKS}|__dma_async_device_channel_register");
     // One thread does all the work, and an emulated second CPU would only spin on its locks.

@@ -18,13 +18,29 @@ pub struct Counter {
 
 impl Counter {
     pub fn open() -> Self {
-        let memory = File::options().read(true).write(true).open("/dev/mem").unwrap();
+        let memory = File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/mem")
+            .unwrap();
         let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, memory.as_raw_fd());
         // SAFETY: The kernel picks the address, so the mapping replaces nothing.
-        let page = unsafe { libc::mmap64(std::ptr::null_mut(), 4096, access, libc::MAP_SHARED, fd, ADDRESS) };
+        let page = unsafe {
+            libc::mmap64(
+                std::ptr::null_mut(),
+                4096,
+                access,
+                libc::MAP_SHARED,
+                fd,
+                ADDRESS,
+            )
+        };
         assert_ne!(page, libc::MAP_FAILED);
         let period = fs::read_to_string(SAMPLE_PERIOD).unwrap();
-        Self { registers: page.cast(), sample_period: number(period.trim()) as u32 }
+        Self {
+            registers: page.cast(),
+            sample_period: number(period.trim()) as u32,
+        }
     }
 
     /// Profiles `work`, and returns the instructions of the whole guest meanwhile.

@@ -44,7 +44,9 @@ fn send(length: u32) -> Cost {
 
 fn receive() -> Cost {
     let mut receiver = Rings::open(&port("off"), 0).unwrap().receiver;
-    soon(&format!("message node1 host 0 {LARGEST} count={OPERATIONS} seed=0"));
+    soon(&format!(
+        "message node1 host 0 {LARGEST} count={OPERATIONS} seed=0"
+    ));
     let cost = Cost::of(|| {
         let mut next = 0u32;
         while next != OPERATIONS {
@@ -61,11 +63,22 @@ fn receive() -> Cost {
 }
 
 pub fn user_streams() {
-    for (name, length) in [("user-stream-send-64", 64), ("user-stream-send-4096", LARGEST)] {
-        let cost = if is_srio() { send(length) } else { streams::send(name, length, OPERATIONS, 1) };
+    for (name, length) in [
+        ("user-stream-send-64", 64),
+        ("user-stream-send-4096", LARGEST),
+    ] {
+        let cost = if is_srio() {
+            send(length)
+        } else {
+            streams::send(name, length, OPERATIONS, 1)
+        };
         cost.report_instructions(name);
     }
-    let cost = if is_srio() { receive() } else { streams::receive() };
+    let cost = if is_srio() {
+        receive()
+    } else {
+        streams::receive()
+    };
     cost.report_instructions("user-stream-receive-4096");
 }
 
@@ -86,13 +99,23 @@ fn mean_of(mut trip: impl FnMut()) -> Cost {
         counter.measure(&mut trip)
     });
     let instructions = instructions.sum::<u32>().into();
-    Cost { instructions, ..rest }.per(ROUND_TRIPS)
+    Cost {
+        instructions,
+        ..rest
+    }
+    .per(ROUND_TRIPS)
 }
 
 /// Like the kernel client, it spins until the send has completed and the echo has come.
 fn ring_round_trip(polled: bool) -> Cost {
-    let options = Options { polled, ..Options::BOTH };
-    let Rings { mut sender, mut receiver } = Rings::open_with(&port("on"), 0, options).unwrap();
+    let options = Options {
+        polled,
+        ..Options::BOTH
+    };
+    let Rings {
+        mut sender,
+        mut receiver,
+    } = Rings::open_with(&port("on"), 0, options).unwrap();
     let request: [u8; 64] = pattern(1, 64).try_into().unwrap();
     mean_of(|| {
         let mut buffer = sender.buffer().unwrap();
@@ -105,7 +128,10 @@ fn ring_round_trip(polled: bool) -> Cost {
             }
             sender.completions().for_each(|it| it.result().unwrap());
         }
-        assert_eq!(receiver.arrivals().next().unwrap().data()[..4], request[..4]);
+        assert_eq!(
+            receiver.arrivals().next().unwrap().data()[..4],
+            request[..4]
+        );
         receiver.release(1);
     })
 }
@@ -115,7 +141,10 @@ fn plain_round_trip() -> Cost {
     let request = pattern(1, 64);
     mean_of(|| {
         mailbox.send(1, &request).unwrap();
-        assert_eq!(mailbox.receive(&mut buffer).unwrap().data()[..4], request[..4]);
+        assert_eq!(
+            mailbox.receive(&mut buffer).unwrap().data()[..4],
+            request[..4]
+        );
     })
 }
 
@@ -126,7 +155,11 @@ pub fn user_round_trips() {
         ("user-round-trip-plain", plain_round_trip),
     ];
     for (name, measure) in measures {
-        let cost = if is_srio() { measure() } else { latency::echo() };
+        let cost = if is_srio() {
+            measure()
+        } else {
+            latency::echo()
+        };
         cost.report_instructions(name);
     }
 }

@@ -10,8 +10,8 @@ use std::time::Duration;
 use testkit::PATIENCE;
 
 use crate::plan::Plan;
-use crate::random::Random;
 use crate::stream::Stream;
+use testkit::random::Random;
 
 pub type Shared<'a> = Mutex<Box<dyn Stream + 'a>>;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use testkit::Controller;
 
-use crate::random::Random;
 use crate::rig::{Card, GENERAL_CONTROL, LINK_TIMEOUT, RESPONSE_TIMEOUT, Rig};
+use testkit::random::Random;
 
 /// A kind that is listed twice is drawn twice as often.
 pub const KINDS: &str = "link,ackid,ackids,stop,switch-retry,bit-errors,corrupt,lose-acks,lane,\

@@ -8,7 +8,6 @@ mod device;
 mod fault;
 mod ledger;
 mod plan;
-mod random;
 mod rig;
 mod round;
 mod stream;
@@ -24,9 +23,9 @@ use testkit::{simctl, stat};
 
 use crew::Crew;
 use plan::Plan;
-use random::Random;
 use rig::Rig;
 use round::Referee;
+use testkit::random::Random;
 use turn::{Turn, User};
 use verdict::Verdict;
 

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use testkit::simctl;
 
 use crate::fault::{Action, Fault, Harm};
-use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
 use crate::turn::Turn;
+use testkit::random::Random;
 
 /// A device that answers within this time works.
 const SLOW: Duration = Duration::from_millis(5);

@@ -13,7 +13,7 @@ use testkit::sim::peek;
 use testkit::system::{PORTS, attribute, number, port_ids};
 use testkit::{Controller, Mport, sh, simctl};
 
-use crate::random::Random;
+use testkit::random::Random;
 
 const SWITCHES: [&str; 2] = ["switch", "switch-b"];
 pub const SWITCH_IDENTITY: u32 = 0x0374_0038;

@@ -10,9 +10,9 @@ use testkit::{Controller, simctl};
 use crate::device::{Event, Undelivered};
 use crate::ledger::{Arrivals, Batch, Item};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::Rig;
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 pub trait Stream: Send {
     /// Hands what it has open to the round's users.

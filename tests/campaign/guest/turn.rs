@@ -2,7 +2,7 @@
 
 //! Mailboxes are scarce, so stock clients and programs take turns at each side of them.
 
-use crate::random::Random;
+use testkit::random::Random;
 
 /// A stock client has every other turn.
 pub const USERS: &str = "stock,rings,stock,plain";

@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use srio::{Doorbells, Mailbox, Options, Port, Range};
 use testkit::client::ENTRIES;
 use testkit::device::open_srio;
-use testkit::system::{DEVICES, list, port_ids};
+use testkit::system::{DEVICES, first_port_id, list, port_ids};
 use testkit::{Client, amount, check_traffic, errno, scan, sh, switch};
 
-use crate::binding::control;
+use testkit::binding::control;
 
 /// Fails one allocation of this thread at a time, but none of the kernel's checkers' own.
 struct Injector(File);
@@ -126,5 +127,34 @@ pub fn mailbox_open() {
         println!("{failed} allocations failed an open");
         assert!(failed > 3);
     }
+    check_traffic(1, 0);
+}
+
+pub fn program_files() {
+    let (injector, port) = (Injector::new(), Port::open(first_port_id()).unwrap());
+    let options = Options {
+        send_buffers: 2,
+        receive_buffers: 16,
+        ..Options::BOTH
+    };
+    let open = || {
+        let (_mailbox, doorbells) = (
+            Mailbox::open_with(&port, 0, options)?,
+            Doorbells::open(&port)?,
+        );
+        doorbells.add(Range::new(0..=15))
+    };
+    let mut failed = 0;
+    for nth in 1.. {
+        let call = || open().map_err(|error| io::Error::from(error.errno()));
+        match injector.fail(nth, call) {
+            None => break,
+            Some(0) => {}
+            Some(libc::ENOMEM) => failed += 1,
+            Some(error) => panic!("allocation {nth} gave error {error}"),
+        }
+    }
+    println!("{failed} allocations failed a program's open");
+    assert!(failed > 20);
     check_traffic(1, 0);
 }

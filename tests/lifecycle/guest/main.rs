@@ -3,11 +3,11 @@
 //! The driver comes and goes while it is in use.
 
 mod allocation;
-mod binding;
 mod removal;
 
 testkit::checks!(
     allocation::probe,
+    allocation::program_files,
     allocation::mailbox_open,
     allocation::switch_addition,
     removal::with_a_busy_file,

@@ -16,7 +16,7 @@ use testkit::{
     wait_for,
 };
 
-use crate::binding::control;
+use testkit::binding::control;
 
 /// How to remove the driver, and how to bring it back.
 type Way = [fn(); 2];

@@ -4,11 +4,13 @@
 //!
 //! Calls whose failure a test may expect return [`std::io::Result`]. The others panic.
 
+pub mod binding;
 pub mod client;
 pub mod cm;
 pub mod device;
 pub mod mapping;
 pub mod mport;
+pub mod random;
 pub mod record;
 pub mod sim;
 pub mod switch;

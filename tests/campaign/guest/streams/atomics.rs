@@ -7,10 +7,10 @@ use testkit::{errno, pattern};
 use crate::card::ATOMIC_AREA;
 use crate::device::Srio;
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port};
 use crate::stream::{Evidence, Stream};
 use crate::verdict::{Fate, Verdict};
+use testkit::random::Random;
 
 /// Enough for a round.
 const WORDS: usize = 12;

@@ -9,10 +9,10 @@ use crate::card::{READ_AREA, crc32, hex};
 use crate::device::Event;
 use crate::ledger::{Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port};
 use crate::stream::{Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 /// The other streams leave it alone. A Freescale host takes it as mailbox 1 if it gets the chance.
 const MAILBOX: u32 = 3;

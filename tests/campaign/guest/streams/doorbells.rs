@@ -12,11 +12,11 @@ use testkit::{Client, wait_for};
 
 use crate::ledger::{Batch, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
 use crate::stream::{Bells, Evidence, Stream};
 use crate::turn::User;
 use crate::verdict::{Fate, Verdict};
+use testkit::random::Random;
 
 /// How many doorbells have been rung on all ports, since they share their counters.
 #[derive(Clone)]

@@ -7,11 +7,11 @@ use testkit::client::LARGEST_MESSAGE;
 
 use crate::ledger::{Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
 use crate::stream::{Bells, Errand, Evidence, Stream, fresh_seeds, is_held_up};
 use crate::turn::User;
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 const MESSAGES: [&str; 3] = [
     "inbound-message",

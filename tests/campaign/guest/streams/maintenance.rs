@@ -8,10 +8,10 @@ use testkit::mport::register::{BASE_ID, COMPONENT_TAG, IDENTITY};
 use testkit::sim::peek;
 
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port, SWITCH_IDENTITY};
 use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::{Fate, Verdict};
+use testkit::random::Random;
 
 #[derive(Debug)]
 enum Access {

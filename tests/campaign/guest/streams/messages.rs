@@ -9,10 +9,10 @@ use super::outbox::{Answer, Outbox};
 use crate::card::crc32;
 use crate::ledger::{Batch, Content, Item, Key, Lane, Receiver};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port, Rig};
 use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::{Fate, Verdict};
+use testkit::random::Random;
 
 const KINDS: [&str; 3] = ["message", "plain-message", "rings-message"];
 

@@ -6,11 +6,11 @@
 use super::inbox::Inbox;
 use crate::ledger::{Arrivals, Key};
 use crate::plan::Plan;
-use crate::random::Random;
 use crate::rig::{Port, Rig};
 use crate::stream::{Evidence, Stream};
 use crate::turn::User;
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 /// A mark comes with the next message, which may be in a later round than its cause.
 #[derive(Clone, Copy, PartialEq)]

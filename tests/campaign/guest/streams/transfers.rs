@@ -7,10 +7,10 @@ use testkit::{Mport, errno, pattern, stat};
 
 use crate::card::{AREA, READ_AREA, WRITE_AREA, crc32};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{Card, Port};
 use crate::stream::{Evidence, Stream, fresh_seeds};
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 /// Six of the longest fit in an area.
 const LONGEST: usize = 10_000;

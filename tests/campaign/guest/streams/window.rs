@@ -8,10 +8,10 @@ use testkit::sim::{count, field};
 
 use crate::card::{crc32, hex};
 use crate::plan::{Path, Plan};
-use crate::random::Random;
 use crate::rig::{MEMORY, Port, Rig};
 use crate::stream::{Errand, Evidence, Stream, fresh_seeds};
 use crate::verdict::Verdict;
+use testkit::random::Random;
 
 /// Each visit of a round has a slot of its own.
 const SLOT: usize = 1024;

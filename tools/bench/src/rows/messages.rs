@@ -50,7 +50,11 @@ pub const RUNS: &[Run] = &[
         rows: &[
             Row::new("user-stream-send-64", "instructions", TimesMainline(0.25)),
             Row::new("user-stream-send-4096", "instructions", TimesMainline(0.25)),
-            Row::new("user-stream-receive-4096", "instructions", TimesMainline(0.25)),
+            Row::new(
+                "user-stream-receive-4096",
+                "instructions",
+                TimesMainline(0.25),
+            ),
             Row::new("user-round-trip", "instructions", TimesMainline(1.0)),
             Row::new("user-round-trip-interrupt", "instructions", Reported),
             Row::new("user-round-trip-plain", "instructions", Reported),

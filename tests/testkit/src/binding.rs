@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::{fs, sync::LazyLock};
 
-use testkit::system::{DRIVER, list};
+use crate::system::{DRIVER, list};
 
 /// The controller's name on the platform bus. The first use must find it bound.
 static CONTROLLER: LazyLock<PathBuf> = LazyLock::new(|| {
