@@ -76,7 +76,7 @@ impl Outbox {
         let (this, mailbox) = (self.clone(), request.mailbox as u8);
         let alarm = Alarm::new(&self.timer, program, move || this.alarm_rang())?;
         let user = match program {
-            Some(program) => User::Program(Submissions::new(program, unit.traits())),
+            Some(program) => User::Program(Submissions::new(program, unit.traits())?),
             None => User::Client(Slots::new(link.index, mailbox, request.entries)?),
         };
         let transmitter = unit.open_transmitter(request)?;

@@ -39,7 +39,7 @@ use crate::{
 };
 
 /// The most sends that are taken with interrupts off, by a chip that needs no copy and by any other.
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 const COPIED_BATCH: usize = 4;
 /// How soon the alarm goes on with those that are left.
 const RESUME: Delta = Delta::from_micros(20);
@@ -47,6 +47,8 @@ const RESUME: Delta = Delta::from_micros(20);
 pub(super) struct Submissions {
     sends: Consumer<Submission>,
     completions: Producer<Completion>,
+    /// Room for a batch on its way to the transmitter.
+    run: KVec<Outgoing>,
     frames: Arc<Frames>,
     wakeup: Arc<Wakeup>,
     traits: MessageTraits,
@@ -67,6 +69,20 @@ pub(super) enum Taken {
     Batch,
 }
 
+/// Makes a message of `length` bytes up to a size that can be sent, and returns that.
+#[inline(never)]
+fn pad(frames: &Frames, traits: MessageTraits, buffer: u16, length: u16) -> Result<u16> {
+    if !(1..=MESSAGE_MAX).contains(&length.into()) {
+        return Err(EINVAL);
+    }
+    let size = traits.padded(length);
+    if size > length {
+        let (pages, offset) = frames.get(buffer)?;
+        pages.clear(offset + usize::from(length), (size - length).into())?;
+    }
+    Ok(size)
+}
+
 #[cold]
 fn failure(buffer: u16, reason: Reason, is_retired: bool) -> Completion {
     Completion {
@@ -78,8 +94,14 @@ fn failure(buffer: u16, reason: Reason, is_retired: bool) -> Completion {
 }
 
 impl Submissions {
-    pub(super) fn new(program: &Program<'_>, traits: MessageTraits) -> Self {
-        Self {
+    pub(super) fn new(program: &Program<'_>, traits: MessageTraits) -> Result<Self> {
+        let batch = if traits.is_direct {
+            BATCH
+        } else {
+            COPIED_BATCH
+        };
+        Ok(Self {
+            run: KVec::from_elem(Outgoing::default(), batch, GFP_KERNEL_ACCOUNT)?,
             sends: program.rings.consumer(),
             completions: program.rings.producer(),
             frames: program.frames.clone(),
@@ -89,7 +111,7 @@ impl Submissions {
             started: 0,
             in_flight: 0,
             quota: None,
-        }
+        })
     }
 
     fn publish(&self) {
@@ -147,11 +169,7 @@ impl Submissions {
             return Taken::All;
         }
 
-        let most = if self.traits.is_direct {
-            BATCH
-        } else {
-            COPIED_BATCH
-        };
+        let most = self.run.len();
         let mut left = waiting.min(most);
         while left != 0 {
             let started = match is_up {
@@ -185,13 +203,9 @@ impl Submissions {
             return Err(Reason::Invalid);
         }
 
-        let mut run = [Outgoing::default(); BATCH];
-        let length = self.accept(
-            destination,
-            &mut flights.frames,
-            &mut run[..most.min(BATCH)],
-        );
-        let run = run
+        let length = self.accept(destination, &mut flights.frames, most);
+        let run = self
+            .run
             .get(..length)
             .filter(|run| !run.is_empty())
             .ok_or(Reason::Invalid)?;
@@ -212,14 +226,14 @@ impl Submissions {
         queued.map(|_| count).map_err(|_| Reason::Hardware)
     }
 
-    /// Fills the start of `run` with the next good sends to `destination`, and returns how many.
+    /// Fills the start of the run with up to `most` good sends to `destination`, and returns how many.
     #[inline(never)]
-    fn accept(&self, destination: u16, frames: &mut [Frame], run: &mut [Outgoing]) -> usize {
-        let Ok(entry) = self.sends.entries() else {
+    fn accept(&mut self, destination: u16, frames: &mut [Frame], most: usize) -> usize {
+        let (Ok(entry), Some(run)) = (self.sends.entries(), self.run.get_mut(..most)) else {
             return 0;
         };
         // That of the last one. The next is likely to have it too, and then needs no padding.
-        let mut size = MESSAGE_MAX as u16;
+        let (mut size, mut number) = (MESSAGE_MAX as u16, self.started);
         for (older, place) in run.iter_mut().enumerate() {
             let send = entry(older);
             let is_good = |it: &&mut Frame| {
@@ -229,12 +243,11 @@ impl Submissions {
                 return older;
             };
             if send.length != size {
-                let Ok(padded) = self.pad(send.buffer, send.length) else {
+                let Ok(padded) = pad(&self.frames, self.traits, send.buffer, send.length) else {
                     return older;
                 };
                 size = padded;
             }
-            let number = self.started.wrapping_add(older as u32);
             *frame = Frame {
                 destination,
                 state: State::InFlight,
@@ -244,22 +257,9 @@ impl Submissions {
                 frame: send.buffer,
                 size,
             };
+            number = number.wrapping_add(1);
         }
         run.len()
-    }
-
-    /// Makes a message of `length` bytes up to a size that can be sent, and returns that.
-    #[inline(never)]
-    fn pad(&self, buffer: u16, length: u16) -> Result<u16> {
-        if !(1..=MESSAGE_MAX).contains(&length.into()) {
-            return Err(EINVAL);
-        }
-        let size = self.traits.padded(length);
-        if size > length {
-            let (pages, offset) = self.frames.get(buffer)?;
-            pages.clear(offset + usize::from(length), (size - length).into())?;
-        }
-        Ok(size)
     }
 
     /// Fails the oldest send, which has not been started.

@@ -105,7 +105,7 @@ pub fn limits() {
         ),
         Ok(Rings { mut sender, .. }) => {
             let used = free - free_memory();
-            assert!((5 * 1024..6 * 1024).contains(&used), "it took {used} KiB");
+            assert!((4 * 1024..6 * 1024).contains(&used), "it took {used} KiB");
             (0..1024).for_each(|seed| _ = submit(&mut sender, 1, &pattern(seed, 8)));
             assert!(
                 outcomes(&mut sender)

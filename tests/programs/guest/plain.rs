@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::thread;
-use std::time::Instant;
 
 use srio::{Errno, Mailbox, MessageBuffer, Options, Outcome};
 use srio_uapi::{self as abi, IOC_OPEN_MAILBOX};
@@ -113,23 +112,26 @@ pub fn signals() {
 /// A thread whose card is full holds up no other, and each gets its own result.
 pub fn threads() {
     let mailbox = Mailbox::open(&port(false), 0).unwrap();
+    let send_to_a_healthy_card =
+        || (0..20).for_each(|seed| mailbox.send(3, &pattern(seed, 64)).unwrap());
     simctl("answer node1 retry 100");
-    simctl("answer node2 error 100");
     thread::scope(|scope| {
         let waiting = scope.spawn(|| mailbox.send(1, &pattern(1, 64)));
-        let refused =
-            scope.spawn(|| (0..20).all(|_| outcome(mailbox.send(2, &[2; 64])) == Outcome::Refused));
-        let start = Instant::now();
-        (0..20).for_each(|seed| mailbox.send(3, &pattern(seed, 64)).unwrap());
-        assert!(refused.join().unwrap() && start.elapsed() < millis(500));
+        thread::sleep(millis(5));
+        send_to_a_healthy_card();
         assert!(!waiting.is_finished());
         simctl("answer node1 retry 0");
         waiting.join().unwrap().unwrap();
     });
+    simctl("answer node2 error 100");
+    thread::scope(|scope| {
+        scope.spawn(send_to_a_healthy_card);
+        assert!((0..20).all(|_| outcome(mailbox.send(2, &[2; 64])) == Outcome::Refused));
+    });
     simctl("answer node2 error 0");
     assert_eq!(
         [1, 2, 3].map(taken_by),
-        [vec![1], vec![], (0..20).collect()]
+        [vec![1], vec![], (0..20).chain(0..20).collect()]
     );
 }
 

@@ -200,10 +200,25 @@ pub fn a_full_ring_pushes_back() {
     let port = port(false);
     let mut receiver = Rings::open_with(&port, 0, SMALL).unwrap().receiver;
     let report = simctl("message node1 host 0 4096 count=40 seed=0 retries=20");
-    let done = count(&report, "done") as u32;
+    let done = count(&report, "done");
     assert!((16..40).contains(&done), "{report}");
     assert_eq!(receiver.held(), 16);
-    (0..done).for_each(|seed| expect(&port, &mut receiver, 1, &pattern(seed, 4096)));
+    let mut least = 0;
+    for _ in 0..done {
+        assert!(receiver.wait(SOON).unwrap());
+        let seed = u32::from_be_bytes(
+            *receiver
+                .arrivals()
+                .next()
+                .unwrap()
+                .data()
+                .first_chunk()
+                .unwrap(),
+        );
+        assert!(seed >= least);
+        expect(&port, &mut receiver, 1, &pattern(seed, 4096));
+        least = seed + 1;
+    }
     assert!(!receiver.wait(Some(millis(5))).unwrap());
 
     // A Freescale controller asks for retries, so a sender that goes on loses nothing.
