@@ -53,7 +53,7 @@ const RECORD: usize = size_of::<abi::Event>();
 /// Bounds the time that one `read` spends in the kernel.
 const MOST_PER_READ: usize = 1024 * RECORD;
 
-/// The device node. Once it is closed or dropped, files that are still open fail with `ENODEV`.
+/// The device node. Once it is dropped, files that are still open fail with `ENODEV`.
 pub(crate) struct Node {
     log: Arc<EventLog>,
     tenancy: Arc<Tenancy>,
@@ -87,13 +87,13 @@ impl Node {
 
     /// Takes the hardware back from every file. May sleep.
     pub(crate) fn close(&self) {
-        self.log.close();
         self.tenancy.end();
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
+        self.log.close();
         self.close();
     }
 }

@@ -24,7 +24,7 @@ macro_rules! suite {
             fn rings_lose_nothing_and_reach_nothing_else() {
                 let checks = "rings::bad_entries rings::mappings rings::a_full_ring_pushes_back \
                     rings::needs_no_call rings::polling rings::held_buffers_outlast_a_restart \
-                    rings::each_send_has_its_result";
+                    rings::each_send_has_its_result rings::a_hung_unit_retires_its_buffer";
                 programs($fabric, checks).pass();
             }
 

@@ -6,10 +6,12 @@ use std::cell::RefCell;
 use std::thread::sleep;
 use std::time::Duration;
 
+use srio::{Port, Rings};
 use testkit::mport::ENDPOINT;
 use testkit::mport::register::COMPONENT_TAG;
+use testkit::system::first_port_id;
 use testkit::transfer::Method;
-use testkit::{Client, Mport, pattern, scan, simctl};
+use testkit::{Client, Mport, PATIENCE, pattern, scan, simctl};
 
 /// Where node3 holds the pattern that is read.
 const SOURCE: u64 = 0x1_0000;
@@ -22,20 +24,24 @@ pub struct Load {
     buffer: RefCell<Vec<u8>>,
     /// Any register may lie, so a read's result means nothing.
     pub is_misled: bool,
-    pub clients: [Client; 2],
+    pub client: Client,
+    /// A program has the other mailbox.
+    rings: RefCell<Rings>,
 }
 
 impl Load {
     pub fn start() -> Self {
         scan();
-        let clients = [0, 1].map(Client::on_mailbox);
-        clients[0].listen_for_doorbells(0, 0xffff).unwrap();
+        let client = Client::on_mailbox(0);
+        let port = Port::open(first_port_id()).unwrap();
+        client.listen_for_doorbells(0, 0xffff).unwrap();
         simctl(&format!("fill node3 {SOURCE} {LENGTH} seed=1"));
         let load = Self {
             port: Mport::open(),
             buffer: RefCell::new(vec![POISON; LENGTH]),
             is_misled: false,
-            clients,
+            client,
+            rings: RefCell::new(Rings::open(&port, 1).unwrap()),
         };
         load.run(10);
         load
@@ -45,9 +51,11 @@ impl Load {
     pub fn run(&self, rounds: u32) {
         for round in 0..rounds {
             simctl("after 100000 port-writes 2 50000 tag=0xdead");
-            for (client, id) in self.clients.iter().zip(1..) {
-                let _ = client.flood(id, &pattern(round, 8 << (round % 10)), 4);
-                let _ = client.ring(id, 0, 2);
+            let length = 8 << (round % 10);
+            let _ = self.client.flood(1, &pattern(round, length), 4);
+            self.submit(length, 4);
+            for id in 1..=2 {
+                let _ = self.client.ring(id, 0, 2);
             }
             let _ = self.port.read(3, ENDPOINT, COMPONENT_TAG);
             let _ = self.port.write(3, ENDPOINT, COMPONENT_TAG, round);
@@ -72,19 +80,39 @@ impl Load {
         }
     }
 
-    fn take_echoes(&self) {
-        for client in &self.clients {
-            let echoes = std::iter::from_fn(|| client.receive(Duration::ZERO).ok());
-            echoes.take(64).for_each(drop);
+    fn submit(&self, length: usize, count: usize) {
+        let sender = &mut self.rings.borrow_mut().sender;
+        sender.completions().for_each(drop);
+        for _ in 0..count {
+            sender
+                .buffer()
+                .into_iter()
+                .for_each(|it| it.submit(2, length));
         }
+        sender.kick().unwrap();
     }
 
-    /// Checks that every slot completed once, and closes the mailboxes.
-    pub fn finish(self) {
-        for client in &self.clients {
-            client.flush().expect("a slot never completed");
-            let status = client.status();
-            assert_eq!(status.completed, status.sent);
+    fn take_echoes(&self) {
+        let echoes = std::iter::from_fn(|| self.client.receive(Duration::ZERO).ok());
+        echoes.take(64).for_each(drop);
+        // It keeps the last, as a program may.
+        let receiver = &mut self.rings.borrow_mut().receiver;
+        assert!(receiver.held() <= receiver.buffers());
+        receiver.release(receiver.held().saturating_sub(1));
+    }
+
+    /// Checks that every send completed once, and closes the mailboxes.
+    pub fn finish(mut self) {
+        self.client.flush().expect("a slot never completed");
+        let status = self.client.status();
+        assert_eq!(status.completed, status.sent);
+        let sender = &mut self.rings.get_mut().sender;
+        while sender.in_flight() != 0 {
+            assert!(
+                sender.wait(Some(PATIENCE)).unwrap(),
+                "a send never completed"
+            );
+            sender.completions().for_each(drop);
         }
         // Longer than the driver's timers, so that no node is left with an echo to send.
         for _ in 0..30 {

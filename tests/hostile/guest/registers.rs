@@ -26,7 +26,7 @@ fn power_cycle() {
 pub fn dead() {
     let arrivals = || ["doorbells_received", "messages_received"].map(statistic);
     let load = Load::start();
-    load.clients[0].flood(1, &[0; 4096], 32).unwrap();
+    load.client.flood(1, &[0; 4096], 32).unwrap();
     simctl("hardware dead");
     load.run(10);
     wait_for_link("down");
@@ -82,6 +82,7 @@ pub fn wild_pointers() {
     let pointers = [
         (0x1_300c, "outbound message unit: impossible"),
         (0x1_3074, "inbound message unit: impossible"),
+        (0x1_3174, "inbound message unit: impossible"),
         (0x1_3474, "inbound doorbell unit: impossible"),
         (0x8c, "DMA channel: is outside its chain"),
     ];

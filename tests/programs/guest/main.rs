@@ -31,6 +31,7 @@ testkit::checks!(
     plain::signals,
     plain::threads,
     rings::a_full_ring_pushes_back,
+    rings::a_hung_unit_retires_its_buffer,
     rings::bad_entries,
     rings::each_send_has_its_result,
     rings::held_buffers_outlast_a_restart,

@@ -341,3 +341,29 @@ pub fn held_buffers_outlast_a_restart() {
         (20..60).for_each(|seed| expect(&port, &mut receiver, 1, &pattern(seed, 64)));
     }
 }
+
+/// A message that is begun with the time-out off keeps its unit for ever, and so this comes last.
+pub fn a_hung_unit_retires_its_buffer() {
+    const RESPONSE_TIMEOUT: u32 = 0x124;
+    let port = port(false);
+    if !port.capabilities().has_direct_buffers() {
+        return;
+    }
+    let mut sender = Rings::open_with(&port, 0, SMALL).unwrap().sender;
+    simctl("delay node1 900 count=1");
+    simctl("mute node1 on after=1");
+    let [_, second] = [1, 2].map(|seed| submit(&mut sender, 1, &pattern(seed, 64)));
+    sender.kick().unwrap();
+    simctl(&format!("poke host {RESPONSE_TIMEOUT} 0"));
+    assert_eq!(outcomes(&mut sender)[1], (second, Outcome::Unknown));
+
+    assert!(sender.buffer_at(second).is_none());
+    (0..15).for_each(|seed| _ = submit(&mut sender, 3, &pattern(seed, 64)));
+    assert!(sender.buffer().is_none());
+    assert!(
+        outcomes(&mut sender)
+            .iter()
+            .all(|it| it.1 == Outcome::Delivered)
+    );
+    assert_eq!(taken_by(3), Vec::from_iter(0..15));
+}
