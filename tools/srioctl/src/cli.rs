@@ -19,6 +19,8 @@ Examples:
   srioctl arm && srioctl selftest         Enable switch reports, and prove them
   srioctl events --follow --class port    Follow the switches' port errors
   srioctl watch --heal                    Keep the cards in service
+  srioctl ping dsp --count 100            Does it answer, and how fast?
+  srioctl send dsp 0 frames.bin           Send a file to its mailbox 0
   srioctl dma write 2 0x800000 dsp.bin --verify --doorbell 1
 
 Exit status:
@@ -88,6 +90,16 @@ enum Command {
     Write(register::Write),
     /// Send a doorbell
     Doorbell(doorbell::Doorbell),
+    /// Print a line for each doorbell that arrives
+    Listen(listen::Listen),
+    /// Send a file as messages
+    Send(send::Send),
+    /// Write the messages that arrive to standard output
+    Receive(receive::Receive),
+    /// Time a device's answers; succeed only if all came
+    Ping(ping::Ping),
+    /// Measure bandwidth, message rate and latency
+    Perf(perf::Perf),
     /// Copy between a file and a device's memory
     #[command(subcommand)]
     Dma(dma::Dma),
@@ -140,6 +152,11 @@ impl Cli {
             Command::Read(command) => command.run(context),
             Command::Write(command) => command.run(context),
             Command::Doorbell(command) => command.run(context),
+            Command::Listen(command) => command.run(context),
+            Command::Send(command) => command.run(context),
+            Command::Receive(command) => command.run(context),
+            Command::Ping(command) => command.run(context),
+            Command::Perf(command) => command.run(context),
             Command::Dma(command) => command.run(context),
             Command::Window(command) => command.run(context),
             Command::Atomic(command) => command.run(context),

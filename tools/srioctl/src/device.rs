@@ -2,6 +2,7 @@
 
 //! The kernel's interfaces to one local port.
 
+pub mod client;
 mod ioctl;
 pub mod log;
 pub mod memory;
@@ -117,10 +118,23 @@ fn readable(file: &File, timeout: Duration) -> Result<bool> {
     }
 }
 
+fn check_id(id: u16, last: u16) -> Result<()> {
+    if id > last {
+        return Err(usage(format!(
+            "id {id} is too large: this fabric has 8-bit ids"
+        )));
+    }
+    Ok(())
+}
+
+fn removed() -> anyhow::Error {
+    unavailable("the port was removed; load the driver again")
+}
+
 /// Says what the driver means by `error` from a request, and what to do next.
 fn explain(error: io::Error) -> anyhow::Error {
     let meaning = match Errno::from_io_error(&error) {
-        Some(Errno::NODEV) => return unavailable("the port was removed; load the driver again"),
+        Some(Errno::NODEV) => return removed(),
         Some(Errno::TIMEDOUT) => "no answer; check the id and the path with `srioctl fabric`",
         Some(Errno::IO) => "the request failed; `srioctl events --kind error` may show why",
         Some(Errno::NOLINK | Errno::NETDOWN) => "the link is not in service; see `srioctl status`",

@@ -47,10 +47,24 @@ pub fn warn(message: impl fmt::Display) {
     let _ = writeln!(io::stderr(), "srioctl: {message:#}");
 }
 
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
+}
+
+/// How a command ends that has both run and been judged. A closed pipe must not hide the verdict.
+pub fn conclude(run: anyhow::Result<()>, verdict: anyhow::Result<()>) -> anyhow::Result<()> {
+    match run {
+        Err(error) if !is_closed_pipe(&error) => {
+            verdict.unwrap_or_else(warn);
+            Err(error)
+        }
+        run => verdict.and(run),
+    }
+}
+
 /// Prints `error` and returns its exit code. A closed pipe is the reader's choice, not an error.
 pub fn report(error: &anyhow::Error) -> ExitCode {
-    let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
-    if cause == Some(io::ErrorKind::BrokenPipe) {
+    if is_closed_pipe(error) {
         return ExitCode::SUCCESS;
     }
     warn(error);

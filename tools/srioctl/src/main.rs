@@ -10,6 +10,7 @@ mod device;
 mod fabric;
 mod failure;
 mod files;
+mod latency;
 mod number;
 mod output;
 mod progress;
@@ -17,6 +18,7 @@ mod rack;
 mod remember;
 mod saving;
 mod stop;
+mod wait;
 mod watch;
 
 use clap::Parser;

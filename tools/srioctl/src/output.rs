@@ -68,6 +68,10 @@ impl Output {
         }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Has [`Self::event`] and [`Self::finding`] also append to the log at `path`, if there is one.
     pub fn save_to(&mut self, path: Option<&Path>, port: u8, on_error: OnError) -> Result<()> {
         self.saving = path

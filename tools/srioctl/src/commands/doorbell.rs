@@ -2,21 +2,15 @@
 
 //! `doorbell`.
 
-use super::{Context, recipient::Recipient};
-use crate::{
-    device::{
-        Access,
-        mport::{DoorbellListener, Mport},
-    },
-    number,
-    stop::Stop,
+use super::{
+    Context,
+    echo::{self, DoorbellEcho},
+    recipient::Recipient,
 };
-use anyhow::{Result, bail};
+use crate::{device::client::Client, number, stop::Stop};
+use anyhow::Result;
 use serde::Serialize;
-use std::{
-    fmt,
-    time::{Duration, Instant},
-};
+use std::{fmt, time::Duration};
 
 #[derive(clap::Args)]
 pub struct Doorbell {
@@ -51,37 +45,22 @@ impl fmt::Display for Echo {
 }
 
 impl Doorbell {
-    /// Other cards may ring the same value meanwhile.
-    fn await_echo(&self, listener: &mut DoorbellListener, id: u16, stop: &Stop) -> Result<()> {
-        let (timeout, rung) = (self.timeout, Instant::now());
-        loop {
-            let left = Duration::from_millis(timeout.into()).saturating_sub(rung.elapsed());
-            let sender = listener.wait(left)?;
-            stop.check()?;
-            if sender == Some(id) {
-                return Ok(());
-            }
-            if left.is_zero() {
-                bail!("id {id} took the doorbell, but sent none back within {timeout} ms");
-            }
-        }
-    }
-
     pub fn run(self, context: &mut Context) -> Result<()> {
         let info = self.info;
         let port = context.port()?;
-        let mport = Mport::open(port, Access::Write)?;
-        let id = self.device.id(port)?;
-        mport.check_id(id)?;
+        let client = Client::open(port)?;
+        let id = client.check_id(self.device.id(port)?)?;
         let stop = Stop::catch_signals()?;
-        let mut listener = self.echo.then(|| mport.listen(id, info)).transpose()?;
-        for _ in 0..self.count {
-            stop.check()?;
-            mport.send_doorbell(id, info)?;
-            if let Some(listener) = &mut listener {
-                self.await_echo(listener, id, &stop)?;
-                context.output.report(&Echo { id, info })?;
-            }
+        let mut turns = (0..self.count).map(|_| stop.check());
+        if !self.echo {
+            let doorbells = client.ringer()?;
+            return turns.try_for_each(|turn| turn.and_then(|()| echo::ring(&doorbells, id, info)));
+        }
+        let mut echo = DoorbellEcho::open(&client, id, info, true)?;
+        for turn in turns {
+            turn?;
+            echo.exchange(Duration::from_millis(self.timeout.into()), &stop)?;
+            context.output.report(&Echo { id, info })?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 #![expect(unsafe_code)]
 
-use rustix::ioctl::{IntegerSetter, Opcode, Updater};
+use rustix::ioctl::{Opcode, Updater};
 use srio_uapi::{self as abi, mport::*};
 use std::{fs::File, io};
 
@@ -119,25 +119,6 @@ pub fn write(mport: &File, target: Target, offset: u32, words: &[u32]) -> io::Re
                 call::<{ MPORT_MAINT_WRITE_REMOTE as Opcode }, _>(mport, request)
             }
         }
-    }
-}
-
-/// Starts or stops the delivery to this file of doorbells that carry `info`, from `id`.
-pub fn receive_doorbell(mport: &File, id: u16, info: u16, enable: bool) -> io::Result<()> {
-    let filter = &mut DoorbellFilter {
-        rioid: id,
-        low: info,
-        high: info,
-        pad0: 0,
-    };
-    // SAFETY: A filter holds no address, and the event mask is passed by value.
-    unsafe {
-        if !enable {
-            return call::<{ DISABLE_DOORBELL_RANGE as Opcode }, _>(mport, filter);
-        }
-        let mask = IntegerSetter::<{ SET_EVENT_MASK as Opcode }>::new_usize(DOORBELL as usize);
-        rustix::ioctl::ioctl(mport, mask)?;
-        call::<{ ENABLE_DOORBELL_RANGE as Opcode }, _>(mport, filter)
     }
 }
 

@@ -13,7 +13,7 @@ use std::{
     cell::Cell,
     fmt,
     fs::{File, TryLockError},
-    io::{Read, Write},
+    io::Write,
     thread,
     time::{Duration, Instant},
 };
@@ -205,15 +205,6 @@ impl Mport {
             .map_err(explain)
             .with_context(|| format!("sending doorbell {info:#06x} to id {id}"))
     }
-
-    /// The kernel drops other senders' doorbells, which would overflow its queue of a few.
-    pub fn listen(&self, id: u16, info: u16) -> Result<DoorbellListener<'_>> {
-        ioctl::receive_doorbell(&self.file, id, info, true).with_context(|| {
-            format!("cannot listen for doorbell {info:#06x}; another client may hold that value")
-        })?;
-        let file = &self.file;
-        Ok(DoorbellListener { file, id, info })
-    }
 }
 
 /// The sole right, among the `srioctl`s of this host, to borrow routes and tags. A signal to stop
@@ -227,31 +218,5 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let _ = self.file.unlock();
         let _ = self.signals.thread_set_mask();
-    }
-}
-
-/// A claim on one doorbell value. Closing the file would not release it, so dropping this does.
-pub struct DoorbellListener<'a> {
-    file: &'a File,
-    id: u16,
-    info: u16,
-}
-
-impl DoorbellListener<'_> {
-    /// Returns the sender's id, or nothing after `timeout` or a signal.
-    pub fn wait(&mut self, timeout: Duration) -> Result<Option<u16>> {
-        if !super::readable(self.file, timeout)? {
-            return Ok(None);
-        }
-        // One at a time: asking for more events than are queued spins in the kernel.
-        let mut event = Event::default();
-        self.file.read_exact(event.as_mut_bytes())?;
-        Ok(event.doorbell().map(|doorbell| doorbell.rioid))
-    }
-}
-
-impl Drop for DoorbellListener<'_> {
-    fn drop(&mut self) {
-        let _ = ioctl::receive_doorbell(self.file, self.id, self.info, false);
     }
 }

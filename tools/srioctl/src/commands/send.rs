@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `send`.
+//!
+//! One message is under way at a time. Of several, one could fail and the next arrive, which would
+//! leave a hole in the receiver's file.
+
+use super::{Context, recipient::Recipient};
+use crate::{
+    device::client::{Client, explain},
+    failure::{conclude, usage, warn},
+    latency::{nanoseconds, per_second},
+    number,
+    output::standard,
+    stop::Stop,
+    wait,
+};
+use anyhow::{Result, bail};
+use serde::Serialize;
+use srio::{Errno, Mailbox, Options, SendError};
+use std::{
+    fmt,
+    fs::File,
+    io::{self, BufReader, ErrorKind, Read},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+/// The pause before another try doubles from the first to the second.
+const PAUSES: [Duration; 2] = [Duration::from_micros(100), Duration::from_millis(20)];
+
+/// A longer wait for the receiver is mentioned.
+const QUIET: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Send {
+    /// The device's id or name
+    #[arg(value_parser = Recipient::parse)]
+    device: Recipient,
+    /// The mailbox
+    #[arg(value_parser = number::parse::<u32>)]
+    mailbox: u32,
+    /// The file or pipe; - is standard input
+    file: PathBuf,
+    /// The length of each message but the last; one that the controller does not pad
+    #[arg(long, value_name = "BYTES", default_value = "4096")]
+    #[arg(value_parser = number::within::<8, 4096>)]
+    size: u32,
+    /// How long to keep offering a message that the device does not take, in milliseconds
+    #[arg(long, value_name = "MS", default_value = "10000", value_parser = number::parse::<u32>)]
+    timeout: u32,
+}
+
+#[derive(Default, Serialize)]
+struct Sent {
+    id: u16,
+    mailbox: u32,
+    /// Of the file, and delivered.
+    bytes: u64,
+    messages: u64,
+    padding: usize,
+    complete: bool,
+    next_may_have_arrived: bool,
+    elapsed_ns: u64,
+    bytes_per_second: u64,
+}
+
+impl fmt::Display for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let milliseconds = self.elapsed_ns as f64 / 1e6;
+        let rate = self.bytes_per_second as f64 / 1e6;
+        write!(
+            f,
+            "{} in {milliseconds:.3} ms, {rate:.1} MB/s",
+            self.amount()
+        )?;
+        match self.padding {
+            0 => Ok(()),
+            zeroes => write!(f, "; the last was padded with {zeroes} zero bytes"),
+        }
+    }
+}
+
+impl Sent {
+    fn amount(&self) -> String {
+        let plural = if self.messages == 1 { "" } else { "s" };
+        format!("{} bytes in {} message{plural}", self.bytes, self.messages)
+    }
+
+    /// Tells where the receiver's copy ends.
+    fn shortfall(&self) -> String {
+        let next = match self.next_may_have_arrived {
+            true => "the next message may have arrived",
+            false => "no more has arrived",
+        };
+        format!("id {} has {}, and {next}", self.id, self.amount())
+    }
+}
+
+/// A file whose reads end when a stop is requested.
+struct Input<'a>(File, &'a Stop);
+
+impl Read for Input<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(file, stop) = self;
+        loop {
+            wait::for_input(&*file, stop).map_err(io::Error::other)?;
+            // Ctrl-C also ends whatever feeds a pipe, which must not pass for the file's end.
+            stop.check().map_err(io::Error::other)?;
+            match file.read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+    }
+}
+
+/// Whether another try is safe, and could succeed. A full C645x answers with an error.
+fn may_pass(failure: &SendError) -> bool {
+    use Errno as E;
+    matches!(
+        failure.errno(),
+        E::NOBUFS | E::CONNREFUSED | E::NOLINK | E::HOSTDOWN | E::INTR
+    )
+}
+
+struct Stream<'a> {
+    mailbox: Mailbox,
+    timeout: Duration,
+    stop: &'a Stop,
+    sent: Sent,
+    has_warned: bool,
+}
+
+impl Stream<'_> {
+    fn deliver(&mut self, message: &[u8]) -> Result<()> {
+        let (id, first_try) = (self.sent.id, Instant::now());
+        let [mut pause, longest_pause] = PAUSES;
+        self.stop.check()?;
+        while let Err(failure) = self.mailbox.send(id, message) {
+            let waited = first_try.elapsed();
+            if !may_pass(&failure) {
+                self.sent.next_may_have_arrived = failure.may_have_arrived();
+                return Err(explain(failure));
+            }
+            if waited >= self.timeout {
+                bail!(
+                    "{}; gave up after {} ms",
+                    explain(failure),
+                    waited.as_millis()
+                );
+            }
+            if waited >= QUIET && !std::mem::replace(&mut self.has_warned, true) {
+                warn(format!("waiting for id {id}: {failure}"));
+            }
+            self.stop.sleep(pause)?;
+            pause = longest_pause.min(2 * pause);
+        }
+        self.sent.bytes += message.len() as u64;
+        self.sent.messages += 1;
+        Ok(())
+    }
+
+    fn deliver_all(&mut self, file: File, size: usize) -> Result<()> {
+        let mut input = BufReader::with_capacity(64 * 1024, Input(file, self.stop));
+        let mut message = Vec::with_capacity(size);
+        loop {
+            message.clear();
+            // A short read must not make a short message, whose padding would be amid the data.
+            let length = input.by_ref().take(size as u64).read_to_end(&mut message)?;
+            if length > 0 {
+                self.deliver(&message)?;
+            }
+            if length < size {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Send {
+    fn open_file(&self) -> io::Result<File> {
+        let file = match self.file.as_os_str() == "-" {
+            true => standard(io::stdin())?,
+            false => File::open(&self.file)?,
+        };
+        match file.metadata()?.is_dir() {
+            true => Err(Errno::ISDIR.into()),
+            false => Ok(file),
+        }
+    }
+
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let path = self.file.display();
+        let file = self.open_file();
+        let file = file.map_err(|error| usage(format!("cannot open {path}: {error}")))?;
+        let port = context.port()?;
+        let client = Client::open(port)?;
+        let id = client.check_id(self.device.id(port)?)?;
+        let size = self.size as usize;
+        let padded = |length| client.capabilities().padded_length(length).unwrap_or(0);
+        if padded(size) != size {
+            return Err(usage(format!(
+                "--size {size} would put zeroes amid the data: this controller pads it to {}",
+                padded(size)
+            )));
+        }
+        let options = Options {
+            send_buffers: 2,
+            ..Options::SEND
+        };
+        let mut stream = Stream {
+            mailbox: client.mailbox(Mailbox::open_with, self.mailbox, options)?,
+            timeout: Duration::from_millis(self.timeout.into()),
+            stop: &Stop::catch_signals()?,
+            sent: Sent {
+                id,
+                mailbox: self.mailbox,
+                ..Sent::default()
+            },
+            has_warned: false,
+        };
+
+        let started = Instant::now();
+        let result = stream.deliver_all(file, size);
+        let (elapsed, mut sent) = (started.elapsed(), stream.sent);
+        let last = (sent.bytes % size as u64) as usize;
+        sent.padding = padded(last) - last;
+        sent.complete = result.is_ok();
+        sent.elapsed_ns = nanoseconds(elapsed);
+        sent.bytes_per_second = per_second(sent.bytes, elapsed);
+        let printed = match sent.complete || context.output.is_json() {
+            true => context.output.report(&sent),
+            false => Ok(()),
+        };
+        conclude(
+            printed,
+            result.map_err(|error| error.context(sent.shortfall())),
+        )
+    }
+}

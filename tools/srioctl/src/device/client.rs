@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `/dev/srioN` through the `srio` crate, with the exit codes of its errors.
+
+use crate::failure::{unavailable, usage};
+use anyhow::{Context, Result, anyhow};
+use srio::{Doorbells, Errno, Options, Port};
+use std::ops::Deref;
+
+pub struct Client(Port);
+
+impl Deref for Client {
+    type Target = Port;
+
+    fn deref(&self) -> &Port {
+        &self.0
+    }
+}
+
+impl Client {
+    pub fn open(port: u8) -> Result<Self> {
+        let opened = Port::open(port).map(Self);
+        opened.map_err(|error| unavailable(format!("cannot open /dev/srio{port}: {error}")))
+    }
+
+    pub fn check_id(&self, id: u16) -> Result<u16> {
+        super::check_id(id, self.capabilities().last_id())?;
+        Ok(id)
+    }
+
+    /// `open` is that of a plain mailbox or of rings.
+    pub fn mailbox<T>(
+        &self,
+        open: fn(&Port, u32, Options) -> srio::Result<T>,
+        number: u32,
+        options: Options,
+    ) -> Result<T> {
+        let count = self.capabilities().mailboxes();
+        if count > 0 && number >= count {
+            return Err(usage(format!(
+                "there is no mailbox {number}: this controller has 0 to {}",
+                count - 1
+            )));
+        }
+        let opened = open(self, number, options).map_err(explain);
+        opened.with_context(|| format!("cannot open mailbox {number}"))
+    }
+
+    /// Doorbells that are only sent.
+    pub fn ringer(&self) -> Result<Doorbells> {
+        Doorbells::open_with(self, 0).map_err(explain)
+    }
+}
+
+pub fn explain(error: impl Into<srio::Error>) -> anyhow::Error {
+    let error = error.into();
+    match error.errno() {
+        Errno::NODEV => super::removed(),
+        Errno::INVAL => usage(error.to_string()),
+        Errno::NOLINK => anyhow!("{error}; see `srioctl status`"),
+        Errno::OPNOTSUPP => anyhow!("not supported: {error}"),
+        _ => error.into(),
+    }
+}
+
+/// Takes a wait that a signal has ended for one that has found nothing.
+pub fn waited(result: srio::Result<bool>) -> Result<bool> {
+    match result {
+        Err(error) if error.errno() == Errno::INTR => Ok(false),
+        result => result.map_err(explain),
+    }
+}
