@@ -4,8 +4,10 @@
 
 # says TEXT COMMAND...: COMMAND must fail, and say TEXT.
 says() {
-	fails "${@:2}" >output 2>&1
-	grep -q "$1" output || fail "no '$1' from $2: $(cat output)"
+	local text=$1
+	shift
+	fails "$@" >output 2>&1
+	grep -q "$text" output || fail "no '$text' from $1: $(cat output)"
 }
 
 # start COMMAND...: returns once it has opened its mailbox.
@@ -79,7 +81,8 @@ simctl answer node3 error 100
 # A full C645x refuses a message, where a Freescale part has the sender wait.
 [ "${fabric:?}" = c6455 ] && gap=1000000 || gap=0
 # More than the C example reads at once, and of an odd length.
-cat /data/*-* | dd of=image bs=1050001 count=1 iflag=fullblock 2>/dev/null || [ -s image ]
+cat /data/*-* >image
+truncate -s 1050001 image
 
 same "$(/data/readme)" hello
 same "$(taken node1)" "$(printf 'hello\0\0\0' | checksum)"
