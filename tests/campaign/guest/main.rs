@@ -78,9 +78,7 @@ fn stint(
             .sum()
     };
     let (requested, points) = (reset_requests(), rig.points.join(","));
-    if let Some(command) = variable("PLANT") {
-        simctl(command);
-    }
+    let mut plant = variable("PLANT");
 
     thread::scope(|scope| {
         let mut referee = Referee::new(&rig, &streams, Crew::hire(scope, &streams, &mut random));
@@ -91,6 +89,10 @@ fn stint(
                 "round {round} of seed {seed}, from {} ns, with POINTS={points}\n{plan}",
                 time.trim()
             );
+            referee.prepare(&plan);
+            if let Some(command) = plant.take() {
+                simctl(command);
+            }
             let plan = referee.play(plan, verdict);
             if verdict.objections.is_empty() && referee.is_harmful(&plan) {
                 CONTEXT.lock().unwrap().insert_str(0, "the traffic after ");

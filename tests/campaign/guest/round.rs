@@ -52,10 +52,13 @@ impl<'a, 'b> Referee<'a, 'b> {
         }
     }
 
-    pub fn play(&mut self, mut plan: Plan, verdict: &mut Verdict) -> Arc<Plan> {
+    pub fn prepare(&self, plan: &Plan) {
         for stream in self.streams {
-            stream.lock().unwrap().prepare(&plan);
+            stream.lock().unwrap().prepare(plan);
         }
+    }
+
+    pub fn play(&mut self, mut plan: Plan, verdict: &mut Verdict) -> Arc<Plan> {
         plan.origin = Instant::now() + PREPARATION;
         let plan = Arc::new(plan);
         self.crew.start(&plan);
