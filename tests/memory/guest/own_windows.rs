@@ -218,11 +218,11 @@ pub fn unbind() {
     let before = [1, 2].map(node::writes);
     for offset in [0, PAGE] {
         assert_eq!(
-            fate(fork(|| drop(streaming.write(offset, &[2; 8])))),
+            fate(fork(|| _ = streaming.write(offset, &[2; 8]))),
             SIGBUS
         );
         assert_eq!(
-            fate(fork(|| drop(streaming.read(offset, &mut [0])))),
+            fate(fork(|| _ = streaming.read(offset, &mut [0]))),
             SIGBUS
         );
     }

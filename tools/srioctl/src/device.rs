@@ -118,15 +118,6 @@ fn readable(file: &File, timeout: Duration) -> Result<bool> {
     }
 }
 
-fn check_id(id: u16, last: u16) -> Result<()> {
-    if id > last {
-        return Err(usage(format!(
-            "id {id} is too large: this fabric has 8-bit ids"
-        )));
-    }
-    Ok(())
-}
-
 fn removed() -> anyhow::Error {
     unavailable("the port was removed; load the driver again")
 }
