@@ -95,19 +95,6 @@ fn open(path: &str, access: Access, module: &str) -> Result<File> {
     })
 }
 
-pub fn open_port(port: u8) -> Result<srio::Port> {
-    srio::Port::open(port).map_err(|error| unavailable(format!("/dev/srio{port}: {error}")))
-}
-
-fn check_id(id: u16, last_id: u16) -> Result<()> {
-    if id > last_id {
-        return Err(usage(format!(
-            "id {id} is too large: this fabric has 8-bit ids"
-        )));
-    }
-    Ok(())
-}
-
 /// Waits for input. Returns false after `timeout` or a signal.
 fn readable(file: &File, timeout: Duration) -> Result<bool> {
     let timeout = Timespec::try_from(timeout)?;
@@ -116,6 +103,15 @@ fn readable(file: &File, timeout: Duration) -> Result<bool> {
         Err(Errno::INTR) => Ok(false),
         Err(errno) => Err(errno.into()),
     }
+}
+
+fn check_id(id: u16, last: u16) -> Result<()> {
+    if id > last {
+        return Err(usage(format!(
+            "id {id} is too large: this fabric has 8-bit ids"
+        )));
+    }
+    Ok(())
 }
 
 fn removed() -> anyhow::Error {

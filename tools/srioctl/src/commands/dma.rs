@@ -7,7 +7,9 @@ mod destination;
 use super::{Context, recipient::Recipient};
 use crate::{
     device::{
-        self, Access, memory,
+        Access,
+        client::Client,
+        memory,
         mport::{Buffer, Mport},
     },
     failure::usage,
@@ -296,7 +298,7 @@ impl DmaWrite {
                 false => mport.transfer(id, address, Buffer::WriteFrom(data)),
             })?;
         } else {
-            let port = device::open_port(port)?;
+            let port = Client::open(port)?;
             transfer.write_from(&file, |address, data| self.send(&port, id, address, data))?;
         }
         context.output.report(&transfer.finish(is_acknowledged)?)

@@ -6,13 +6,13 @@ mod bus_error;
 
 use super::{Context, recipient::Recipient};
 use crate::{
-    device::{self, memory},
+    device::{self, client::Client, memory},
     failure::{unavailable, usage},
     number,
 };
 use anyhow::{Result, bail};
 use serde::Serialize;
-use srio::{Port, Stores};
+use srio::Stores;
 use std::fmt;
 
 /// The smallest window, which can lie anywhere. One is opened for each page in turn.
@@ -99,7 +99,7 @@ struct Write {
 
 /// Consecutive values in a device's memory.
 struct Values {
-    port: Port,
+    port: Client,
     id: u16,
     start: u64,
     size: usize,
@@ -122,11 +122,11 @@ impl Values {
         }
         memory::check_range(place.address, (count * size) as u64)?;
         let number = context.port()?;
-        let (port, id) = (device::open_port(number)?, place.device.id(number)?);
+        let (port, id) = (Client::open(number)?, place.device.id(number)?);
         if !port.capabilities().has_windows() {
             return Err(unavailable(NO_WINDOWS));
         }
-        memory::check_id(&port, id)?;
+        port.check_id(id)?;
         bus_error::report_and_exit()?;
         Ok(Self {
             port,
@@ -270,7 +270,7 @@ impl fmt::Display for Offer {
 }
 
 fn describe(context: &mut Context) -> Result<()> {
-    let port = device::open_port(context.port()?)?;
+    let port = Client::open(context.port()?)?;
     let windows = port.capabilities().has_windows();
     let mut methods = vec![Method::Nwrite, Method::Swrite];
     methods.retain(|method| windows && method.stores().are_possible());

@@ -2,9 +2,10 @@
 
 //! The limits and the errors of transfers and windows.
 
+use super::client;
 use crate::failure::{unavailable, usage};
 use anyhow::Result;
-use srio::{Errno, Port};
+use srio::Errno;
 
 /// Both controllers have 34-bit addresses.
 const ADDRESS_SPACE: u64 = 1 << 34;
@@ -18,14 +19,10 @@ pub fn check_range(address: u64, length: u64) -> Result<()> {
     }
 }
 
-pub fn check_id(port: &Port, id: u16) -> Result<()> {
-    super::check_id(id, port.capabilities().last_id())
-}
-
 /// Tells what this host lacks from a failure of the fabric.
 pub fn explain(error: srio::Error) -> anyhow::Error {
     match error.errno() {
-        Errno::OPNOTSUPP | Errno::NODEV => unavailable(error.to_string()),
-        _ => error.into(),
+        Errno::OPNOTSUPP => unavailable(error.to_string()),
+        _ => client::explain(error),
     }
 }

@@ -2,7 +2,7 @@
 
 //! Turns the `SIGBUS` of a failed access to a window into an error message.
 
-#![allow(unsafe_code)]
+#![expect(unsafe_code)]
 
 use anyhow::Result;
 use nix::{
