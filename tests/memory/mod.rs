@@ -168,8 +168,11 @@ fn own(script: &str, more: &str) -> Test {
 fn programs_stream_by_transfers_and_windows() {
     own(
         include_str!("window.sh"),
-        "own_windows::stores own_windows::short_store own_windows::refusals \
-         own_windows::failed_load own_windows::unbind own_transfers::engine_never_stops",
+        &format!(
+            "own_windows::stores own_windows::short_store own_windows::refusals \
+             own_windows::failed_load own_windows::unbind {}",
+            amount("", "own_transfers::engine_never_stops")
+        ),
     )
     .pass();
 }

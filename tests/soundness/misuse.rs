@@ -68,7 +68,7 @@ pub fn providers(bound: &Device<Bound>, unbound: &Device, mport: Arc<Mport>) -> 
     #[cfg(provide_for_an_unbound_device)] // E0308
     let _ = Provider::new(unbound, mport.clone(), 1 << 34, || {});
     #[cfg(make_channels_without_a_provider)] // E0624
-    let _ = Channels::new(bound, || {});
+    let _ = Channels::new(mport.clone(), 0, || {});
     let provider = Provider::new(bound, mport, 1 << 34, || {})?;
     #[cfg(keep_a_provider_after_the_unbind)] // E0521
     forever(&provider);

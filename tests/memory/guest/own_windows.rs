@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use libc::{EBADF, EINVAL, ENODEV, ENOSPC, EOPNOTSUPP, MAP_PRIVATE, MAP_SHARED, SIGBUS};
 use srio::{Errno, Port, Stores, Window};
@@ -15,7 +15,7 @@ use testkit::system::{first_port_id, wait_for_link};
 use testkit::{Mport, errno, mapping, pattern, simctl, wait_for};
 
 use crate::common::{ADDRESS_LIMIT, MIB, PAGE, rebind_around};
-use crate::node;
+use crate::{node, own_transfers};
 
 fn window(at: Remote, size: usize, stores: Stores) -> Window {
     let port = Port::open(first_port_id()).unwrap();
@@ -121,11 +121,12 @@ pub fn stores() {
     assert_eq!(check(&streaming, AT, 0, 8), [0, 0, 1]);
 }
 
-/// Shows what the model's switch does, and so that the counts above would notice such a store.
+/// With the model's other answer, only a program's own short store becomes an NWRITE.
 pub fn short_store() {
     let streaming = window((1, 0), PAGE, Stores::Streaming);
     simctl("set host short_swrite_is_nwrite on");
     assert_eq!(check(&streaming, (1, 0), 0, 16), [0, 0, 2]);
+    own_transfers::methods();
     let before = node::writes(1);
     // SAFETY: The word is mapped and aligned.
     unsafe { streaming.as_ptr().cast::<u32>().write_volatile(0) };
@@ -183,6 +184,7 @@ pub fn refusals() {
     open((1, 0), PAGE, NWRITE).unwrap();
 }
 
+/// Needs `--icount`.
 pub fn failed_load() {
     let window = window((1, 0), PAGE, Stores::Posted);
     let load = || fate(fork(|| window.read(0, &mut [0; 4]).unwrap()));
@@ -196,6 +198,15 @@ pub fn failed_load() {
         simctl(repair);
         wait_for("a good load", || load() == 0);
     }
+
+    // The hardware's own time-outs would stall the CPU for over 100 ms.
+    simctl("link host down");
+    wait_for_link("down");
+    let started = Instant::now();
+    assert_eq!(load(), SIGBUS);
+    assert!(started.elapsed() < Duration::from_millis(50));
+    simctl("link host up");
+    wait_for("a good load", || load() == 0);
 }
 
 pub fn unbind() {
@@ -218,11 +229,11 @@ pub fn unbind() {
     let before = [1, 2].map(node::writes);
     for offset in [0, PAGE] {
         assert_eq!(
-            fate(fork(|| _ = streaming.write(offset, &[2; 8]))),
+            fate(fork(|| streaming.write(offset, &[2; 8]).unwrap())),
             SIGBUS
         );
         assert_eq!(
-            fate(fork(|| _ = streaming.read(offset, &mut [0]))),
+            fate(fork(|| streaming.read(offset, &mut [0]).unwrap())),
             SIGBUS
         );
     }
