@@ -17,6 +17,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -516,6 +517,31 @@ static inline void *srio_map_window(int port, uint16_t id, uint64_t address, uin
 	if (error)
 		errno = error;
 	return window;
+}
+
+/*
+ * Stores 8 bytes in one access, as an SWRITE window needs, and as a 32-bit
+ * compiler never does. Fails with EOPNOTSUPP on a 32-bit CPU without the SPE.
+ */
+static inline int srio_store_double_word(void *to, uint64_t value)
+{
+	if ((uintptr_t)to % 8)
+		return srio__fail(EINVAL);
+#if UINTPTR_MAX > UINT32_MAX
+	__atomic_store_n((uint64_t *)to, value, __ATOMIC_RELAXED);
+	return 0;
+#elif defined(__powerpc__)
+	if (!(getauxval(AT_HWCAP) & PPC_FEATURE_HAS_SPE))
+		return srio__fail(EOPNOTSUPP);
+	/* evmergelo 0,%1,%2 and evstdd 0,0(%0), as numbers for assemblers without the SPE. */
+	__asm__ __volatile__(".long 0x1000022d | (%1 << 16) | (%2 << 11), 0x10000321 | (%0 << 16)"
+			     : : "b" (to), "r" ((uint32_t)(value >> 32)), "r" ((uint32_t)value)
+			     : "r0", "memory");
+	return 0;
+#else
+	(void)value;
+	return srio__fail(EOPNOTSUPP);
+#endif
 }
 
 #endif /* SRIO_H */

@@ -174,6 +174,25 @@ static void memory(void)
 		CHECK(!window && errno == EOPNOTSUPP);
 }
 
+static void streaming_window(void)
+{
+	uint8_t *window = srio_map_window(port, LISTENS, 0x4000, 4096, SRIO_METHOD_SWRITE);
+	uint64_t found = 0;
+
+	/* Only the kernel of a full run has the SPE. */
+	if (getenv("BRIEF")) {
+		CHECK(!window && errno == EOPNOTSUPP);
+		FAILS(srio_store_double_word(&found, 1), EOPNOTSUPP);
+		return;
+	}
+	CHECK(window != NULL);
+	FAILS(srio_store_double_word(window + 4, 0), EINVAL);
+	CHECK(!srio_store_double_word(window + 8, 0x0123456789abcdef));
+	CHECK(!srio_read_memory(port, LISTENS, 0x4008, &found, 8) && found == 0x0123456789abcdef);
+	CHECK(!system("simctl stats node2 | grep -qx swrites_received=1"));
+	munmap(window, 4096);
+}
+
 /* What had arrived stays, and a send that the driver never saw still completes. */
 static void removal(void)
 {
@@ -202,6 +221,8 @@ int main(void)
 	padding();
 	doorbells();
 	memory();
+	if (can.flags & SRIO_HAS_WINDOWS)
+		streaming_window();
 	removal();
 	return 0;
 }
