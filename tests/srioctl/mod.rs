@@ -3,7 +3,7 @@
 //! The commands of `srioctl`, other than `watch`.
 
 use serde_json::{Value, json};
-use srio_tests::{Kernel, Test, guest};
+use srio_tests::{Kernel, Test, amount, guest};
 
 fn script(body: &str) -> Test {
     guest(&[include_str!("common.sh"), body].concat()).checkers_only_in_full()
@@ -94,4 +94,41 @@ fn each_ports_partner_is_remembered_across_reloads() {
         .kernel(Kernel::Bench)
         .icount()
         .pass();
+}
+
+fn traffic(body: &str) -> String {
+    [include_str!("traffic.sh"), body].concat()
+}
+
+const TRAFFIC: &str = concat!(
+    "rio scan\n",
+    include_str!("receive.sh"),
+    include_str!("listen.sh"),
+    include_str!("send.sh"),
+    include_str!("measure.sh"),
+    include_str!("upsets.sh"),
+);
+
+#[test]
+fn messages_and_doorbells_are_sent_received_and_timed_on_freescale() {
+    script(&traffic(TRAFFIC)).pass();
+}
+
+#[test]
+fn messages_and_doorbells_are_sent_received_and_timed_on_a_c645x() {
+    script(&traffic(TRAFFIC)).fabric("c6455").pass();
+}
+
+/// The link partner is the card, and the reader of `receive` is late, so that its mailbox fills.
+#[test]
+fn a_file_goes_each_way_between_two_linux_nodes() {
+    let messages = amount(160, 2000);
+    let body = format!("messages={messages}\n{}", include_str!("pair.sh"));
+    let body = traffic(&body);
+    let fabric = "version = 1
+        device = [{ name = 'host', model = 'mpc8548e' }, { name = 'peer', model = 'c6455' }]
+        link = [{ ends = ['host', 'peer'] }]";
+    let peer = [include_str!("common.sh"), &body].concat();
+    let both = script(&body).fabric_text(fabric).peer("peer", &peer);
+    both.checkers_only_in_full().pass();
 }

@@ -24,8 +24,11 @@ impl Port {
     /// Opens `/dev/srio{number}`.
     pub fn open(number: u8) -> Result<Self> {
         const CAUSES: &[(Errno, &str)] = &[
-            (Errno::NOENT, "there is no such port; is srio loaded?"),
-            (Errno::ACCESS, "this user may not write to /dev/srioN"),
+            (Errno::NOENT, "there is no such port, or srio is not loaded"),
+            (
+                Errno::ACCESS,
+                "Permission denied: the port needs write access",
+            ),
             (Errno::NOTTY, "the driver is older than this program"),
         ];
         let explain = |errno| Error::explain(errno, CAUSES);

@@ -13,11 +13,13 @@ use std::{io, os::fd::AsFd, time::Duration};
 /// How late a signal is noticed that came just before a wait began.
 pub const TICK: Duration = Duration::from_millis(250);
 
-/// Returns false if none is ready, and a stop has been requested.
-fn any(files: &mut [PollFd], stop: &Stop) -> Result<bool> {
+/// Returns false if a stop has been requested, and none is ready within `grace` after that.
+fn any(files: &mut [PollFd], stop: &Stop, grace: Duration) -> Result<bool> {
     loop {
-        match rustix::event::poll(files, Some(&Timespec::try_from(TICK)?)) {
-            Ok(0) | Err(Errno::INTR) if stop.requested() => return Ok(false),
+        let is_last = stop.requested();
+        let timeout = Timespec::try_from(if is_last { grace } else { TICK })?;
+        match rustix::event::poll(files, Some(&timeout)) {
+            Ok(0) if is_last => return Ok(false),
             Ok(0) | Err(Errno::INTR) => {}
             result => return Ok(result? > 0),
         }
@@ -25,8 +27,18 @@ fn any(files: &mut [PollFd], stop: &Stop) -> Result<bool> {
 }
 
 /// Whether `file` can be read, or has ended.
+pub fn has_input(file: impl AsFd) -> bool {
+    let now = Timespec::default();
+    rustix::event::poll(&mut [PollFd::new(&file, PollFlags::IN)], Some(&now)) == Ok(1)
+}
+
+/// Waits for that.
 pub fn for_input(file: impl AsFd, stop: &Stop) -> Result<bool> {
-    any(&mut [PollFd::new(&file, PollFlags::IN)], stop)
+    any(
+        &mut [PollFd::new(&file, PollFlags::IN)],
+        stop,
+        Duration::ZERO,
+    )
 }
 
 /// The same, but it fails as a write would once nobody reads standard output.
@@ -36,7 +48,7 @@ pub fn for_wanted_input(file: impl AsFd, stop: &Stop) -> Result<bool> {
         PollFd::new(&file, PollFlags::IN),
         PollFd::new(&stdout, PollFlags::empty()),
     ];
-    let ready = any(&mut files, stop)?;
+    let ready = any(&mut files, stop, Duration::ZERO)?;
     if !files[1].revents().is_empty() {
         return Err(io::Error::from(Errno::PIPE).into());
     }
@@ -45,5 +57,9 @@ pub fn for_wanted_input(file: impl AsFd, stop: &Stop) -> Result<bool> {
 
 /// Whether standard output has room. A pipe then takes 4096 bytes at once.
 pub fn for_output(stop: &Stop) -> Result<bool> {
-    any(&mut [PollFd::new(&io::stdout(), PollFlags::OUT)], stop)
+    any(
+        &mut [PollFd::new(&io::stdout(), PollFlags::OUT)],
+        stop,
+        TICK,
+    )
 }

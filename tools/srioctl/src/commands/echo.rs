@@ -110,7 +110,7 @@ impl MessageEcho {
             send_buffers: 2,
             receive_buffers: 16,
             gather_us: 0,
-            polled: false,
+            ..Options::BOTH
         };
         Ok(Self {
             mailbox: client.mailbox(Mailbox::open_with, number, options)?,

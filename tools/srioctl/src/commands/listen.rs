@@ -147,7 +147,7 @@ impl Heard {
 impl Listen {
     fn judge(&self, heard: &Heard, is_stopped: bool) -> Result<()> {
         let Heard { doorbells, gaps } = *heard;
-        ensure!(gaps == 0, "doorbells are missing, at {gaps} places");
+        ensure!(gaps == 0, "the output may lack doorbells; gaps: {gaps}");
         match self.count {
             Some(count) if is_stopped && doorbells < count.into() => {
                 bail!("interrupted after {doorbells} of {count} doorbells")

@@ -7,7 +7,7 @@ mod meter;
 
 use super::{Context, recipient::Recipient, roll_call::RollCall};
 use crate::{
-    device::client::Client,
+    device::{client::Client, memory},
     failure::{conclude, usage},
     number,
     stop::Stop,
@@ -69,6 +69,7 @@ impl Perf {
         };
         let address = self.address.unwrap_or(0);
         for &size in &sizes {
+            memory::check_range(address, size.into())?;
             if self.mailbox.is_some() && size as usize > MESSAGE_MAX {
                 return Err(usage("a message has at most 4096 bytes"));
             }

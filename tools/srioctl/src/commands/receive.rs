@@ -21,7 +21,7 @@ use std::{
 };
 use zerocopy::{FromBytes, Unalign};
 
-/// The sender takes this many for delivered before it is pushed back.
+/// The sender takes this many for delivered before it is pushed back. A C645x holds as many again.
 const BUFFERS: u32 = 64;
 
 #[derive(clap::Args)]
@@ -52,7 +52,8 @@ impl fmt::Display for Received {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "messages that were acknowledged to their sender but not written out: {}, after {}",
+            "messages that were acknowledged to their sender but not written out: at least {}, \
+             after {}",
             self.unwritten, self.messages
         )
     }
@@ -64,6 +65,17 @@ fn is_zero(bytes: &[u8]) -> bool {
         return false;
     };
     words.iter().all(|word| word.get() == 0) && rest.iter().all(|&byte| byte == 0)
+}
+
+/// Returns how many messages are left. The controller acknowledges until the mailbox has closed,
+/// so they are counted at the last moment.
+fn close(Rings { receiver, .. }: Rings) -> usize {
+    let mut left = receiver.held();
+    // A kick copies only so many. It fails once the port is gone, and then no more can arrive.
+    while receiver.kick().is_ok() && receiver.held() > left {
+        left = receiver.held();
+    }
+    receiver.held()
 }
 
 struct Sink<'a> {
@@ -167,7 +179,7 @@ impl Receive {
             gaps,
             ..
         } = received;
-        ensure!(*gaps == 0, "the output may lack messages, at {gaps} places");
+        ensure!(*gaps == 0, "the output may lack messages; gaps: {gaps}");
         ensure!(
             *truncated == 0,
             "--size {} cut data off {truncated} of {messages} messages",
@@ -198,11 +210,7 @@ impl Receive {
         let mut rings = client.mailbox(Rings::open_with, self.mailbox, options)?;
         let result = sink.drain(&mut rings.receiver, self.count.map_or(u64::MAX, u64::from));
 
-        // The controller acknowledges until the mailbox closes, so nothing may come in between.
-        // A kick fails only once the port is gone, and then no more can arrive.
-        let _ = rings.receiver.kick();
-        sink.received.unwritten = rings.receiver.held();
-        drop(rings);
+        sink.received.unwritten = close(rings);
 
         let received = sink.received;
         if context.output.is_json() {

@@ -7,7 +7,7 @@
 
 use super::{Context, recipient::Recipient};
 use crate::{
-    device::client::{Client, explain},
+    device::client::{Client, explain, waited},
     failure::{conclude, usage, warn},
     latency::{nanoseconds, per_second},
     number,
@@ -15,13 +15,13 @@ use crate::{
     stop::Stop,
     wait,
 };
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
-use srio::{Errno, Mailbox, Options, SendError};
+use srio::{Buffer, Errno, Options, Rings, SendError, Sender};
 use std::{
     fmt,
     fs::File,
-    io::{self, BufReader, ErrorKind, Read},
+    io::{self, ErrorKind, Read},
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -97,35 +97,27 @@ impl Sent {
     }
 }
 
-/// A file whose reads end when a stop is requested.
-struct Input<'a>(File, &'a Stop);
-
-impl Read for Input<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(file, stop) = self;
-        loop {
-            wait::for_input(&*file, stop).map_err(io::Error::other)?;
-            // Ctrl-C also ends whatever feeds a pipe, which must not pass for the file's end.
-            stop.check().map_err(io::Error::other)?;
-            match file.read(buffer) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                result => return result,
-            }
-        }
-    }
-}
-
 /// Whether another try is safe, and could succeed. A full C645x answers with an error.
 fn may_pass(failure: &SendError) -> bool {
     use Errno as E;
     matches!(
         failure.errno(),
-        E::NOBUFS | E::CONNREFUSED | E::NOLINK | E::HOSTDOWN | E::INTR
+        E::NOBUFS | E::CONNREFUSED | E::NOLINK | E::HOSTDOWN
     )
 }
 
+/// A message in a send buffer.
+#[derive(Clone, Copy)]
+struct Part {
+    buffer: usize,
+    length: usize,
+}
+
+/// Fills one of two buffers while the other is sent.
 struct Stream<'a> {
-    mailbox: Mailbox,
+    sender: Sender,
+    /// With the time of its first try.
+    under_way: Option<(Part, Instant)>,
     timeout: Duration,
     stop: &'a Stop,
     sent: Sent,
@@ -133,11 +125,38 @@ struct Stream<'a> {
 }
 
 impl Stream<'_> {
-    fn deliver(&mut self, message: &[u8]) -> Result<()> {
-        let (id, first_try) = (self.sent.id, Instant::now());
+    fn buffer(&mut self, index: usize) -> Result<Buffer<'_>> {
+        self.sender
+            .buffer_at(index)
+            .context("the controller has kept a buffer")
+    }
+
+    fn submit(&mut self, part: Part) -> Result<()> {
+        let id = self.sent.id;
+        self.buffer(part.buffer)?.submit(id, part.length);
+        // If the port is gone, the completion says so.
+        let _ = self.sender.kick();
+        Ok(())
+    }
+
+    /// No signal ends this wait, since the result could then not be told.
+    fn result(&mut self) -> Result<Result<(), SendError>> {
+        loop {
+            if let Some(completion) = self.sender.completions().next() {
+                return Ok(completion.result());
+            }
+            waited(self.sender.wait(None))
+                .inspect_err(|_| self.sent.next_may_have_arrived = true)?;
+        }
+    }
+
+    /// Sees the message that is under way delivered.
+    fn settle(&mut self) -> Result<()> {
+        let Some((part, first_try)) = self.under_way.take() else {
+            return Ok(());
+        };
         let [mut pause, longest_pause] = PAUSES;
-        self.stop.check()?;
-        while let Err(failure) = self.mailbox.send(id, message) {
+        while let Err(failure) = self.result()? {
             let waited = first_try.elapsed();
             if !may_pass(&failure) {
                 self.sent.next_may_have_arrived = failure.may_have_arrived();
@@ -151,30 +170,51 @@ impl Stream<'_> {
                 );
             }
             if waited >= QUIET && !std::mem::replace(&mut self.has_warned, true) {
-                warn(format!("waiting for id {id}: {failure}"));
+                warn(format!("waiting for id {}: {failure}", self.sent.id));
             }
             self.stop.sleep(pause)?;
             pause = longest_pause.min(2 * pause);
+            self.submit(part)?;
         }
-        self.sent.bytes += message.len() as u64;
+        self.sent.bytes += part.length as u64;
         self.sent.messages += 1;
         Ok(())
     }
 
-    fn deliver_all(&mut self, file: File, size: usize) -> Result<()> {
-        let mut input = BufReader::with_capacity(64 * 1024, Input(file, self.stop));
-        let mut message = Vec::with_capacity(size);
-        loop {
-            message.clear();
-            // A short read must not make a short message, whose padding would be amid the data.
-            let length = input.by_ref().take(size as u64).read_to_end(&mut message)?;
-            if length > 0 {
-                self.deliver(&message)?;
+    /// Reads `size` bytes, or up to the end. The padding of a short read would be amid the data.
+    fn fill(&mut self, buffer: usize, mut file: &File, size: usize) -> Result<Part> {
+        let mut length = 0;
+        while length < size {
+            if !wait::has_input(file) {
+                // Another try must not wait for a pipe that has paused.
+                self.settle()?;
+                wait::for_input(file, self.stop)?;
             }
-            if length < size {
-                return Ok(());
+            // Ctrl-C also ends whatever feeds a pipe, which must not pass for the file's end.
+            self.stop.check()?;
+            match file.read(&mut self.buffer(buffer)?[length..size]) {
+                Ok(0) => break,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                more => length += more.context("reading the file")?,
             }
         }
+        Ok(Part { buffer, length })
+    }
+
+    fn deliver(&mut self, file: &File, size: usize) -> Result<()> {
+        for buffer in [0, 1].into_iter().cycle() {
+            let filled = self.fill(buffer, file, size);
+            self.settle()?;
+            let part = filled?;
+            if part.length > 0 {
+                self.submit(part)?;
+                self.under_way = Some((part, Instant::now()));
+            }
+            if part.length < size {
+                break;
+            }
+        }
+        self.settle()
     }
 }
 
@@ -210,7 +250,10 @@ impl Send {
             ..Options::SEND
         };
         let mut stream = Stream {
-            mailbox: client.mailbox(Mailbox::open_with, self.mailbox, options)?,
+            sender: client
+                .mailbox(Rings::open_with, self.mailbox, options)?
+                .sender,
+            under_way: None,
             timeout: Duration::from_millis(self.timeout.into()),
             stop: &Stop::catch_signals()?,
             sent: Sent {
@@ -222,7 +265,7 @@ impl Send {
         };
 
         let started = Instant::now();
-        let result = stream.deliver_all(file, size);
+        let result = stream.deliver(&file, size);
         let (elapsed, mut sent) = (started.elapsed(), stream.sent);
         let last = (sent.bytes % size as u64) as usize;
         sent.padding = padded(last) - last;

@@ -19,8 +19,7 @@ impl Deref for Client {
 
 impl Client {
     pub fn open(port: u8) -> Result<Self> {
-        let opened = Port::open(port).map(Self);
-        opened.map_err(|error| unavailable(format!("cannot open /dev/srio{port}: {error}")))
+        super::open_port(port).map(Self)
     }
 
     pub fn check_id(&self, id: u16) -> Result<u16> {
@@ -58,7 +57,7 @@ pub fn explain(error: impl Into<srio::Error>) -> anyhow::Error {
         Errno::NODEV => super::removed(),
         Errno::INVAL => usage(error.to_string()),
         Errno::NOLINK => anyhow!("{error}; see `srioctl status`"),
-        Errno::OPNOTSUPP => anyhow!("not supported: {error}"),
+        Errno::OPNOTSUPP => unavailable(format!("not supported: {error}")),
         _ => error.into(),
     }
 }

@@ -12,6 +12,8 @@ use anyhow::{Context, Result, ensure};
 use srio::{Doorbells, Sender, Transfer};
 use std::time::Instant;
 
+const PAGE: usize = 4096;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Method {
     /// NREAD
@@ -140,20 +142,23 @@ impl Memory {
     }
 
     fn run(&self, plan: Plan, stop: &Stop) -> Result<Run> {
-        let mut data = vec![0; plan.bytes as usize];
-        fastrand::fill(&mut data);
+        // A buffer that starts within a page would cut packets in two.
+        let mut room = vec![0; plan.bytes as usize + PAGE];
+        let start = room.as_ptr().addr().wrapping_neg() % PAGE;
+        let data = &mut room[start..][..plan.bytes as usize];
+        fastrand::fill(data);
         let (mut meter, mut result) = in_turn(plan, stop, |number| {
-            stamp(&mut data, number);
+            stamp(data, number);
             let transfer = match self.method {
-                Method::Read => Transfer::Read(&mut data),
-                Method::Write => Transfer::Write(&data),
-                Method::Posted => Transfer::Post(&data),
-                Method::Swrite => Transfer::Stream(&data),
+                Method::Read => Transfer::Read(data),
+                Method::Write => Transfer::Write(data),
+                Method::Posted => Transfer::Post(data),
+                Method::Swrite => Transfer::Stream(data),
             };
             self.transfer(plan.id, 0, transfer)
         })?;
         if self.reads_back {
-            let confirmed = self.confirm(plan.id, &data, &mut meter);
+            let confirmed = self.confirm(plan.id, data, &mut meter);
             if confirmed.is_err() {
                 meter.disown()?;
             }
