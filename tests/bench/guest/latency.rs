@@ -11,7 +11,7 @@ use crate::meter::{Cost, client, command, figure, note, open_mailbox, settle, so
 
 pub const ROUND_TRIPS: u32 = 64;
 /// The resolution of the time with interrupts off.
-const WATCH_PERIOD_NS: u32 = 20_000;
+pub const WATCH_PERIOD_NS: u32 = 20_000;
 
 /// The cost of a message and its echo.
 pub fn echo() -> Cost {

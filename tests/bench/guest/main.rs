@@ -17,7 +17,7 @@ mod watch;
 use calls::{calls, send_calls};
 use latency::{interrupts_off, round_trip};
 use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
-use programs::{user_round_trips, user_streams};
+use programs::{user_interrupts_off, user_round_trips, user_streams};
 use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
 use system::{enumeration, footprint, rionet_open, rionet_throughput};
 use transfers::{long_transfers, short_transfers};
@@ -42,6 +42,7 @@ testkit::checks!(
     send_calls,
     send_streams,
     short_transfers,
+    user_interrupts_off,
     user_round_trips,
     user_streams,
     watch_idle,

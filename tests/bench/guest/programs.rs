@@ -3,12 +3,15 @@
 //! A program's messages, counting everything that the CPU does meanwhile. Mainline has no such
 //! interface, so its figure is that of the kernel client, with as many buffers.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use srio::{Mailbox, MessageBuffer, Options, Port, Rings};
 use testkit::{pattern, scan, simctl, stat};
 
 use crate::counter::Counter;
 use crate::latency::{self, ROUND_TRIPS};
-use crate::meter::{Cost, is_srio, settle, soon, take_profile};
+use crate::meter::{Cost, client, figure, is_srio, settle, soon, take_profile};
 use crate::streams::{self, LARGEST, OPERATIONS};
 
 fn port(echo: &str) -> Port {
@@ -162,4 +165,35 @@ pub fn user_round_trips() {
         };
         cost.report_instructions(name);
     }
+}
+
+/// The most that a program can ask of the driver at once.
+pub fn user_interrupts_off() {
+    let port = port("off");
+    let largest = Options {
+        send_buffers: 1024,
+        receive_buffers: 256,
+        ..Options::BOTH
+    };
+    let Rings {
+        mut sender,
+        mut receiver,
+    } = Rings::open_with(&port, 0, largest).unwrap();
+    simctl("message node1 host 0 4096 count=256");
+    (2..=3).for_each(|node| _ = simctl(&format!("answer node{node} retry 100")));
+    let mut send_in_turn = |count| {
+        (0..count).for_each(|n| sender.buffer().unwrap().submit(2 + n % 2, 4096));
+        sender.kick().unwrap();
+    };
+    // These make both cards known as full.
+    send_in_turn(2);
+    sleep(Duration::from_millis(1200));
+
+    let watch = |period_ns| client(&format!("watch-interrupts {period_ns}")).result;
+    watch(latency::WATCH_PERIOD_NS);
+    receiver.release(256);
+    send_in_turn(1022);
+    sleep(Duration::from_millis(20));
+    figure("user-irqs-off-worst", watch(0) as f64 / 1e3);
+    (2..=3).for_each(|node| _ = simctl(&format!("answer node{node} retry 0")));
 }

@@ -58,7 +58,7 @@ pub fn each_send_has_its_result() {
 /// Each is completed, harms no good one beside it, and is kept out of the log.
 pub fn bad_entries() {
     let log = open_srio(0);
-    let rings = RawRings::open(&port(false), raw::mailbox(0, MAILBOX_RINGS, 4, 0));
+    let rings = RawRings::open(port(false), raw::mailbox(0, MAILBOX_RINGS, 4, 0));
     let buffers = rings.buffers(MAP_SEND_BUFFERS, 4, READ_WRITE).unwrap();
     (0..4).for_each(|n| buffers.words()[n * 1024].store(n as u32, SeqCst));
     let logged = record::info(&log).unwrap().next_seq;

@@ -17,7 +17,7 @@ pub fn messages() {
     let noise = pattern(7, 8192);
     // Mostly short ones, which have the most of the driver for their time.
     let body = |n: u32| {
-        &noise[n as usize % 4096..][..if n % 64 == 0 {
+        &noise[n as usize % 4096..][..if n.is_multiple_of(64) {
             4092
         } else {
             n as usize * 7 % 250

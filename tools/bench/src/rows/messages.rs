@@ -3,6 +3,7 @@
 //! Messages, doorbells and maintenance.
 
 use anyhow::Result;
+use srio_vm::Driver;
 
 use crate::figure::{Figures, rounded};
 use crate::rig::{Rig, Run};
@@ -60,6 +61,13 @@ pub const RUNS: &[Run] = &[
             Row::new("user-round-trip-plain", "instructions", Reported),
         ],
         measure: |rig| rig.run("measure user_streams user_round_trips"),
+    },
+    Run {
+        rows: &[Row::new("user-irqs-off-worst", "us", AtMost(2000.0))],
+        measure: |rig| match rig.driver {
+            Driver::Mainline => Ok(Figures::new()),
+            _ => rig.run("measure user_interrupts_off"),
+        },
     },
     Run {
         rows: &[

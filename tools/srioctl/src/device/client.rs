@@ -19,7 +19,8 @@ impl Deref for Client {
 
 impl Client {
     pub fn open(port: u8) -> Result<Self> {
-        super::open_port(port).map(Self)
+        let opened = Port::open(port).map(Self);
+        opened.map_err(|error| unavailable(format!("/dev/srio{port}: {error}")))
     }
 
     pub fn check_id(&self, id: u16) -> Result<u16> {
