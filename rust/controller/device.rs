@@ -195,17 +195,17 @@ impl file::Operations for Reader {
                 write_argument(argument, &found)?;
             }
             abi::IOC_OPEN_MAILBOX => {
-                let state = mailbox::open(&self.tenancy, read_argument(for_writer()?)?)?;
-                return self.factory.install(c"[srio-mailbox]", state);
+                let open = || mailbox::open(&self.tenancy, read_argument(for_writer()?)?);
+                return self.factory.install(c"[srio-mailbox]", &open);
             }
             abi::IOC_OPEN_DOORBELLS => {
-                let state = doorbells::open(&self.tenancy, read_argument(for_writer()?)?)?;
-                return self.factory.install(c"[srio-doorbells]", state);
+                let open = || doorbells::open(&self.tenancy, read_argument(for_writer()?)?);
+                return self.factory.install(c"[srio-doorbells]", &open);
             }
             abi::IOC_TRANSFER => transfer::perform(&self.tenancy, read_argument(for_writer()?)?)?,
             abi::IOC_OPEN_WINDOW => {
-                let state = window::open(&self.tenancy, read_argument(for_writer()?)?)?;
-                return self.factory.install(c"[srio-window]", state);
+                let open = || window::open(&self.tenancy, read_argument(for_writer()?)?);
+                return self.factory.install(c"[srio-window]", &open);
             }
             _ => return Err(ENOTTY),
         }

@@ -9,7 +9,10 @@ mod listeners;
 mod queue;
 
 use kernel::workqueue;
-use rapidio::doorbell::Doorbell;
+use rapidio::{
+    doorbell::Doorbell,
+    Mport, //
+};
 use srio_hal::{
     prelude::*,
     DoorbellReceiver,
@@ -46,6 +49,7 @@ pub(crate) struct Doorbells {
     statistics: Arc<Statistics>,
     work: Arc<Work>,
     was_reset: Arc<Atomic<bool>>,
+    pub(crate) listeners: Arc<Listeners>,
 }
 
 impl Doorbells {
@@ -57,6 +61,7 @@ impl Doorbells {
             unit,
             statistics: statistics.clone(),
             work: new_work!(workqueue::system_highpri(), "srio::doorbells")?,
+            listeners: Listeners::new()?,
             was_reset: Arc::new(Atomic::new(false), GFP_KERNEL)?,
         })
     }
@@ -76,17 +81,17 @@ impl Doorbells {
         self.was_reset.store(true, Relaxed);
     }
 
-    /// Hands each doorbell to the first of `ports` that has a taker for it.
-    pub(crate) fn deliver_to(&self, ports: KVec<Arc<Listeners>>) -> Result<Attached> {
+    /// Hands each doorbell to the program that claims it, or to the first of `mports` with a client for it.
+    pub(crate) fn deliver_to(&self, mports: KVec<Arc<Mport>>) -> Result<Attached> {
         let this = self.clone();
-        self.work.attach(move || this.drain(&ports))
+        self.work.attach(move || this.drain(&mports))
     }
 
-    fn drain(&self, ports: &[Arc<Listeners>]) {
+    fn drain(&self, mports: &[Arc<Mport>]) {
         if self.was_reset.xchg(false, Relaxed) {
-            ports.iter().for_each(|port| port.mark_reset());
+            self.listeners.mark_reset();
         }
-        if ports.iter().any(|port| port.hold_up()) {
+        if self.listeners.hold_up() {
             return self.work.kick_after(HOLD);
         }
 
@@ -97,7 +102,7 @@ impl Doorbells {
                 break;
             };
             received += 1;
-            fate = offer(doorbell, has_source, ports);
+            fate = self.offer(doorbell, has_source, mports);
             unclaimed += u32::from(fate.is_none());
             dropped += u32::from(fate == Some(Fate::Dropped));
         }
@@ -112,22 +117,17 @@ impl Doorbells {
             self.work.kick_after(WATCHDOG);
         }
     }
-}
 
-/// The hardware does not say by which port a doorbell came.
-fn offer(doorbell: Doorbell, has_source: bool, ports: &[Arc<Listeners>]) -> Option<Fate> {
-    let by_claim = |port: &Arc<Listeners>| {
-        port.offer(doorbell, has_source, true).or_else(|| {
-            match port.mport.deliver_doorbell(doorbell) {
-                Ok(()) => Some(Fate::Taken),
-                Err(ENOENT) => None,
-                Err(_) => Some(Fate::Dropped),
-            }
-        })
-    };
-    let unclaimed = |port: &Arc<Listeners>| port.offer(doorbell, has_source, false);
-    ports
-        .iter()
-        .find_map(by_claim)
-        .or_else(|| ports.iter().filter_map(unclaimed).max())
+    #[inline]
+    fn offer(&self, doorbell: Doorbell, has_source: bool, mports: &[Arc<Mport>]) -> Option<Fate> {
+        let to_a_client = |mport: &Arc<Mport>| match mport.deliver_doorbell(doorbell) {
+            Ok(()) => Some(Fate::Taken),
+            Err(ENOENT) => None,
+            Err(_) => Some(Fate::Dropped),
+        };
+        let to_programs = |by_claim| self.listeners.offer(doorbell, has_source, by_claim);
+        to_programs(true)
+            .or_else(|| mports.iter().find_map(to_a_client))
+            .or_else(|| to_programs(false))
+    }
 }

@@ -32,7 +32,6 @@ use srio_link::{
 };
 
 use crate::{
-    doorbell::Listeners,
     hub::Hub,
     identity,
     link::Link,
@@ -51,7 +50,6 @@ pub(crate) struct Port {
 
     pub(crate) mport: Arc<Mport>,
     pub(crate) hub: Arc<Hub>,
-    pub(crate) listeners: Arc<Listeners>,
 }
 
 impl Port {

@@ -15,7 +15,6 @@ use srio_link::Settings;
 
 use crate::{
     device::Node,
-    doorbell::Listeners,
     events::EventLog,
     hub::Hub,
     interrupt::{
@@ -86,21 +85,16 @@ impl<'bound> Controller<'bound> {
         probe: &dyn Fn(&Arc<Statistics>) -> Result<Hardware>,
     ) -> Result<Self> {
         let (hub, background) = start(dev, config, probe)?;
-        let (mut listeners, mut ports) = (KVec::new(), KVec::new());
-        let mut first = None;
+        let (mut mports, mut ports) = (KVec::new(), KVec::new());
         for link in &hub.links {
             let port = new_port(dev, &hub, link)?;
-            first.get_or_insert_with(|| port.mport.clone());
-            listeners.push(port.listeners.clone(), GFP_KERNEL)?;
+            mports.push(port.mport.clone(), GFP_KERNEL)?;
             ports.push(BoundPort::new::<M>(dev, port)?, GFP_KERNEL)?;
         }
 
-        let first = first.ok_or(ENODEV)?;
+        let first = mports.first().ok_or(ENODEV)?.clone();
         let port_writes = hub.port_writes.as_ref().map(|unit| unit.deliver_to(first));
-        let doorbells = hub
-            .doorbells
-            .as_ref()
-            .map(|unit| unit.deliver_to(listeners));
+        let doorbells = hub.doorbells.as_ref().map(|unit| unit.deliver_to(mports));
         Ok(Self {
             deliveries: [doorbells.transpose()?, port_writes.transpose()?],
             ports,
@@ -174,10 +168,12 @@ fn new_port(dev: &Device, hub: &Arc<Hub>, link: &Arc<Link>) -> Result<Arc<Port>>
     };
     let mport = Mport::new(dev, config)?;
     hub.identity.establish(dev, &mport, link.position == 0)?;
+    if let Some(unit) = &hub.doorbells {
+        unit.listeners.add_port(mport.clone())?;
+    }
     let port = Port {
         index: link.index,
         link: link.clone(),
-        listeners: Listeners::new(mport.clone())?,
         mport,
         hub: hub.clone(),
     };
@@ -195,7 +191,6 @@ impl<'bound> BoundPort<'bound> {
             link,
             mport,
             index,
-            ..
         } = &*port;
         let recovery = Supervisor::start(hub, link, mport)?;
         let transfers = hub.transfers.get(link.position).ok_or(ENODEV)?;

@@ -8,9 +8,11 @@ use kernel::{
     sync::poll::{
         PollCondVarBox,
         PollTable, //
-    }, //
+    },
+    time::delay::fsleep, //
 };
 use srio_hal::prelude::*;
+use srio_support::context;
 
 /// The state of a [`Wakeup`], from before its caller looked for what it awaits.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -89,14 +91,16 @@ impl Wakeup {
     fn sleep(&self, wait: Wait, seen: Seen) -> Result {
         let mut state = self.state.lock();
         match wait {
-            _ if state.now != seen => {}
+            _ if state.now != seen => return Ok(()),
             Wait::Never => return Err(EAGAIN),
-            Wait::UntilSignal if self.changed.wait_interruptible(&mut state) => {
-                return Err(ERESTARTSYS)
-            }
-            Wait::UntilSignal => {}
-            Wait::ToTheEnd => self.changed.wait(&mut state),
+            _ if !self.changed.wait_interruptible(&mut state) => return Ok(()),
+            _ => drop(state),
         }
+        if matches!(wait, Wait::UntilSignal) || context::is_being_killed() {
+            return Err(ERESTARTSYS);
+        }
+        // A condition variable has no killable wait, and this signal would end any other at once.
+        fsleep(Delta::from_micros(200));
         Ok(())
     }
 }
@@ -105,8 +109,7 @@ impl Wakeup {
 pub(crate) enum Wait {
     Never,
     UntilSignal,
-    /// For what ends by a deadline of its own.
-    ToTheEnd,
+    UntilKilled,
 }
 
 impl Wait {

@@ -140,6 +140,9 @@ pub trait Receiver: Send {
     /// Returns whether a message is waiting, and restarts a halted unit.
     fn has_message(&mut self) -> bool;
 
+    /// Returns how many messages were waiting at the last [`Receiver::has_message`], and still are.
+    fn backlog(&self) -> usize;
+
     /// Guesses whether a message is waiting or arriving, without reading a register.
     fn message_is_near(&self) -> bool {
         false

@@ -38,8 +38,8 @@ bool srio_sg_copy(struct device *dev, struct scatterlist *sg, size_t skip, void 
 	return true;
 }
 
-/* Only a user's pages will do: the owner of other memory may reuse it without freeing it. */
-bool srio_sg_leak(struct device *dev, struct scatterlist *list)
+/* Only a user's pages or our own will do: another owner may reuse memory without freeing it. */
+bool srio_sg_leak(struct device *dev, struct scatterlist *list, bool is_own)
 {
 	struct sg_page_iter pages;
 
@@ -47,7 +47,7 @@ bool srio_sg_leak(struct device *dev, struct scatterlist *list)
 		if (!srio_sg_has_pages(sg) || dma_need_sync(dev, sg_dma_address(sg)))
 			return false;
 	for_each_sg_page(list, &pages, sg_nents(list), 0)
-		if (!folio_maybe_dma_pinned(page_folio(sg_page_iter_page(&pages))))
+		if (!is_own && !folio_maybe_dma_pinned(page_folio(sg_page_iter_page(&pages))))
 			return false;
 	for_each_sg_page(list, &pages, sg_nents(list), 0)
 		get_page(sg_page_iter_page(&pages));

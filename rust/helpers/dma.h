@@ -16,6 +16,6 @@ bool srio_sg_copy(struct device *dev, struct scatterlist *sg, size_t skip, void 
 		  size_t size, bool to_buffer);
 
 /* Keeps the kernel from ever reusing the memory of a list, or returns false if it cannot. */
-bool srio_sg_leak(struct device *dev, struct scatterlist *list);
+bool srio_sg_leak(struct device *dev, struct scatterlist *list, bool is_own);
 
 #endif

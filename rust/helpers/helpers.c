@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/of_address.h>
+#include <linux/sched/signal.h>
 
 #include "helpers.h"
 
@@ -64,6 +65,11 @@ bool srio_may_sleep(void)
 struct task_struct *srio_running_task(void)
 {
 	return in_task() ? current : NULL;
+}
+
+bool srio_is_being_killed(void)
+{
+	return fatal_signal_pending(current);
 }
 
 bool srio_irqs_disabled(void)

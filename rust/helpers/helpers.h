@@ -20,6 +20,7 @@ int srio_request_irq(unsigned int irq, irq_handler_t handler, unsigned int flags
 		     const char *name, void *cookie);
 bool srio_may_sleep(void);
 struct task_struct *srio_running_task(void);
+bool srio_is_being_killed(void);
 bool srio_irqs_disabled(void);
 bool srio_shutdown_resets(void);
 

@@ -17,3 +17,9 @@ pub fn interrupts_are_off() -> bool {
     // SAFETY: It only reads the state of this CPU.
     unsafe { bindings::srio_irqs_disabled() }
 }
+
+/// Returns whether the running task has a fatal signal.
+pub fn is_being_killed() -> bool {
+    // SAFETY: It only reads the state of this task.
+    unsafe { bindings::srio_is_being_killed() }
+}

@@ -181,10 +181,11 @@ impl Factory {
         Self(&Table::<M>::OPERATIONS)
     }
 
-    /// Gives the calling process a new file, and returns its descriptor. That cannot be undone.
-    pub fn install(self, name: &CStr, state: State) -> Result<c_int> {
+    /// Gives the calling process the file that `open` makes, if it has a descriptor to spare, and
+    /// returns that. It cannot be undone.
+    pub fn install(self, name: &CStr, open: &dyn Fn() -> Result<State>) -> Result<c_int> {
         let reservation = FileDescriptorReservation::get_unused_fd_flags(flags::O_CLOEXEC)?;
-        let signals = None;
+        let (state, signals) = (open()?, None);
         let private = KBox::new(Private { state, signals }, GFP_KERNEL)?.into_foreign();
         let (name, mode) = (name.as_char_ptr(), flags::O_RDWR as c_int);
         // SAFETY: The name is copied, the table is static, and the data is what it expects.

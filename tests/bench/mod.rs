@@ -90,6 +90,11 @@ fn neither_a_dead_peer_nor_a_stream_holds_timers_back() {
 }
 
 #[test]
+fn a_program_cannot_hold_timers_back() {
+    meets_its_target("user-irqs-off-worst");
+}
+
+#[test]
 fn an_idle_watch_leaves_the_cpu_to_others() {
     meets_its_target("watch-idle-30");
 }

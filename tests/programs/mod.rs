@@ -16,7 +16,7 @@ macro_rules! suite {
             #[test]
             fn plain_calls_give_each_message_and_its_result() {
                 let checks = "plain::every_length plain::bad_calls plain::neighbours \
-                    plain::signals plain::threads plain::results";
+                    plain::edges plain::signals plain::threads plain::results";
                 programs($fabric, checks).pass();
             }
 
@@ -38,7 +38,7 @@ macro_rules! suite {
 
             #[test]
             fn closing_killing_and_unbinding_complete_every_send() {
-                let checks = "lifecycle::closing lifecycle::limits lifecycle::kills lifecycle::unbinding";
+                let checks = "lifecycle::closing lifecycle::a_killed_writer lifecycle::limits lifecycle::kills lifecycle::unbinding";
                 programs($fabric, checks).timeout(amount(600, 1800)).pass();
             }
 
@@ -58,3 +58,10 @@ macro_rules! suite {
 
 suite!(mpc8548, "backplane");
 suite!(c645x, "c6455");
+
+#[test]
+fn two_ports_share_their_doorbells_and_mailboxes() {
+    let test = guest("programs doorbells::claims_hold_for_both_ports");
+    test.fabric_text(include_str!("../fabrics/two-ports.toml"))
+        .pass();
+}

@@ -338,7 +338,7 @@ struct srio_capabilities {
  * @send_buffers: a power of two, or 0 to leave the sending side to others
  * @receive_buffers: the same for the receiving side
  * @gather_us: how long a message of a dense stream may wait for the next ones,
- *	       which saves interrupts. One that follows a pause or a send never waits.
+ *	       which saves interrupts. One that follows a pause or a send does not.
  * @reserved: 0
  */
 struct srio_mailbox {
@@ -515,7 +515,7 @@ struct srio_range {
  * @info: the payload
  * @flags: SRIO_NO_SOURCE or SRIO_LOST
  * @reserved: 0
- * @lost: with SRIO_LOST how many, or 0 if a reset may have lost some
+ * @lost: with SRIO_LOST how many, or 0 if a reset or removal may have lost some
  *
  * A read() returns as many as wait and fit. A write() takes one, uses only @id
  * and @info, and has the results of a message's.

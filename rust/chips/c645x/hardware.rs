@@ -284,7 +284,7 @@ impl Lease {
             .take(entries, total)
             .inspect_err(|&error| {
                 if error == ENOSPC {
-                    dev_err!(
+                    dev_warn_ratelimited!(
                         request.dev,
                         "no room for {entries} more entries: mailboxes share {total}\n"
                     );

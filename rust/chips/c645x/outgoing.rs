@@ -32,6 +32,8 @@ pub(crate) struct Message {
     pub(crate) is_halved: bool,
     /// How many messages were added before it.
     pub(crate) order: u32,
+    /// That of its mailbox then. One that a queue would not let go of outlasts it.
+    pub(crate) opening: u32,
 }
 
 impl Message {
@@ -54,6 +56,8 @@ impl Message {
 struct Mailbox {
     /// Empty unless the mailbox is open.
     link: Option<Arc<LinkState>>,
+    /// Changes whenever it is opened or closed.
+    opening: u32,
     queued: usize,
     results: Fifo<(u16, Result<(), Reason>)>,
 }
@@ -76,6 +80,7 @@ impl Outgoing {
         for _ in 0..MAILBOXES {
             let mailbox = Mailbox {
                 link: None,
+                opening: 0,
                 queued: 0,
                 results: Fifo::new(frames)?,
             };
@@ -94,7 +99,7 @@ impl Outgoing {
     /// Opens a mailbox, or with no `link` closes it. The results of a closed one are dropped.
     pub(crate) fn set_link(&mut self, mailbox: usize, link: Option<Arc<LinkState>>) {
         if let Some(mailbox) = self.mailboxes.get_mut(mailbox) {
-            mailbox.link = link;
+            (mailbox.link, mailbox.opening) = (link, mailbox.opening.wrapping_add(1));
             mailbox.results.retain(|_| false);
         }
     }
@@ -119,7 +124,10 @@ impl Outgoing {
     #[inline]
     fn link(&self, message: Message) -> Option<&LinkState> {
         let mailbox = self.mailboxes.get(usize::from(message.mailbox))?;
-        mailbox.link.as_deref()
+        mailbox
+            .link
+            .as_deref()
+            .filter(|_| mailbox.opening == message.opening)
     }
 
     /// Returns the link of `message`, if its destination is missing there.
@@ -138,17 +146,15 @@ impl Outgoing {
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, frame: Frame, message: Message) {
-        if let Some(place) = self.messages.get_mut(frame.index()) {
-            *place = Message {
-                order: self.added,
-                ..message
-            };
-        }
-        self.added = self.added.wrapping_add(1);
+    pub(crate) fn add(&mut self, frame: Frame, mut message: Message) {
         if let Some(mailbox) = self.mailboxes.get_mut(usize::from(message.mailbox)) {
             mailbox.queued += 1;
+            (message.order, message.opening) = (self.added, mailbox.opening);
         }
+        if let Some(place) = self.messages.get_mut(frame.index()) {
+            *place = message;
+        }
+        self.added = self.added.wrapping_add(1);
         self.sharing[usize::from(message.destination as u8)] += u16::from(message.shares_queue);
     }
 
@@ -184,7 +190,7 @@ impl Outgoing {
         self.sharing[usize::from(message.destination as u8)] -= u16::from(message.shares_queue);
         if let Some(mailbox) = self.mailboxes.get_mut(usize::from(message.mailbox)) {
             mailbox.queued -= 1;
-            if mailbox.link.is_some() {
+            if mailbox.opening == message.opening {
                 // There is room for every frame.
                 let _ = mailbox.results.push((message.slot, result));
             }

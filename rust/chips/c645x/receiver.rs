@@ -182,6 +182,10 @@ impl srio_hal::Receiver for Receiver {
         false
     }
 
+    fn backlog(&self) -> usize {
+        self.queue.completed()
+    }
+
     fn take<'a>(
         &mut self,
         buffer: ReceiveBuffer,

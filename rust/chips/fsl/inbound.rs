@@ -142,6 +142,10 @@ impl Ring {
         self.filled != 0 || self.refresh()
     }
 
+    pub(crate) fn waiting_bytes(&self) -> usize {
+        self.filled
+    }
+
     /// Returns whether the controller has begun to fill the next entry, if that was zeroed. One that
     /// starts with zeroes goes unnoticed.
     pub(crate) fn next_entry_is_begun(&self) -> bool {

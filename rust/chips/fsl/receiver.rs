@@ -127,6 +127,10 @@ impl srio_hal::Receiver for Receiver {
         has_entry
     }
 
+    fn backlog(&self) -> usize {
+        self.ring.waiting_bytes() / MESSAGE_MAX
+    }
+
     fn message_is_near(&self) -> bool {
         self.ring.next_entry_is_begun()
     }

@@ -32,6 +32,7 @@ use super::{
 };
 use crate::{
     doorbell::{
+        Doorbells,
         Listeners,
         Queue,
         Range, //
@@ -61,7 +62,10 @@ impl Tenant for Occupant {
     fn vacate(&self) {
         let mut listeners = self.listeners.lock();
         if let Some((listeners, queue)) = listeners.take().zip(self.queue.as_ref()) {
-            while listeners.remove(None, queue).is_ok() {}
+            // The hardware may have acknowledged some that will now never be taken.
+            while listeners.remove(None, queue).is_ok() {
+                queue.mark_unknown_loss();
+            }
         }
         self.wakeup.end();
     }
@@ -126,8 +130,7 @@ pub(super) fn open(tenancy: &Arc<Tenancy>, request: abi::Doorbells) -> Result<fi
     let init = pin_init!(Occupant { queue, wakeup, listeners <- new_mutex!(None) });
     let occupant = Arc::pin_init(init, GFP_KERNEL_ACCOUNT)?;
     let lease = tenancy.admit(occupant.clone(), |port| {
-        port.hub.doorbells.as_ref().ok_or(EOPNOTSUPP)?;
-        *occupant.listeners.lock() = Some(port.listeners.clone());
+        *occupant.listeners.lock() = Some(unit(port)?.listeners.clone());
         Ok(())
     })?;
 
@@ -139,6 +142,10 @@ pub(super) fn open(tenancy: &Arc<Tenancy>, request: abi::Doorbells) -> Result<fi
     Ok(Arc::pin_init(init, GFP_KERNEL_ACCOUNT)?)
 }
 
+fn unit(port: &Port) -> Result<&Doorbells> {
+    port.hub.doorbells.as_ref().ok_or(EOPNOTSUPP)
+}
+
 /// Refuses a range that the port could never serve.
 fn parse_range(port: &Port, raw: abi::Range) -> Result<Range> {
     let source = (raw.flags & abi::RANGE_ONE_SOURCE != 0).then_some(raw.source);
@@ -148,7 +155,7 @@ fn parse_range(port: &Port, raw: abi::Range) -> Result<Range> {
     {
         return Err(EINVAL);
     }
-    let traits = port.hub.doorbells.as_ref().ok_or(EOPNOTSUPP)?.traits();
+    let traits = unit(port)?.traits();
     let can_arrive =
         (raw.first..=raw.last.min(traits.payload_bits)).any(|it| it & !traits.payload_bits == 0);
     if !can_arrive || (source.is_some() && !traits.has_queue) {
@@ -230,8 +237,8 @@ impl file::Operations for DoorbellFile {
         self.lease
             .tenancy
             .with_port(|port| match (command, parse_range(port, raw)?) {
-                (abi::IOC_ADD_RANGE, range) => port.listeners.add(range, queue),
-                (_, range) => port.listeners.remove(Some(range), queue),
+                (abi::IOC_ADD_RANGE, range) => unit(port)?.listeners.add(range, queue),
+                (_, range) => unit(port)?.listeners.remove(Some(range), queue),
             })?;
         Ok(0)
     }

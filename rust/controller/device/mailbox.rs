@@ -103,7 +103,7 @@ impl Tenant for Occupant {
     }
 }
 
-/// Once its side is closed, nobody can open that again while this exists: its port has gone.
+/// After a removal its calls find the sides closed, or at worst have another user's looked at.
 struct MailboxFile {
     occupant: Arc<Occupant>,
     sending: Option<(Arc<Outbox>, Arc<Frames>)>,
@@ -164,7 +164,7 @@ pub(super) fn open(tenancy: &Arc<Tenancy>, request: abi::Mailbox) -> Result<file
     let plain = (request.flags & abi::MAILBOX_RINGS == 0)
         .then(|| Plain::new(&occupant.rings, request.send_buffers as usize))
         .transpose()?;
-    // Receiving comes last, since a failure after it would drop what had been acknowledged.
+    // Receiving comes last, so that a mailbox which turns out to be taken has acknowledged nothing.
     let lease = tenancy.admit(occupant.clone(), |port| {
         for (side, frames) in [(Side::Sending, &sending), (Side::Receiving, &receiving)] {
             frames
@@ -231,7 +231,7 @@ impl file::Operations for MailboxFile {
         Readiness {
             readable: rings.has_news(),
             writable: match &self.plain {
-                Some(plain) => !seen.is_gone && plain.has_free_buffer(),
+                Some(plain) => !seen.is_gone && plain.is_writable(),
                 None => rings.waiting::<abi::Completion>() != 0,
             },
             gone: seen.is_gone,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The ranges of doorbells that programs have on one port.
+//! The ranges of doorbells that programs have. The hardware does not say by which port one came, so
+//! they hold for all ports.
 //!
 //! Two can claim one payload for different sources, which the RapidIO core cannot express. So all
 //! that is claimed is reserved there in pieces that do not overlap, to keep its own clients out.
@@ -22,7 +23,7 @@ use super::queue::{
     Queue, //
 };
 
-/// The most on a port, since each doorbell is compared with all of them.
+/// The most in all, since each doorbell is compared with all of them.
 const TOTAL_MAX: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,38 +48,45 @@ impl Range {
 #[derive(Default)]
 struct State {
     ranges: KVec<(Range, Arc<Queue>)>,
-    /// In ascending order.
-    reservations: KVec<Reservation>,
+    ports: KVec<Reserved>,
     /// A queue may be holding the hardware up.
     is_crowded: bool,
 }
 
-/// Reserves the payloads of `range` that are not reserved yet.
-fn reserve(reservations: &mut KVec<Reservation>, mport: &Arc<Mport>, range: &Range) -> Result {
-    let mut place = reservations.partition_point(|it| it.bounds().1 < range.first);
-    let mut next = Some(range.first);
-    while let Some(first) = next.filter(|&next| next <= range.last) {
-        let last = match reservations.get(place).map(Reservation::bounds) {
-            Some((start, end)) if start <= first => end,
-            later => {
-                let last = later.map_or(range.last, |(start, _)| range.last.min(start - 1));
-                reservations.reserve(1, GFP_KERNEL)?;
-                reservations
-                    .insert_within_capacity(place, Reservation::new(mport, first, last)?)?;
-                last
-            }
-        };
-        (place, next) = (place + 1, last.checked_add(1));
-    }
-    Ok(())
+/// What is reserved on one port.
+struct Reserved {
+    mport: Arc<Mport>,
+    /// In ascending order.
+    reservations: KVec<Reservation>,
 }
 
-impl State {
-    /// Gives up the payloads that only `gone` had claimed.
-    fn release(&mut self, mport: &Arc<Mport>, gone: &Range) {
-        if !gone.is_claim {
-            return;
+impl Reserved {
+    /// Reserves the payloads of `range` that are not reserved yet.
+    fn cover(&mut self, range: &Range) -> Result {
+        let Self {
+            mport,
+            reservations,
+        } = self;
+        let mut place = reservations.partition_point(|it| it.bounds().1 < range.first);
+        let mut next = Some(range.first);
+        while let Some(first) = next.filter(|&next| next <= range.last) {
+            let last = match reservations.get(place).map(Reservation::bounds) {
+                Some((start, end)) if start <= first => end,
+                later => {
+                    let last = later.map_or(range.last, |(start, _)| range.last.min(start - 1));
+                    reservations.reserve(1, GFP_KERNEL)?;
+                    reservations
+                        .insert_within_capacity(place, Reservation::new(mport, first, last)?)?;
+                    last
+                }
+            };
+            (place, next) = (place + 1, last.checked_add(1));
         }
+        Ok(())
+    }
+
+    /// Gives up the payloads of `gone` that none of `ranges` claims.
+    fn release(&mut self, gone: &Range, ranges: &[(Range, Arc<Queue>)]) {
         let mut freed = (gone.first, gone.last);
         self.reservations.retain(|it| {
             let (first, last) = it.bounds();
@@ -88,20 +96,28 @@ impl State {
             }
             !is_freed
         });
-        for (range, _) in self
-            .ranges
+        for (range, _) in ranges
             .iter()
             .filter(|(it, _)| it.is_claim && it.overlaps(freed))
         {
             // Should a client of the core get in between, the program's claim still comes first.
-            let _ = reserve(&mut self.reservations, mport, range);
+            let _ = self.cover(range);
+        }
+    }
+}
+
+impl State {
+    fn release(&mut self, gone: &Range) {
+        if gone.is_claim {
+            self.ports
+                .iter_mut()
+                .for_each(|port| port.release(gone, &self.ranges));
         }
     }
 }
 
 #[pin_data]
 pub(crate) struct Listeners {
-    pub(super) mport: Arc<Mport>,
     /// Whether there is any range.
     is_used: Atomic<bool>,
     #[pin]
@@ -109,9 +125,19 @@ pub(crate) struct Listeners {
 }
 
 impl Listeners {
-    pub(crate) fn new(mport: Arc<Mport>) -> Result<Arc<Self>> {
-        let init = pin_init!(Self { mport, is_used: Atomic::new(false), state <- new_mutex!(State::default()) });
+    pub(super) fn new() -> Result<Arc<Self>> {
+        let init =
+            pin_init!(Self { is_used: Atomic::new(false), state <- new_mutex!(State::default()) });
         Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Has later claims reserved on `mport` too.
+    pub(crate) fn add_port(&self, mport: Arc<Mport>) -> Result {
+        let port = Reserved {
+            mport,
+            reservations: KVec::new(),
+        };
+        Ok(self.state.lock().ports.push(port, GFP_KERNEL)?)
     }
 
     /// Fails with `EBUSY` if a doorbell would then have two claims, or reach `queue` twice.
@@ -133,8 +159,11 @@ impl Listeners {
 
         state.ranges.reserve(1, GFP_KERNEL)?;
         if range.is_claim {
-            reserve(&mut state.reservations, &self.mport, &range)
-                .inspect_err(|_| state.release(&self.mport, &range))?;
+            let covered = state
+                .ports
+                .iter_mut()
+                .try_for_each(|port| port.cover(&range));
+            covered.inspect_err(|_| state.release(&range))?;
         }
         state.ranges.push((range, queue.clone()), GFP_KERNEL)?;
         self.is_used.store(true, Relaxed);
@@ -149,7 +178,7 @@ impl Listeners {
         };
         let place = state.ranges.iter().position(is_meant).ok_or(ENOENT)?;
         let (gone, _) = state.ranges.remove(place)?;
-        state.release(&self.mport, &gone);
+        state.release(&gone);
         self.is_used.store(!state.ranges.is_empty(), Relaxed);
         Ok(())
     }
@@ -192,6 +221,6 @@ impl Listeners {
             .lock()
             .ranges
             .iter()
-            .for_each(|(_, queue)| queue.mark_reset());
+            .for_each(|(_, queue)| queue.mark_unknown_loss());
     }
 }

@@ -128,7 +128,7 @@ impl Queue {
     }
 
     /// Marks that the hardware may have lost some.
-    pub(super) fn mark_reset(&self) {
+    pub(crate) fn mark_unknown_loss(&self) {
         self.state.lock().miss(Monotonic::ktime_get(), 0);
         self.wakeup.wake();
     }

@@ -31,8 +31,10 @@ use super::{
 };
 use crate::wakeup::Wakeup;
 
-/// The most messages that the CPU copies with interrupts off, and the pause that follows.
+/// The most messages that the CPU copies with interrupts off, the most frames that it takes back and
+/// may have to zero, and the pause that follows either.
 const COPIES_MAX: u32 = 8;
+const RETURNS_MAX: u32 = 64;
 const RESUME: Delta = Delta::from_micros(10);
 /// The alarm's interval after any progress, and the most that it doubles to without.
 const POLL_MIN: Delta = Delta::from_micros(50);
@@ -106,7 +108,7 @@ impl Arrivals {
 
     /// Takes frames back and gives the program new messages. Returns whether there were any.
     pub(super) fn look(&mut self, why: Look) -> bool {
-        let has_returned = self.take_back();
+        let returned = self.take_back();
         let was_gathering = self.stream.wait.is_some();
         if why == Look::Wait && was_gathering {
             return false;
@@ -118,14 +120,14 @@ impl Arrivals {
         } else if found != 0 || was_gathering {
             self.stream.note(found);
         }
-        if found != 0 || has_returned {
+        if found != 0 || returned != 0 {
             self.poll = POLL_MIN;
         } else if why == Look::Alarm {
             self.poll = (self.poll + self.poll).min(POLL_MAX);
         }
 
         let delay = match self.stream.wait {
-            _ if has_more => Some(RESUME),
+            _ if has_more || returned == RETURNS_MAX => Some(RESUME),
             None if !self.is_polled && self.has_room() && self.receiver.can_listen() => None,
             None => Some(self.poll),
             wait => wait,
@@ -141,15 +143,19 @@ impl Arrivals {
         (self.lent as usize) < self.frames.count()
     }
 
-    fn take_back(&mut self) -> bool {
-        let returned = self.lent.saturating_sub(self.ring.unconsumed());
+    /// Returns how many frames it has taken back.
+    fn take_back(&mut self) -> u32 {
+        let returned = self
+            .lent
+            .saturating_sub(self.ring.unconsumed())
+            .min(RETURNS_MAX);
         if returned != 0 {
             // The program's last reads of those frames come first.
             smp_mb(Full);
             self.receiver.release(returned as usize);
             self.lent -= returned;
         }
-        returned != 0
+        returned
     }
 
     /// Returns how many messages it has put in the ring, and whether it has left any for lack of time.
@@ -175,10 +181,10 @@ impl Arrivals {
         (found, copies == COPIES_MAX)
     }
 
-    /// Hands over what has come, as far as there is room, and stops the unit. Only the drop follows.
+    /// Stops the unit, and counts the messages that it has acknowledged in vain. Only the drop follows.
     pub(super) fn stop(&mut self) {
-        self.take_back();
-        while self.deliver().1 {}
+        self.statistics
+            .add(Counter::MessagesLost, self.receiver.backlog() as u32);
         self.receiver.stop();
     }
 }

@@ -15,6 +15,7 @@ use srio_hal::{
     Receiver, //
 };
 use srio_support::timer::Timer;
+use srio_uapi::RECEIVE_BUFFERS_MAX;
 
 use super::{
     alarm::{
@@ -107,6 +108,8 @@ impl Inbox {
     }
 
     pub(super) fn close(&self) {
+        // A program that outlives its port can read what has come. Each look finds at least one.
+        (0..RECEIVE_BUFFERS_MAX).all(|_| self.look(Look::Kick));
         let mut state = self.state.lock();
         let mut user = state.user.take();
         match &mut user {
@@ -134,10 +137,11 @@ impl Inbox {
         }
     }
 
-    /// Looks at the hardware for a program.
-    pub(crate) fn look(&self, why: Look) {
-        if let Some(User::Program(arrivals)) = &mut self.state.lock().user {
-            arrivals.look(why);
+    /// Looks at the hardware for a program, and returns whether that had a message.
+    pub(crate) fn look(&self, why: Look) -> bool {
+        match &mut self.state.lock().user {
+            Some(User::Program(arrivals)) => arrivals.look(why),
+            _ => false,
         }
     }
 

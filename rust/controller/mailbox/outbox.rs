@@ -92,14 +92,18 @@ impl Outbox {
 
     /// Lets queued messages leave, within a limit, and closes this side.
     pub(super) fn close(&self) {
+        let has_unsent = || match &mut *self.open.lock() {
+            Some(Open {
+                user: User::Program(submissions),
+                ..
+            }) => submissions.finish_up(),
+            _ => false,
+        };
         wait_for_stop(|| {
+            let had_unsent = has_unsent() && self.kick();
             Option::as_mut(&mut self.open.lock()).is_none_or(|open| {
-                let has_unsent = match &mut open.user {
-                    User::Client(_) => false,
-                    User::Program(submissions) => submissions.finish_up(),
-                };
                 open.reap();
-                !has_unsent && open.flights.are_over()
+                !had_unsent && open.flights.are_over()
             })
         });
 
@@ -137,8 +141,8 @@ impl Outbox {
         };
         let first = take();
         // Another thread may keep the ring filled. What is left then goes at the next reap.
-        if first == Taken::Batch {
-            (0..RING_ENTRIES).all(|_| take() == Taken::Batch);
+        if first == Taken::Run {
+            (0..RING_ENTRIES).all(|_| take() == Taken::Run);
         }
         first != Taken::Nothing
     }

@@ -38,16 +38,16 @@ use crate::{
     wakeup::Wakeup, //
 };
 
-/// The most sends that are taken with interrupts off, by a chip that needs no copy and by any other.
-const BATCH: usize = 128;
-const COPIED_BATCH: usize = 4;
+/// The most sends that are taken with interrupts off. They are for one device, since the choice of a
+/// unit may have to consider every message that waits.
+const RUN_MAX: usize = 128;
 /// How soon the alarm goes on with those that are left.
-const RESUME: Delta = Delta::from_micros(20);
+const RESUME: Delta = Delta::from_micros(100);
 
 pub(super) struct Submissions {
     sends: Consumer<Submission>,
     completions: Producer<Completion>,
-    /// Room for a batch on its way to the transmitter.
+    /// Room for a run on its way to the transmitter.
     run: KVec<Outgoing>,
     frames: Arc<Frames>,
     wakeup: Arc<Wakeup>,
@@ -65,8 +65,8 @@ pub(super) struct Submissions {
 pub(super) enum Taken {
     Nothing,
     All,
-    /// As many as may be taken at once.
-    Batch,
+    /// One run, and more wait.
+    Run,
 }
 
 /// Makes a message of `length` bytes up to a size that can be sent, and returns that.
@@ -95,13 +95,9 @@ fn failure(buffer: u16, reason: Reason, is_retired: bool) -> Completion {
 
 impl Submissions {
     pub(super) fn new(program: &Program<'_>, traits: MessageTraits) -> Result<Self> {
-        let batch = if traits.is_direct {
-            BATCH
-        } else {
-            COPIED_BATCH
-        };
+        let longest = if traits.is_direct { RUN_MAX } else { 1 };
         Ok(Self {
-            run: KVec::from_elem(Outgoing::default(), batch, GFP_KERNEL_ACCOUNT)?,
+            run: KVec::from_elem(Outgoing::default(), longest, GFP_KERNEL_ACCOUNT)?,
             sends: program.rings.consumer(),
             completions: program.rings.producer(),
             frames: program.frames.clone(),
@@ -132,7 +128,7 @@ impl Submissions {
     /// The same, and takes further sends.
     pub(super) fn reap(&mut self, flights: &mut Flights) -> bool {
         let has_ended = self.complete(flights);
-        if self.take(flights) == Taken::Batch {
+        if self.take(flights) == Taken::Run {
             flights.alarm.ring_within(RESUME);
         }
         has_ended
@@ -169,27 +165,20 @@ impl Submissions {
             return Taken::All;
         }
 
-        let most = self.run.len();
-        let mut left = waiting.min(most);
-        while left != 0 {
-            let started = match is_up {
-                true => self.start_run(flights, left),
-                false => Err(Reason::LinkDown),
-            };
-            left = left.saturating_sub(match started {
-                Ok(0) => return Taken::All,
-                Ok(count) => count,
-                Err(reason) => {
-                    self.refuse(flights, reason);
-                    self.publish();
-                    1
-                }
-            });
-        }
-        if waiting > most {
-            Taken::Batch
-        } else {
+        let started = match is_up {
+            true => self.start_run(flights, waiting.min(self.run.len())),
+            false => Err(Reason::LinkDown),
+        };
+        let taken = started.unwrap_or_else(|reason| {
+            self.refuse(flights, reason);
+            self.publish();
+            1
+        });
+        // If the transmitter has no room, a reap will come.
+        if taken == 0 || taken == waiting {
             Taken::All
+        } else {
+            Taken::Run
         }
     }
 

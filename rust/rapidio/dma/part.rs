@@ -256,9 +256,10 @@ impl Part {
             raw_device(&self.channels.mport.parent),
             self.descriptor.request.list,
         );
+        let is_own = self.descriptor.request.waiter.is_some();
         let is_leaked = self.descriptor.abandoned.load(Relaxed)
             // SAFETY: The list is valid up to its end mark, and mapped for that device.
-            || unsafe { bindings::srio_sg_leak(device, list) };
+            || unsafe { bindings::srio_sg_leak(device, list, is_own) };
         if is_leaked {
             self.descriptor.abandoned.store(true, Relaxed);
         }

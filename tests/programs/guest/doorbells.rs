@@ -5,7 +5,7 @@
 use std::io::Write;
 use std::thread::sleep;
 
-use srio::{Batch, Doorbell, Doorbells, Errno, Outcome, Port, Range, Record};
+use srio::{Batch, Doorbell, Doorbells, Errno, Mailbox, Options, Outcome, Port, Range, Record};
 use testkit::sim::count;
 use testkit::system::{statistic, wait_for_link};
 use testkit::traffic::echo_doorbell;
@@ -234,4 +234,25 @@ pub fn a_reset_is_marked() {
         ),
         "{found:?}"
     );
+}
+
+/// The controller does not say by which port a doorbell came.
+pub fn claims_hold_for_both_ports() {
+    let [first, second] = [0, 1].map(|number| Port::open(number).unwrap());
+    let (_held, stock) = (
+        listen(&second, 16, Range::new(0..=3)),
+        Client::open_id(1).unwrap(),
+    );
+    stock.listen_for_doorbells(8, 8).unwrap();
+    let file = Doorbells::open(&first).unwrap();
+    let refusals = [3..=3, 8..=8].map(|it| file.add(Range::new(it)).unwrap_err().errno());
+    assert_eq!(refusals, [Errno::BUSY; 2]);
+    assert_eq!(
+        errno(Client::open_id(0).unwrap().listen_for_doorbells(3, 3)),
+        libc::EBUSY
+    );
+
+    let _sending = Mailbox::open_with(&second, 0, Options::SEND).unwrap();
+    let other_side = Mailbox::open_with(&first, 0, Options::RECEIVE);
+    assert_eq!(other_side.unwrap_err().errno(), Errno::BUSY);
 }

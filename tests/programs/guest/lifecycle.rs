@@ -4,9 +4,11 @@
 
 use std::process::Command;
 use std::thread::{self, sleep};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use srio::{Batch, Doorbells, Errno, Mailbox, MessageBuffer, Options, Outcome, Port, Range, Rings};
+use srio::{
+    Batch, Doorbells, Errno, Mailbox, MessageBuffer, Options, Outcome, Port, Range, Record, Rings,
+};
 use testkit::binding::control;
 use testkit::system::number;
 use testkit::{amount, check_traffic, pattern, scan, sh, simctl, stat};
@@ -47,6 +49,35 @@ pub fn victim() {
         rings.sender.completions().count();
         rings.receiver.release(rings.receiver.held());
     }
+}
+
+/// A kill does not wait for the result, and leaves the file fit for those who share it.
+pub fn a_killed_writer() {
+    let options = Options {
+        send_buffers: 2,
+        ..Options::SEND
+    };
+    let mailbox = Mailbox::open_with(&port(false), 0, options).unwrap();
+    simctl("answer node1 retry 100");
+    for seed in 0..2 {
+        let message = pattern(seed, 64);
+        // SAFETY: There is no other thread, and the child never returns.
+        let took = unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::_exit(mailbox.send(1, &message).is_ok().into());
+            }
+            sleep(millis(50));
+            let start = Instant::now();
+            libc::kill(child, libc::SIGKILL);
+            libc::waitpid(child, std::ptr::null_mut(), 0);
+            start.elapsed()
+        };
+        assert!(took < millis(300), "the kill took {took:?}");
+    }
+    simctl("answer node1 retry 0");
+    (2..6).for_each(|seed| mailbox.send(1, &pattern(seed, 64)).unwrap());
+    assert_eq!(taken_by(1), Vec::from_iter(0..6));
 }
 
 /// Free memory, in KiB. kmemleak does not see whole pages.
@@ -183,7 +214,11 @@ pub fn unbinding() {
     }
     receiver.release(3);
     let mut batch = Batch::default();
-    assert_eq!(doorbells.receive(&mut batch).unwrap().len(), 1);
+    let records = Vec::from_iter(doorbells.receive(&mut batch).unwrap());
+    assert!(matches!(
+        records[..],
+        [Record::Doorbell(_), Record::Lost { count: None, .. }]
+    ));
     let errors = [
         doorbells.receive(&mut batch).err().unwrap().errno(),
         doorbells.ring(1, 1).unwrap_err().errno(),

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::thread;
 
 use srio::{Errno, Mailbox, MessageBuffer, Options, Outcome};
@@ -259,4 +259,39 @@ pub fn bad_calls() {
     assert_eq!(receiving.send(1, b"x").unwrap_err().errno(), Errno::BADF);
     sending.send(1, b"x").unwrap();
     wait_for("the echo", || receiving.receive(&mut buffer).is_ok());
+}
+
+/// Edge-triggered `epoll`, which asks only after a wake-up.
+pub fn edges() {
+    let port = port(false);
+    let mailbox = Mailbox::open(&port, 0).unwrap();
+    mailbox.set_nonblocking(true).unwrap();
+    let mut event = libc::epoll_event {
+        events: (libc::EPOLLIN | libc::EPOLLET) as u32,
+        u64: 0,
+    };
+    // SAFETY: The descriptor is new, and the event is valid.
+    let epoll = unsafe {
+        let epoll = OwnedFd::from_raw_fd(libc::epoll_create1(0));
+        libc::epoll_ctl(
+            epoll.as_raw_fd(),
+            libc::EPOLL_CTL_ADD,
+            mailbox.as_fd().as_raw_fd(),
+            &mut event,
+        );
+        epoll
+    };
+    simctl("after 1000000 message node1 host 0 64 count=60 seed=0 gap=700000");
+    let (mut next, mut buffer) = (0, MessageBuffer::new());
+    while next < 60 {
+        // SAFETY: There is room for one event. The time is less than that of the driver's watchdog.
+        assert_eq!(
+            unsafe { libc::epoll_wait(epoll.as_raw_fd(), &mut event, 1, 50) },
+            1
+        );
+        while let Ok(message) = mailbox.receive(&mut buffer) {
+            assert_message(&port, &message, 1, &pattern(next, 64));
+            next += 1;
+        }
+    }
 }

@@ -37,8 +37,19 @@ const HEADER: usize = core::mem::offset_of!(abi::Message, data);
 enum Buffer {
     Free,
     Taken,
+    /// It is in flight, and its writer has been killed.
+    Orphaned,
     Completed(Completion),
     Retired,
+}
+
+impl Buffer {
+    fn after(completion: Completion) -> Self {
+        match completion.flags & abi::RETIRED {
+            0 => Self::Free,
+            _ => Self::Retired,
+        }
+    }
 }
 
 struct Sends {
@@ -55,24 +66,51 @@ impl Sends {
     }
 
     fn take_buffer(&mut self) -> Result<Option<u16>> {
+        self.collect();
         let free = self.buffers.iter().position(|&it| it == Buffer::Free);
         match free.map(|buffer| buffer as u16) {
-            None if self.buffers.iter().all(|&it| it == Buffer::Retired) => Err(EIO),
+            None if self.are_all_retired() => Err(EIO),
             free => Ok(free.inspect(|&buffer| self.set(buffer, Buffer::Taken))),
         }
     }
 
-    /// Hands every completion to its writer, and returns that of `buffer`.
-    fn completion(&mut self, buffer: u16) -> Option<Completion> {
+    fn get(&self, buffer: u16) -> Option<Buffer> {
+        self.buffers.get(usize::from(buffer)).copied()
+    }
+
+    fn are_all_retired(&self) -> bool {
+        self.buffers.iter().all(|&it| it == Buffer::Retired)
+    }
+
+    /// Keeps each completion for its writer.
+    fn collect(&mut self) {
         for _ in 0..self.completions.available() {
             let completion = self.completions.peek();
-            self.set(completion.buffer, Buffer::Completed(completion));
+            let state = match self.get(completion.buffer) {
+                Some(Buffer::Orphaned) => Buffer::after(completion),
+                _ => Buffer::Completed(completion),
+            };
+            self.set(completion.buffer, state);
             self.completions.consume(1);
         }
-        match self.buffers.get(usize::from(buffer)) {
-            Some(&Buffer::Completed(completion)) => Some(completion),
+    }
+
+    fn completion(&mut self, buffer: u16) -> Option<Completion> {
+        self.collect();
+        match self.get(buffer)? {
+            Buffer::Completed(completion) => Some(completion),
             _ => None,
         }
+    }
+
+    /// Notes that the writer is done with `buffer`, which it has or has not submitted.
+    fn give_back(&mut self, buffer: u16, was_submitted: bool) {
+        let state = match self.completion(buffer) {
+            Some(completion) => Buffer::after(completion),
+            None if was_submitted => Buffer::Orphaned,
+            None => Buffer::Free,
+        };
+        self.set(buffer, state);
     }
 }
 
@@ -100,8 +138,12 @@ impl Plain {
         KBox::pin_init(init, GFP_KERNEL_ACCOUNT)
     }
 
-    pub(super) fn has_free_buffer(&self) -> bool {
-        self.sends.lock().buffers.contains(&Buffer::Free)
+    /// Returns whether a write would not have to wait for a buffer.
+    pub(super) fn is_writable(&self) -> bool {
+        let mut sends = self.sends.lock();
+        sends.collect();
+        !sends.buffers.is_empty()
+            && (sends.buffers.contains(&Buffer::Free) || sends.are_all_retired())
     }
 
     /// Sends the [`abi::Message`] in `size` bytes at `from`, and waits for its result.
@@ -121,9 +163,10 @@ impl Plain {
         }
 
         let buffer = wakeup.wait_for(wait, || self.sends.lock().take_buffer())?;
-        let send = || {
-            let (pages, offset) = frames.get(buffer)?;
-            pages.copy_from_user(offset, from.wrapping_byte_add(HEADER), length.into())?;
+        let copied = frames.get(buffer).and_then(|(pages, offset)| {
+            pages.copy_from_user(offset, from.wrapping_byte_add(HEADER), length.into())
+        });
+        let completion = copied.and_then(|()| {
             let mut sends = self.sends.lock();
             sends.ring.push(Submission {
                 buffer,
@@ -135,19 +178,11 @@ impl Plain {
             drop(sends);
             kick();
             // A call that a signal had cut short would be made again, and send a second message.
-            wakeup.wait_for(Wait::ToTheEnd, || Ok(self.sends.lock().completion(buffer)))
-        };
-        let completion = send();
-
-        let is_retired = completion.is_ok_and(|it| it.flags & abi::RETIRED != 0);
-        self.sends.lock().set(
-            buffer,
-            if is_retired {
-                Buffer::Retired
-            } else {
-                Buffer::Free
-            },
-        );
+            wakeup.wait_for(Wait::UntilKilled, || {
+                Ok(self.sends.lock().completion(buffer))
+            })
+        });
+        self.sends.lock().give_back(buffer, copied.is_ok());
         wakeup.wake();
         Reason::from_raw(completion?.reason.into())
             .map_or(Ok(()), |reason| Err(outcome::error(reason)))
