@@ -3,7 +3,7 @@
 //! The commands of `srioctl`, other than `watch`.
 
 use serde_json::{Value, json};
-use srio_tests::{Kernel, Test, amount, guest};
+use srio_tests::{Kernel, Test, guest};
 
 fn script(body: &str) -> Test {
     guest(&[include_str!("common.sh"), body].concat()).checkers_only_in_full()
@@ -122,9 +122,7 @@ fn messages_and_doorbells_are_sent_received_and_timed_on_a_c645x() {
 /// The link partner is the card, and the reader of `receive` is late, so that its mailbox fills.
 #[test]
 fn a_file_goes_each_way_between_two_linux_nodes() {
-    let messages = amount(160, 2000);
-    let body = format!("messages={messages}\n{}", include_str!("pair.sh"));
-    let body = traffic(&body);
+    let body = traffic(include_str!("pair.sh"));
     let fabric = "version = 1
         device = [{ name = 'host', model = 'mpc8548e' }, { name = 'peer', model = 'c6455' }]
         link = [{ ends = ['host', 'peer'] }]";

@@ -3,7 +3,9 @@
 # Both guests run this: id 0 on Freescale, and id 1 on a C645x.
 
 us=$(by_chip 0 1) them=$(by_chip 1 0)
-seq 1 $((1000 * ${messages:?})) >numbers
+# More than the pipe, the rings and the chip's memory hold.
+messages=160
+seq 1 $((1000 * messages)) >numbers
 head -c $((4096 * messages)) numbers >file0
 # This fits the mailbox, since a C645x cannot wait out a receiver that the host's load has stalled.
 tail -c $((4096 * 60)) numbers >file1
