@@ -243,7 +243,7 @@ enum { SRIO__FREE, SRIO__TAKEN, SRIO__SUBMITTED, SRIO__RETIRED };
 
 /**
  * struct srio_mapped - a mailbox with rings, for one thread at a time
- * @fd: for the program's own poll() or epoll
+ * @fd: for the program's own poll(), or for epoll after srio_kick()
  * @in_flight: sends whose completions have not been fetched
  * @held: arrivals that have been fetched and not released
  */

@@ -328,19 +328,22 @@ pub fn unbind() {
 
 /// Needs `--icount`, and a Freescale controller, whose channel then always looks busy.
 pub fn engine_never_stops() {
-    let (file, buffer) = (open(), vec![0; MIB].leak());
-    let read = stat("node1", "bytes_read");
-    simctl("delay node1 5000");
-    thread::scope(|scope| {
-        let call = scope.spawn(|| transfer(&file, (1, 0), NREAD, buffer));
-        wait_for("the transfer", || stat("node1", "bytes_read") != read);
-        simctl("hardware dead");
-        assert_eq!(call.join().unwrap(), ENOTRECOVERABLE);
-    });
-    simctl("delay node1 0");
-    simctl("hardware sound");
-    rebind_around(|| ());
-    still_works(&open());
+    // Memory that is written from and has never been touched is not the program's own.
+    for (method, counter) in [(NREAD, "bytes_read"), (NWRITE_R, "bytes_written")] {
+        let (file, buffer) = (open(), vec![0; MIB].leak());
+        let moved = stat("node1", counter);
+        simctl("delay node1 5000");
+        thread::scope(|scope| {
+            let call = scope.spawn(|| transfer(&file, (1, 0), method, buffer));
+            wait_for("the transfer", || stat("node1", counter) != moved);
+            simctl("hardware dead");
+            assert_eq!(call.join().unwrap(), ENOTRECOVERABLE);
+        });
+        simctl("delay node1 0");
+        simctl("hardware sound");
+        rebind_around(|| ());
+        still_works(&open());
+    }
 }
 
 /// For a port without an engine.
