@@ -167,6 +167,12 @@ static inline int srio_receive_message(int mailbox, struct srio_message *message
 	return read(mailbox, message, sizeof(*message)) < 0 ? -1 : 0;
 }
 
+/* Refuses further messages, so that all which were acknowledged can be read or are counted. */
+static inline int srio_stop_receiving(int mailbox, struct srio_leftover *leftover)
+{
+	return ioctl(mailbox, SRIO_IOC_STOP_RECEIVING, leftover);
+}
+
 /* Doorbells */
 
 /* @depth is SRIO_DEFAULT_DEPTH or another power of two, or 0 for a file that only rings. */

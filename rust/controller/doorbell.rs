@@ -19,6 +19,7 @@ use srio_hal::{
     DoorbellTraits, //
 };
 use srio_support::{
+    lock::read_once,
     new_work,
     work::Work, //
 };
@@ -88,29 +89,39 @@ impl Doorbells {
     }
 
     fn drain(&self, mports: &[Arc<Mport>]) {
-        if self.was_reset.xchg(false, Relaxed) {
-            self.listeners.mark_reset();
+        let listeners = &*self.listeners;
+        if read_once(&self.was_reset) && self.was_reset.xchg(false, Relaxed) {
+            listeners.mark_reset();
         }
-        if self.listeners.hold_up() {
+        if listeners.are_used() && listeners.hold_up() {
             return self.work.kick_after(HOLD);
         }
 
-        let (mut received, mut unclaimed, mut dropped) = (0, 0, 0);
-        let (has_source, mut fate) = (self.traits().has_queue, None);
-        while received < BUDGET && fate != Some(Fate::Last) {
+        let (mut received, mut unclaimed, mut dropped, mut is_crowded) = (0, 0, 0, false);
+        while received < BUDGET {
             let Some(doorbell) = self.unit.take() else {
                 break;
             };
             received += 1;
-            fate = self.offer(doorbell, has_source, mports);
-            unclaimed += u32::from(fate.is_none());
-            dropped += u32::from(fate == Some(Fate::Dropped));
+            let fate = match listeners.are_used() {
+                true => self.offer_to_all(doorbell, mports),
+                false => offer_to_clients(doorbell, mports),
+            };
+            match fate {
+                Some(Fate::Taken) => {}
+                None => unclaimed += 1,
+                Some(Fate::Dropped) => dropped += 1,
+                Some(Fate::Last) => {
+                    is_crowded = true;
+                    break;
+                }
+            }
         }
         self.statistics.add(Counter::DoorbellsReceived, received);
         self.statistics.add(Counter::DoorbellsUnclaimed, unclaimed);
         self.statistics.add(Counter::DoorbellsDropped, dropped);
 
-        if received > 1 || fate == Some(Fate::Last) {
+        if received > 1 || is_crowded {
             self.work.kick_after(GATHER);
         } else {
             self.unit.listen(true);
@@ -118,16 +129,24 @@ impl Doorbells {
         }
     }
 
-    #[inline]
-    fn offer(&self, doorbell: Doorbell, has_source: bool, mports: &[Arc<Mport>]) -> Option<Fate> {
-        let to_a_client = |mport: &Arc<Mport>| match mport.deliver_doorbell(doorbell) {
-            Ok(()) => Some(Fate::Taken),
-            Err(ENOENT) => None,
-            Err(_) => Some(Fate::Dropped),
-        };
+    #[inline(never)]
+    fn offer_to_all(&self, doorbell: Doorbell, mports: &[Arc<Mport>]) -> Option<Fate> {
+        let has_source = self.traits().has_queue;
         let to_programs = |by_claim| self.listeners.offer(doorbell, has_source, by_claim);
         to_programs(true)
-            .or_else(|| mports.iter().find_map(to_a_client))
+            .or_else(|| offer_to_clients(doorbell, mports))
             .or_else(|| to_programs(false))
     }
+}
+
+#[inline(always)]
+fn offer_to_clients(doorbell: Doorbell, mports: &[Arc<Mport>]) -> Option<Fate> {
+    for mport in mports {
+        match mport.deliver_doorbell(doorbell) {
+            Ok(()) => return Some(Fate::Taken),
+            Err(ENOENT) => {}
+            Err(_) => return Some(Fate::Dropped),
+        }
+    }
+    None
 }

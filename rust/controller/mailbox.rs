@@ -17,6 +17,7 @@ mod submissions;
 use rapidio::mailbox::Upcall;
 use srio_hal::{
     prelude::*,
+    Backlog,
     Mailboxes,
     MessageTraits,
     OpenRequest,
@@ -114,13 +115,16 @@ impl Mailbox {
         Ok(opened)
     }
 
-    /// Closes a side that is open. May sleep.
-    pub(crate) fn close(&self, side: Side) {
+    /// Closes a side that is open, and returns what a program has not received. May sleep.
+    pub(crate) fn close(&self, side: Side) -> Backlog {
         let mut owner = self.owner.lock();
+        owner.open_sides = owner.open_sides.saturating_sub(1);
         match side {
-            Side::Sending => self.outbox.close(),
+            Side::Sending => {
+                self.outbox.close();
+                Backlog::default()
+            }
             Side::Receiving => self.inbox.close(),
         }
-        owner.open_sides = owner.open_sides.saturating_sub(1);
     }
 }

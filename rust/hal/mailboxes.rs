@@ -135,13 +135,19 @@ pub struct Incoming {
     pub received: Received,
 }
 
+/// What is left in a unit that has stopped.
+#[derive(Clone, Copy, Default)]
+pub struct Backlog {
+    /// How many messages.
+    pub count: usize,
+    /// Others may have been dropped since the last that was delivered.
+    pub has_lost: bool,
+}
+
 /// The receiving side of an open mailbox. Calls are serialised. Dropping it may sleep.
 pub trait Receiver: Send {
     /// Returns whether a message is waiting, and restarts a halted unit.
     fn has_message(&mut self) -> bool;
-
-    /// Returns how many messages were waiting at the last [`Receiver::has_message`], and still are.
-    fn backlog(&self) -> usize;
 
     /// Guesses whether a message is waiting or arriving, without reading a register.
     fn message_is_near(&self) -> bool {
@@ -177,6 +183,10 @@ pub trait Receiver: Send {
     /// Puts right the unit, as far as the fabric can reach its registers.
     fn audit(&mut self, _audit: &mut Audit) {}
 
-    /// Stops the unit and its interrupts. Only the drop follows.
+    /// Begins to stop the unit, and its interrupts. What it has received can still be delivered, but
+    /// it is not restored, audited or listened to again.
     fn stop(&mut self);
+
+    /// Returns what has not been delivered, once the unit has come to rest.
+    fn backlog(&mut self) -> Option<Backlog>;
 }

@@ -5,7 +5,7 @@
 use crate::{
     doorbell::{Doorbells, Range},
     ioctl::{ioctl, NONE, READ, WRITE},
-    mailbox::Mailbox,
+    mailbox::{Leftover, Mailbox},
     memory::{Transfer, Window},
 };
 use zerocopy_derive::{FromBytes, Immutable, IntoBytes};
@@ -44,6 +44,7 @@ pub const IOC_OPEN_WINDOW: u32 = ioctl::<Window>(WRITE, IOC_MAGIC, 0x49);
 pub const IOC_KICK: u32 = ioctl::<()>(NONE, IOC_MAGIC, 0x50);
 pub const IOC_ADD_RANGE: u32 = ioctl::<Range>(WRITE, IOC_MAGIC, 0x51);
 pub const IOC_REMOVE_RANGE: u32 = ioctl::<Range>(WRITE, IOC_MAGIC, 0x52);
+pub const IOC_STOP_RECEIVING: u32 = ioctl::<Leftover>(READ, IOC_MAGIC, 0x53);
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, FromBytes, Immutable, IntoBytes)]
 #[repr(C)]

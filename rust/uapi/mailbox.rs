@@ -96,3 +96,10 @@ pub struct Rings {
     pub completions: [Completion; RING_ENTRIES],
     pub arrivals: [Arrival; RING_ENTRIES],
 }
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, FromBytes, Immutable, IntoBytes)]
+#[repr(C)]
+pub struct Leftover {
+    pub dropped: u32,
+    pub flags: u32,
+}

@@ -16,7 +16,7 @@ macro_rules! suite {
             #[test]
             fn plain_calls_give_each_message_and_its_result() {
                 let checks = "plain::every_length plain::bad_calls plain::neighbours \
-                    plain::edges plain::signals plain::threads plain::results";
+                    plain::edges plain::stopping plain::signals plain::threads plain::results";
                 programs($fabric, checks).pass();
             }
 

@@ -39,11 +39,11 @@ start copy receive 0 --count 1
 kill -STOP "$job"
 from message node2 host 0 4096 seed=5 count=5
 kill -CONT "$job"
-ends 0 'acknowledged to their sender but not written out: at least 4, after 1$'
+ends 0 'acknowledged to their sender but not written out: 4, after 1$'
 is_pattern copy 4096 5
 start /dev/full receive 0
 from message node2 host 0 8
-ends 1 'not written out: at least 1, after 0$'
+ends 1 'not written out: 1, after 0$'
 has said 'No space left'
 
 # A reader that takes nothing holds up no signal, and one that leaves is noticed with no traffic.
@@ -53,7 +53,25 @@ reader=$!
 start pipe receive 0
 from message node2 host 0 4096 count=30
 kill -INT "$job"
-ends 1 'not written out: at least 14, after 16$'
+ends 1 'not written out: 14, after 16$'
 start pipe receive 0
 kill $reader
 ends 0
+
+# What a signal cuts off was either written, or is counted, or was refused.
+start copy receive 0 --json
+simctl message node2 host 0 4096 count=400 gap=100000 >told &
+teller=$!
+eventually test -s copy
+kill "$job"
+wait "$job" || :
+wait $teller
+same "$(grep -Eo '"(messages|unwritten)":[0-9]+' said | awk -F : '{ sum += $2 } END { print sum }')" \
+	"$(sed -n 's/.*done=\([0-9]*\).*/\1/p' told)"
+
+# No message follows to carry the mark of this loss.
+start copy receive 0
+from message node2 host 0 4096 segments=3
+sleep 0.3
+kill "$job"
+ends 1 'may be missing after message 0'

@@ -39,7 +39,7 @@ pub use doorbells::{Batch, Doorbell, Doorbells, Range, Record};
 pub use error::{Error, Result, SendError};
 pub use mailbox::{Mailbox, MessageBuffer};
 pub use memory::Transfer;
-pub use message::Message;
+pub use message::{Leftover, Message};
 pub use options::Options;
 pub use port::{Capabilities, Port};
 pub use rings::{Buffer, Completion, Completions, Receiver, Rings, Sender};

@@ -4,7 +4,7 @@
 
 use crate::{
     error::{Result, SendError},
-    message::{Message, NOT_RECEIVING},
+    message::{self, Leftover, Message, NOT_RECEIVING},
     options::Options,
     port::Port,
     sys,
@@ -79,6 +79,12 @@ impl Mailbox {
     /// waits for its result, but not for a buffer that other threads are using.
     pub fn set_nonblocking(&self, nonblocking: bool) -> Result<()> {
         sys::set_nonblocking(self, nonblocking)
+    }
+
+    /// Refuses further messages. Those that have arrived can be received, and then that gives
+    /// [`Errno::SHUTDOWN`].
+    pub fn stop_receiving(&self) -> Result<Leftover> {
+        message::stop_receiving(self)
     }
 }
 

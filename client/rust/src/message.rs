@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A message that has been received.
+//! A message that has been received, and those that have not.
 
-use crate::error::Error;
+use crate::{
+    error::{Error, Result},
+    sys,
+};
 use rustix::io::Errno;
 use srio_uapi as abi;
+use std::os::fd::AsFd;
 
 pub(crate) const NOT_RECEIVING: Error = Error::new(Errno::BADF, "the receiving side is not open");
 
@@ -56,5 +60,28 @@ impl<'a> Message<'a> {
     #[inline]
     pub fn was_copied(&self) -> bool {
         self.flags & abi::COPIED != 0
+    }
+}
+
+/// What a mailbox could not hand over before it stopped receiving.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Leftover {
+    /// Messages that their senders take for delivered, and for which no buffer was free.
+    pub dropped: usize,
+    /// A fault may have lost others, after the last that arrived.
+    pub may_have_lost: bool,
+}
+
+/// `file` is a mailbox.
+pub(crate) fn stop_receiving(file: impl AsFd) -> Result<Leftover> {
+    let mut raw = abi::Leftover::default();
+    // SAFETY: This is the ioctl's type, which holds no address.
+    match unsafe { sys::ioctl(file, abi::IOC_STOP_RECEIVING, &mut raw) } {
+        Err(Errno::BADF) => Err(NOT_RECEIVING),
+        Err(errno) => Err(errno.into()),
+        Ok(_) => Ok(Leftover {
+            dropped: raw.dropped as usize,
+            may_have_lost: raw.flags & u32::from(abi::AFTER_LOSS) != 0,
+        }),
     }
 }

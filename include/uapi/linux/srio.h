@@ -476,6 +476,16 @@ struct srio_rings {
 #define SRIO_MAP_SEND_BUFFERS		0x01000000
 #define SRIO_MAP_RECEIVE_BUFFERS	0x02000000
 
+/**
+ * struct srio_leftover - what a mailbox could not hand over before it stopped
+ * @dropped: messages that their senders take for delivered, and that had no buffer
+ * @flags: SRIO_AFTER_LOSS if others may be missing after the last that arrived
+ */
+struct srio_leftover {
+	__u32 dropped;
+	__u32 flags;
+};
+
 #define SRIO_DOORBELL_DEPTH_MIN	16
 #define SRIO_DOORBELL_DEPTH_MAX	65536
 #define SRIO_RANGES_MAX		64	/* for each file */
@@ -595,6 +605,13 @@ struct srio_window {
  * arrivals' buffers, and looks for messages. It never waits.
  */
 #define SRIO_IOC_KICK		_IO(SRIO_IOC_MAGIC, 0x50)
+
+/*
+ * For any mailbox: refuses further messages, and frees the receiving side for
+ * others. Those that have arrived can be read, and then read() gives ESHUTDOWN.
+ * It can be repeated, and also works after the port's removal.
+ */
+#define SRIO_IOC_STOP_RECEIVING	_IOR(SRIO_IOC_MAGIC, 0x53, struct srio_leftover)
 
 /* For a file of doorbells. A range is removed by the values that added it. */
 #define SRIO_IOC_ADD_RANGE	_IOW(SRIO_IOC_MAGIC, 0x51, struct srio_range)

@@ -17,6 +17,7 @@ use rapidio::mailbox::{
 };
 use srio_hal::{
     prelude::*,
+    Backlog,
     Frames,
     Incoming,
     OpenRequest,
@@ -182,10 +183,6 @@ impl srio_hal::Receiver for Receiver {
         false
     }
 
-    fn backlog(&self) -> usize {
-        self.queue.completed()
-    }
-
     fn take<'a>(
         &mut self,
         buffer: ReceiveBuffer,
@@ -227,6 +224,16 @@ impl srio_hal::Receiver for Receiver {
     fn stop(&mut self) {
         self.interrupts.listen(Source::Mailbox(self.mailbox), false);
         self.queue.tear_down();
+    }
+
+    fn backlog(&mut self) -> Option<Backlog> {
+        self.queue.is_torn_down().then(|| {
+            self.collect();
+            Backlog {
+                count: self.queue.completed(),
+                has_lost: self.has_lost,
+            }
+        })
     }
 }
 

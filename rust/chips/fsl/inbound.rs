@@ -2,7 +2,10 @@
 
 //! A ring that the controller fills, with messages or with doorbells.
 
-use srio_hal::prelude::*;
+use srio_hal::{
+    prelude::*,
+    Backlog, //
+};
 use srio_support::irq::{
     Line,
     Reason, //
@@ -67,6 +70,8 @@ pub(crate) struct Ring {
     has_lost: bool,
     state: State,
     listening: bool,
+    /// It has been stopped for good.
+    is_closed: bool,
 }
 
 impl Ring {
@@ -99,6 +104,7 @@ impl Ring {
             has_lost: false,
             state: State::Broken,
             listening: false,
+            is_closed: false,
         };
         stop(&ring.regs, ring.regs.read(IMMR));
         ring.start();
@@ -125,7 +131,7 @@ impl Ring {
 
     #[cold]
     fn restart(&mut self) {
-        if self.lent != 0 {
+        if self.lent != 0 || self.is_closed {
             return;
         }
         stop(&self.regs, self.mode);
@@ -142,10 +148,6 @@ impl Ring {
         self.filled != 0 || self.refresh()
     }
 
-    pub(crate) fn waiting_bytes(&self) -> usize {
-        self.filled
-    }
-
     /// Returns whether the controller has begun to fill the next entry, if that was zeroed. One that
     /// starts with zeroes goes unnoticed.
     pub(crate) fn next_entry_is_begun(&self) -> bool {
@@ -154,21 +156,31 @@ impl Ring {
             .is_ok_and(|[first, second]| first | second != 0)
     }
 
+    /// Returns the offset of the entry that the unit fills next, or its pointer if that is impossible.
+    #[inline]
+    fn enqueued(&self) -> Result<usize, u32> {
+        let pointer = self.regs.read(regs::IMFQEPAR).into_raw();
+        let end = pointer.wrapping_sub(self.memory.bus_address() as u32) as usize;
+        let is_entry = end & !self.mask == 0 && end & self.entry_size.wrapping_sub(1) == 0;
+        is_entry.then_some(end).ok_or(pointer)
+    }
+
     fn refresh(&mut self) -> bool {
         let status = self.note_error();
         if self.state != State::Broken && !status.qe() {
-            let pointer = self.regs.read(regs::IMFQEPAR).into_raw();
-            let end = pointer.wrapping_sub(self.memory.bus_address() as u32) as usize;
-            // Equal pointers on a ring that is not empty mean that it is full.
-            let oldest = self.next.wrapping_sub(self.lent);
-            let used = (end.wrapping_sub(oldest).wrapping_sub(1) & self.mask).wrapping_add(1);
-            let is_entry = end & !self.mask == 0 && end & self.entry_size.wrapping_sub(1) == 0;
-            if is_entry && used >= self.lent && (used <= self.mask || self.regs.read(IMSR).qf()) {
-                self.filled = used.wrapping_sub(self.lent);
-                return self.filled != 0;
+            let enqueued = self.enqueued();
+            if let Ok(end) = enqueued {
+                // Equal pointers on a ring that is not empty mean that it is full.
+                let oldest = self.next.wrapping_sub(self.lent);
+                let used = (end.wrapping_sub(oldest).wrapping_sub(1) & self.mask).wrapping_add(1);
+                if used >= self.lent && (used <= self.mask || self.regs.read(IMSR).qf()) {
+                    self.filled = used.wrapping_sub(self.lent);
+                    return self.filled != 0;
+                }
             }
+            let value = enqueued.map_or_else(|pointer| pointer, |end| end as u32);
             self.statistics
-                .hardware_fault(self.name, "impossible enqueue pointer", pointer);
+                .hardware_fault(self.name, "impossible enqueue pointer", value);
             self.restore();
             if self.filled != 0 {
                 return true;
@@ -228,7 +240,7 @@ impl Ring {
 
     #[inline]
     fn release_before(&self, offset: usize) {
-        if self.state != State::Broken {
+        if self.state != State::Broken && !self.is_closed {
             let pointer = (self.memory.bus_address() as u32).wrapping_add(offset as u32);
             self.regs.write_reg(regs::IMFQDPAR::from_raw(pointer));
         }
@@ -278,7 +290,7 @@ impl Ring {
     /// present memory. Fails with `EBUSY` while the unit may write to that.
     #[cold]
     pub(crate) fn move_to(&mut self, other: &mut Buffer) -> Result {
-        if !self.is_idle() {
+        if self.is_closed || !self.is_idle() {
             return Err(EBUSY);
         }
         let entries = other.size() >> self.entry_size.trailing_zeros();
@@ -352,6 +364,32 @@ impl Ring {
     pub(crate) fn stop(&mut self) {
         stop(&self.regs, self.mode);
         self.listen(false);
+        self.is_closed = true;
+    }
+
+    /// Finds the entries that came just before the stop, once the unit has come to rest.
+    ///
+    /// A disabled unit calls itself empty, so only its pointer shows them. They cannot be a whole
+    /// ring, since it was looked at just before.
+    #[cold]
+    pub(crate) fn backlog(&mut self) -> Option<Backlog> {
+        if !self.is_idle() {
+            return None;
+        }
+        if self.state != State::Broken {
+            let unseen = self
+                .enqueued()
+                .ok()
+                .map(|end| end.wrapping_sub(self.next + self.filled) & self.mask);
+            match unseen.filter(|unseen| unseen + self.filled + self.lent <= self.mask + 1) {
+                Some(unseen) => self.filled += unseen,
+                None => self.has_lost = true,
+            }
+        }
+        Some(Backlog {
+            count: self.filled >> self.entry_size.trailing_zeros(),
+            has_lost: self.has_lost,
+        })
     }
 
     pub(crate) fn is_idle(&self) -> bool {

@@ -14,6 +14,7 @@ use rapidio::mailbox::{
 };
 use srio_hal::{
     prelude::*,
+    Backlog,
     Frames,
     Incoming,
     OpenRequest,
@@ -127,10 +128,6 @@ impl srio_hal::Receiver for Receiver {
         has_entry
     }
 
-    fn backlog(&self) -> usize {
-        self.ring.waiting_bytes() / MESSAGE_MAX
-    }
-
     fn message_is_near(&self) -> bool {
         self.ring.next_entry_is_begun()
     }
@@ -189,5 +186,9 @@ impl srio_hal::Receiver for Receiver {
 
     fn stop(&mut self) {
         self.ring.stop();
+    }
+
+    fn backlog(&mut self) -> Option<Backlog> {
+        self.ring.backlog()
     }
 }

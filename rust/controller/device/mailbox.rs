@@ -9,7 +9,13 @@ use core::ops::RangeInclusive;
 use kernel::{
     fs::File,
     mm::virt::VmaNew,
-    sync::poll::PollTable, //
+    sync::{
+        atomic::{
+            Acquire,
+            Release, //
+        },
+        poll::PollTable, //
+    }, //
 };
 use srio_hal::{
     prelude::*,
@@ -17,6 +23,7 @@ use srio_hal::{
 };
 use srio_support::file::{
     self,
+    write_argument,
     Readiness, //
 };
 use srio_uapi as abi;
@@ -43,28 +50,21 @@ use crate::{
     }, //
 };
 
-/// An open side. Dropping it closes that, and may sleep.
-struct Claim {
-    port: Arc<Port>,
-    number: usize,
-    side: Side,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        if let Ok(mailbox) = self.port.mailbox(self.number) {
-            mailbox.close(self.side);
-        }
-    }
+#[derive(Default)]
+struct Claims {
+    /// The port, for each side that is open.
+    sides: [Option<Arc<Port>>; 2],
+    leftover: abi::Leftover,
 }
 
 #[pin_data]
 struct Occupant {
     rings: Rings,
     wakeup: Arc<Wakeup>,
-    /// In the order of closing: answers may come while the last sends leave.
+    number: usize,
     #[pin]
-    claims: Mutex<[Option<Claim>; 2]>,
+    claims: Mutex<Claims>,
+    has_stopped_receiving: Atomic<bool>,
     is_gone: Atomic<bool>,
 }
 
@@ -76,7 +76,7 @@ impl Occupant {
         side: Side,
         frames: &Arc<Frames>,
     ) -> Result {
-        let (number, rings, wakeup) = (request.number as usize, &self.rings, &self.wakeup);
+        let (rings, wakeup) = (&self.rings, &self.wakeup);
         let program = Program {
             rings,
             frames,
@@ -84,26 +84,45 @@ impl Occupant {
             gather_us: request.gather_us,
             is_polled: request.flags & abi::MAILBOX_POLLED != 0,
         };
-        let mailbox = port.mailbox(number)?;
+        let mailbox = port.mailbox(self.number)?;
         port.mport.with_parent(|dev| {
             mailbox.open(side, dev, &port.link, frames.count(), Some(&program))
         })?;
-        let port = port.clone();
-        self.claims.lock()[side as usize] = Some(Claim { port, number, side });
+        self.claims.lock().sides[side as usize] = Some(port.clone());
         Ok(())
+    }
+
+    /// Closes `side` unless that has been done, and returns what the receiving one has left.
+    fn give_up(&self, side: Side) -> abi::Leftover {
+        let mut claims = self.claims.lock();
+        let port = claims.sides[side as usize].take();
+        if let Some((port, Ok(mailbox))) = port.as_ref().map(|it| (it, it.mailbox(self.number))) {
+            let (epoch, left) = (port.link.epoch(), mailbox.close(side));
+            // A reset now is one that the receiver has not been told of.
+            let was_reset = port.hub.chip.was_reset() || port.link.epoch() != epoch;
+            if matches!(side, Side::Receiving) {
+                claims.leftover = abi::Leftover {
+                    dropped: left.count as u32,
+                    flags: u32::from(left.has_lost || was_reset) * u32::from(abi::AFTER_LOSS),
+                };
+            }
+        }
+        claims.leftover
     }
 }
 
 impl Tenant for Occupant {
     fn vacate(&self) {
-        *self.claims.lock() = [None, None];
+        // In this order, since answers may come while the last sends leave.
+        self.give_up(Side::Sending);
+        self.give_up(Side::Receiving);
         self.rings.mark_gone();
         self.is_gone.store(true, Relaxed);
         self.wakeup.end();
     }
 }
 
-/// After a removal its calls find the sides closed, or at worst have another user's looked at.
+/// Its calls on a side that it has given up find that closed, or at worst have another user's looked at.
 struct MailboxFile {
     occupant: Arc<Occupant>,
     sending: Option<(Arc<Outbox>, Arc<Frames>)>,
@@ -157,7 +176,9 @@ pub(super) fn open(tenancy: &Arc<Tenancy>, request: abi::Mailbox) -> Result<file
     let init = try_pin_init!(Occupant {
         rings: Rings::new()?,
         wakeup: Wakeup::new()?,
-        claims <- new_mutex!([None, None]),
+        number: request.number as usize,
+        claims <- new_mutex!(Claims::default()),
+        has_stopped_receiving: Atomic::new(false),
         is_gone: Atomic::new(false),
     });
     let occupant = Arc::pin_init(init, GFP_KERNEL_ACCOUNT)?;
@@ -185,6 +206,15 @@ pub(super) fn open(tenancy: &Arc<Tenancy>, request: abi::Mailbox) -> Result<file
 }
 
 impl MailboxFile {
+    #[cold]
+    fn stop_receiving(&self) -> Result<abi::Leftover> {
+        self.receiving.as_ref().ok_or(EBADF)?;
+        let leftover = self.occupant.give_up(Side::Receiving);
+        self.occupant.has_stopped_receiving.store(true, Release);
+        self.occupant.wakeup.wake();
+        Ok(leftover)
+    }
+
     /// Takes the program's sends, and looks for messages: at once if `why` or a send asks for that.
     fn kick(&self, why: Look) {
         let has_sent = self
@@ -201,10 +231,13 @@ impl file::Operations for MailboxFile {
     fn read(&self, file: &File, buffer: UserPtr, size: usize) -> Result<usize> {
         let plain = self.plain.as_ref().ok_or(EINVAL)?;
         let (inbox, frames) = self.receiving.as_ref().ok_or(EBADF)?;
-        let size = self
-            .occupant
-            .wakeup
-            .wait_for(Wait::of(file), || plain.read(frames, buffer, size))?;
+        let size = self.occupant.wakeup.wait_for(Wait::of(file), || {
+            let has_stopped = self.occupant.has_stopped_receiving.load(Acquire);
+            match plain.read(frames, buffer, size)? {
+                None if has_stopped => Err(ESHUTDOWN),
+                found => Ok(found),
+            }
+        })?;
         inbox.look(Look::Wait);
         Ok(size)
     }
@@ -229,7 +262,8 @@ impl file::Operations for MailboxFile {
             &self.occupant.rings,
         );
         Readiness {
-            readable: rings.has_news(),
+            readable: rings.has_news()
+                || (self.plain.is_some() && self.occupant.has_stopped_receiving.load(Relaxed)),
             writable: match &self.plain {
                 Some(plain) => !seen.is_gone && plain.is_writable(),
                 None => rings.waiting::<abi::Completion>() != 0,
@@ -238,7 +272,10 @@ impl file::Operations for MailboxFile {
         }
     }
 
-    fn ioctl(&self, _: &File, command: u32, _: UserPtr) -> Result<c_int> {
+    fn ioctl(&self, _: &File, command: u32, argument: UserPtr) -> Result<c_int> {
+        if command == abi::IOC_STOP_RECEIVING {
+            return write_argument(argument, &self.stop_receiving()?).map(|()| 0);
+        }
         if command != abi::IOC_KICK || self.plain.is_some() {
             return Err(ENOTTY);
         }

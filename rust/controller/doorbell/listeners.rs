@@ -183,17 +183,19 @@ impl Listeners {
         Ok(())
     }
 
-    /// Hands `doorbell` to the program that claims it, or else to all that take unclaimed ones.
     #[inline]
+    pub(super) fn are_used(&self) -> bool {
+        read_once(&self.is_used)
+    }
+
+    /// Hands `doorbell` to the program that claims it, or else to all that take unclaimed ones.
+    #[inline(never)]
     pub(super) fn offer(
         &self,
         doorbell: Doorbell,
         has_source: bool,
         by_claim: bool,
     ) -> Option<Fate> {
-        if !read_once(&self.is_used) {
-            return None;
-        }
         let (mut state, source) = (self.state.lock(), has_source.then_some(doorbell.source));
         let fate = (state.ranges.iter())
             .filter(|(it, _)| {

@@ -11,6 +11,7 @@ use kernel::sync::barrier::{
 };
 use srio_hal::{
     prelude::*,
+    Backlog,
     Frames,
     Incoming,
     Receiver, //
@@ -66,6 +67,7 @@ pub(super) struct Arrivals {
     poll: Delta,
     is_polled: bool,
     pub(super) listening: bool,
+    pub(super) is_stopped: bool,
 }
 
 #[inline]
@@ -103,11 +105,15 @@ impl Arrivals {
             poll: POLL_MIN,
             is_polled: program.is_polled,
             listening: false,
+            is_stopped: false,
         }
     }
 
     /// Takes frames back and gives the program new messages. Returns whether there were any.
     pub(super) fn look(&mut self, why: Look) -> bool {
+        if self.is_stopped {
+            return false;
+        }
         let returned = self.take_back();
         let was_gathering = self.stream.wait.is_some();
         if why == Look::Wait && was_gathering {
@@ -181,10 +187,19 @@ impl Arrivals {
         (found, copies == COPIES_MAX)
     }
 
-    /// Stops the unit, and counts the messages that it has acknowledged in vain. Only the drop follows.
+    /// Has the unit refuse further messages.
     pub(super) fn stop(&mut self) {
-        self.statistics
-            .add(Counter::MessagesLost, self.receiver.backlog() as u32);
+        self.deliver();
         self.receiver.stop();
+        (self.is_stopped, self.listening) = (true, false);
+    }
+
+    /// Delivers some of the last messages, and returns what is left once no more can be.
+    pub(super) fn drain(&mut self) -> Option<Backlog> {
+        let is_at_rest = self.receiver.backlog().is_some();
+        let progress = self.take_back() + self.deliver().0;
+        self.receiver
+            .backlog()
+            .filter(|_| is_at_rest && progress == 0)
     }
 }

@@ -10,12 +10,12 @@ use rapidio::mailbox::{
 };
 use srio_hal::{
     prelude::*,
+    Backlog,
     Mailboxes,
     OpenRequest,
     Receiver, //
 };
 use srio_support::timer::Timer;
-use srio_uapi::RECEIVE_BUFFERS_MAX;
 
 use super::{
     alarm::{
@@ -51,6 +51,7 @@ impl User {
     fn repair(&mut self, repair: impl FnOnce(&mut dyn Receiver) -> bool) {
         let (receiver, alarm) = match self {
             Self::Client(it) => (&mut it.receiver, &mut it.alarm),
+            Self::Program(it) if it.is_stopped => return,
             Self::Program(it) => (&mut it.receiver, &mut it.alarm),
         };
         if repair(&mut **receiver) {
@@ -107,18 +108,38 @@ impl Inbox {
         Ok(self.upcall.clone())
     }
 
-    pub(super) fn close(&self) {
-        // A program that outlives its port can read what has come. Each look finds at least one.
-        (0..RECEIVE_BUFFERS_MAX).all(|_| self.look(Look::Kick));
+    /// Gives a program all that has come and fits, and returns what did not. May sleep.
+    pub(super) fn close(&self) -> Backlog {
         let mut state = self.state.lock();
-        let mut user = state.user.take();
-        match &mut user {
-            Some(User::Client(fetches)) => fetches.stop(),
-            Some(User::Program(arrivals)) => arrivals.stop(),
-            None => {}
-        }
-        // Dropping `user` sleeps.
-        drop(state);
+        let client = state.user.take_if(|user| match user {
+            User::Client(fetches) => {
+                fetches.stop();
+                true
+            }
+            User::Program(arrivals) => {
+                arrivals.stop();
+                false
+            }
+        });
+        // Dropping a user sleeps.
+        drop((state, client));
+
+        let mut left = None;
+        wait_for_stop(|| {
+            left = match &mut self.state.lock().user {
+                Some(User::Program(arrivals)) => arrivals.drain(),
+                _ => Some(Backlog::default()),
+            };
+            left.is_some()
+        });
+        let left = left.unwrap_or(Backlog {
+            count: 0,
+            has_lost: true,
+        });
+        self.statistics
+            .add(Counter::MessagesLost, left.count as u32);
+        let _user = self.state.lock().user.take();
+        left
     }
 
     #[inline]
@@ -137,11 +158,10 @@ impl Inbox {
         }
     }
 
-    /// Looks at the hardware for a program, and returns whether that had a message.
-    pub(crate) fn look(&self, why: Look) -> bool {
-        match &mut self.state.lock().user {
-            Some(User::Program(arrivals)) => arrivals.look(why),
-            _ => false,
+    /// Looks at the hardware for a program.
+    pub(crate) fn look(&self, why: Look) {
+        if let Some(User::Program(arrivals)) = &mut self.state.lock().user {
+            arrivals.look(why);
         }
     }
 

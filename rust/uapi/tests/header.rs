@@ -72,6 +72,7 @@ fn srio() -> Facts {
             AFTER_LOSS COPIED LOST RETIRED MAP_RINGS MAP_SEND_BUFFERS MAP_RECEIVE_BUFFERS
             DOORBELL_DEPTH_MIN DOORBELL_DEPTH_MAX RANGES_MAX RANGE_ONE_SOURCE RANGE_UNCLAIMED
             METHOD_NREAD METHOD_NWRITE_R METHOD_NWRITE METHOD_SWRITE MAILBOX_POLLED
+            IOC_STOP_RECEIVING
     }
     enums! { facts,
         SRIO_LINK = State SRIO_CAUSE = Cause SRIO_FAILURE = Failure SRIO_WIDTH = Width
@@ -98,6 +99,7 @@ fn srio() -> Facts {
         srio_arrival = Arrival { buffer length source flags }
         srio_ring = Ring { produced pad0 consumed pad1 }
         srio_rings = Rings { send completion receive gone held reserved sends completions arrivals }
+        srio_leftover = Leftover { dropped flags }
         srio_doorbells = Doorbells { depth reserved }
         srio_range = Range { first last source flags }
         srio_doorbell = Doorbell { time_ns id info flags reserved lost }

@@ -182,6 +182,7 @@ fn call(random: &mut Random, file: &dyn AsFd) -> Option<File> {
         (abi::IOC_ADD_RANGE, &[range[0], pair(first % 3, 1)]),
         (abi::IOC_REMOVE_RANGE, &range),
         (abi::IOC_KICK, &[]),
+        (abi::IOC_STOP_RECEIVING, &[]),
         (abi::IOC_CAPABILITIES, &[]),
         // A message, and a doorbell.
         (WRITE, &[pair(1, 24)]),

@@ -32,6 +32,7 @@ testkit::checks!(
     plain::neighbours,
     plain::results,
     plain::signals,
+    plain::stopping,
     plain::threads,
     rings::a_full_ring_pushes_back,
     rings::a_hung_unit_retires_its_buffer,

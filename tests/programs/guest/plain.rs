@@ -11,6 +11,7 @@ use srio::{Errno, Mailbox, MessageBuffer, Options, Outcome};
 use srio_uapi::{self as abi, IOC_OPEN_MAILBOX};
 use testkit::client::ENTRIES;
 use testkit::device::{readable_within, result};
+use testkit::sim::count;
 use testkit::system::{statistic, wait_for_link};
 use testkit::traffic::{echo_message, message_lengths};
 use testkit::{Client, PATIENCE, errno, pattern, simctl, wait_for};
@@ -293,5 +294,39 @@ pub fn edges() {
             assert_message(&port, &message, 1, &pattern(next, 64));
             next += 1;
         }
+    }
+}
+
+/// In the middle of a stream, and with or without room: each acknowledged message is read or counted.
+pub fn stopping() {
+    let port = port(false);
+    let options = Options {
+        receive_buffers: 16,
+        ..Options::RECEIVE
+    };
+    for round in 0..12 {
+        let (mailbox, mut buffer) = (
+            Mailbox::open_with(&port, 0, options).unwrap(),
+            MessageBuffer::new(),
+        );
+        let length = [64, 4096][round % 2];
+        thread::scope(|scope| {
+            let stream = format!(
+                "message node1 host 0 {length} count=300 seed=0 gap={}",
+                round / 2 * 9000
+            );
+            let sender = scope.spawn(move || count(&simctl(&stream), "done"));
+            (0..round + 1).for_each(|_| _ = mailbox.receive(&mut buffer).unwrap());
+            let leftover = mailbox.stop_receiving().unwrap();
+            let rest = std::iter::from_fn(|| mailbox.receive(&mut buffer).ok().map(drop)).count();
+            assert_eq!(
+                mailbox.receive(&mut buffer).unwrap_err().errno(),
+                Errno::SHUTDOWN
+            );
+            assert_eq!(mailbox.stop_receiving().unwrap(), leftover);
+            let done = sender.join().unwrap() as usize;
+            assert!(done < 300);
+            assert_eq!(round + 1 + rest + leftover.dropped, done, "round {round}");
+        });
     }
 }

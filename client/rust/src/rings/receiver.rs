@@ -5,7 +5,7 @@
 use super::shared::Shared;
 use crate::{
     error::{Error, Result},
-    message::{Message, NOT_RECEIVING},
+    message::{self, Leftover, Message, NOT_RECEIVING},
     sys::{self, Mapping},
 };
 use rustix::{event::PollFlags, io::Errno, mm::ProtFlags};
@@ -110,6 +110,11 @@ impl Receiver {
         let ready = self.wait(timeout);
         held.store(0, Ordering::Relaxed);
         ready
+    }
+
+    /// Refuses further messages, so that all which were acknowledged are held or counted.
+    pub fn stop(&self) -> Result<Leftover> {
+        message::stop_receiving(self)
     }
 
     /// Whether the port has been removed. What had arrived can still be read.

@@ -52,7 +52,7 @@ impl fmt::Display for Received {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "messages that were acknowledged to their sender but not written out: at least {}, \
+            "messages that were acknowledged to their sender but not written out: {}, \
              after {}",
             self.unwritten, self.messages
         )
@@ -65,17 +65,6 @@ fn is_zero(bytes: &[u8]) -> bool {
         return false;
     };
     words.iter().all(|word| word.get() == 0) && rest.iter().all(|&byte| byte == 0)
-}
-
-/// Returns how many messages are left. The controller acknowledges until the mailbox has closed,
-/// so they are counted at the last moment.
-fn close(Rings { receiver, .. }: Rings) -> usize {
-    let mut left = receiver.held();
-    // A kick copies only so many. It fails once the port is gone, and then no more can arrive.
-    while receiver.kick().is_ok() && receiver.held() > left {
-        left = receiver.held();
-    }
-    receiver.held()
 }
 
 struct Sink<'a> {
@@ -149,10 +138,12 @@ impl Sink<'_> {
         while self.received.messages < count {
             // After a signal, what has arrived by then is still written.
             let is_last = self.stop.requested();
-            if !is_last {
+            if is_last {
+                receiver.stop().map_err(explain)?;
+            } else {
                 wait::for_wanted_input(&*receiver, self.stop)?;
             }
-            if is_last || receiver.held() == 0 {
+            if !is_last && receiver.held() == 0 {
                 // This fails if the port has been removed, which can wait until nothing is left.
                 let kicked = receiver.kick();
                 if receiver.held() == 0 {
@@ -189,7 +180,9 @@ impl Receive {
             Some(count) if is_stopped && *messages < count => {
                 bail!("interrupted after {messages} of {count} messages")
             }
-            None if is_stopped && received.unwritten > 0 => bail!("interrupted"),
+            None if is_stopped && received.unwritten > 0 => {
+                bail!("interrupted before all that had arrived was written")
+            }
             _ => Ok(()),
         }
     }
@@ -210,7 +203,20 @@ impl Receive {
         let mut rings = client.mailbox(Rings::open_with, self.mailbox, options)?;
         let result = sink.drain(&mut rings.receiver, self.count.map_or(u64::MAX, u64::from));
 
-        sink.received.unwritten = close(rings);
+        let leftover = rings.receiver.stop().map_err(explain)?;
+        sink.received.unwritten = rings.receiver.held() + leftover.dropped;
+        // A loss after the last message that was asked for takes nothing from the output.
+        if leftover.may_have_lost
+            && self
+                .count
+                .is_none_or(|it| sink.received.messages < it.into())
+        {
+            sink.received.gaps += 1;
+            warn(format!(
+                "messages may be missing after message {}",
+                sink.received.messages
+            ));
+        }
 
         let received = sink.received;
         if context.output.is_json() {
