@@ -60,7 +60,7 @@ ends 0
 
 # What a signal cuts off was either written, or is counted, or was refused.
 start copy receive 0 --json
-simctl message node2 host 0 4096 count=400 gap=100000 >told &
+simctl message node2 host 0 4096 count=200 gap=500000 >told &
 teller=$!
 eventually test -s copy
 kill "$job"

@@ -2,6 +2,7 @@
 
 //! The mapped rings.
 
+use std::fs;
 use std::io::{Read, Write};
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, sleep};
@@ -10,7 +11,7 @@ use srio::{Options, Outcome, Reason, Rings};
 use srio_uapi::{self as abi, MAILBOX_RINGS, MAP_RECEIVE_BUFFERS, MAP_SEND_BUFFERS, Submission};
 use testkit::device::open_srio;
 use testkit::sim::count;
-use testkit::system::{statistic, wait_for_link};
+use testkit::system::{port_file, statistic, wait_for_link};
 use testkit::{PATIENCE, errno, pattern, record, simctl, stat, wait_for};
 
 use crate::common::{
@@ -199,7 +200,8 @@ pub fn mappings() {
 pub fn a_full_ring_pushes_back() {
     let port = port(false);
     let mut receiver = Rings::open_with(&port, 0, SMALL).unwrap().receiver;
-    let report = simctl("message node1 host 0 4096 count=40 seed=0 retries=20");
+    // Of one segment, since a longer one that is given up half way would be joined to the next.
+    let report = simctl("message node1 host 0 256 count=40 seed=0 retries=20");
     let done = count(&report, "done");
     assert!((16..40).contains(&done), "{report}");
     assert_eq!(receiver.held(), 16);
@@ -216,7 +218,7 @@ pub fn a_full_ring_pushes_back() {
                 .unwrap(),
         );
         assert!(seed >= least);
-        expect(&port, &mut receiver, 1, &pattern(seed, 4096));
+        expect(&port, &mut receiver, 1, &pattern(seed, 256));
         least = seed + 1;
     }
     assert!(!receiver.wait(Some(millis(5))).unwrap());
@@ -350,11 +352,18 @@ pub fn a_hung_unit_retires_its_buffer() {
         return;
     }
     let mut sender = Rings::open_with(&port, 0, SMALL).unwrap().sender;
+    // No check of the registers may come before the second message is begun.
+    let check_every =
+        |ms: &str| fs::write(port_file("link_settings/poll_interval_ms"), ms).unwrap();
+    check_every("1000");
+    sleep(millis(20));
     simctl("delay node1 900 count=1");
     simctl("mute node1 on after=1");
     let [_, second] = [1, 2].map(|seed| submit(&mut sender, 1, &pattern(seed, 64)));
     sender.kick().unwrap();
     simctl(&format!("poke host {RESPONSE_TIMEOUT} 0"));
+    sleep(millis(5));
+    check_every("10");
     assert_eq!(outcomes(&mut sender)[1], (second, Outcome::Unknown));
 
     assert!(sender.buffer_at(second).is_none());
