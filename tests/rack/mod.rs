@@ -122,7 +122,10 @@ fn the_id_that_two_ports_share_is_not_changed_under_the_other() {
         "srioctl up >/dev/null
         printf 'version = 1\\nhost_id = 9\\n' >/tmp/rack.toml
         refused 1 'share one id' --port 1 up /tmp/rack.toml
-        shows 'from id 1$' doorbell 1 7 --echo",
+        shows 'from id 1$' doorbell 1 7 --echo
+        refused 0 'by which of its ports' doorbell 1 7 --echo
+        shows 'source_checked.:false' doorbell 1 7 --echo --json
+        shows 'source_checked.:false' ping 1 --doorbell 7 --count 1 --json",
     )
     .fabric_text(include_str!("../fabrics/two-racks.toml"))
     .param("hdid=0,0")
@@ -147,10 +150,17 @@ fn an_agent_gets_its_id_from_the_rack_file() {
 
 #[test]
 fn new_ids_leave_room_for_fixed_ones_in_other_domains() {
-    script("simctl poke node1 0x60 0x1201; simctl poke node5 0x60 0x1203; srioctl up; talks")
-        .fabric_text(ASSORTED)
-        .edit_fabric(sixteen_bits)
-        .pass();
+    script(
+        "simctl poke node1 0x60 0x1201; simctl poke node5 0x60 0x1203
+        shows 'unused ids along with those.*; all other ids to drop' up
+        talks
+        shows ': id 4609 to port .*; by shared entries also id 1$' route
+        shows '\"ids\":.4609.,.*\"aliases\":.1.}' route --json
+        refused 1 'id 4609 answered in its place' ping 1 --count 1",
+    )
+    .fabric_text(ASSORTED)
+    .edit_fabric(sixteen_bits)
+    .pass();
 }
 
 #[test]

@@ -12,9 +12,18 @@ ends 0
 # shellcheck disable=SC2046
 same "$(heard lines)" "$(printf "0x%04x$source\n" $(seq 32 47) | xargs)"
 
+# As under nohup.
+trap '' HUP
+start lines listen --count 2
+trap - HUP
+kill -HUP "${job:?}"
+from doorbell node2 host 1 count=2 step=1 gap=20000000
+ends 0
+same "$(wc -l <lines)" 2
+
 # It takes nothing from a client that has claimed a value, whichever came first.
 start rest listen --json
-other=${job:?}
+other=$job
 start lines listen --claim --range 4-5 --count 2
 refused 1 'cannot listen: .*in use' listen --claim --range 5
 from doorbell node2 host 3 count=3 step=1 gap=2000000
@@ -43,6 +52,6 @@ else
 	usleep 200000
 	kill -INT "$job"
 	kill -CONT "$job"
-	ends 1 "^srioctl: $((17000 - 16384)) doorbells were lost"
+	ends 1 "^srioctl: the queue was full, and lost $((17000 - 16384)) doorbells"
 	same "$(wc -l <lines) $(tail -n 1 lines | heard -)" '16384 0x3fff from id 2'
 fi

@@ -17,7 +17,8 @@ same "$(disturbance node2)" "$before"
 shows '"kind":"summary".*"sent":1,"answered":1' ping 00:s:0002 --count 1 --json
 
 # One that is missing is enough to fail, and so is an answer by another card.
-simctl answer node2 error 100 count=1
+# Here and below, the read that is not timed comes first.
+simctl answer node2 error 100 count=2
 refused 1 '1 of 3 got no reply' ping 2 --count 3 --doorbell 1
 has out '^3 transmitted, 2 received, 34% loss'
 refused 1 '2 of 2 got no reply: .*no answer' ping 9 --count 2
@@ -31,6 +32,12 @@ shows '"answered":4,"strays":0' ping 1 --count 4 --mailbox 1 --size 100 --json
 same "$(simctl received node1 | sort -u | grep -c "mailbox=1 length=$(by_chip 128 104) ")" 4
 shows "\"answered\":4,.*\"source_checked\":$(by_chip true false)" ping 1 --count 4 --doorbell 0x21 --json
 same "$(simctl received node1 | uniq -c | xargs)" '4 doorbell source=0 info=0x0021'
+
+# An echo is late even if the time was spent in sending.
+simctl delay node1 3000
+refused 1 '1 of 1 got no reply: .*within 2 ms' ping 1 --count 1 --mailbox 1 --timeout 2
+refused 1 '1 of 1 got no reply: .*within 2 ms' ping 1 --count 1 --doorbell 1 --timeout 2
+simctl delay node1 0
 
 # Another card's message is no echo.
 simctl set node1 echo off
@@ -50,7 +57,7 @@ shows '"method":"doorbell".*"iterations":30,"failed":0' perf 1 --doorbell 5 --co
 same "$(simctl received node1 | uniq -c | xargs)" '30 doorbell source=0 info=0x0005'
 
 # What is counted is what the card has.
-simctl mute node1 on after=10
+simctl mute node1 on after=11
 refused 1 '10 of 1000 succeeded' perf 1 --mailbox 0 --size 64 --depth 2 --json
 has out '"iterations":10,"failed":[12],'
 same "$(simctl received node1 | wc -l)" 10

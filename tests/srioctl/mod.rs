@@ -21,7 +21,12 @@ fn every_injected_event_is_stored_counted_and_decoded() {
         srioctl --json inject --count 256 --switch-port 2
         srioctl --json status
         simctl stats switch | sed -n 's/^port_writes_sent=//p'
-        srioctl --json events --kind port-write,gap",
+        srioctl --json events --kind port-write,gap
+        # Times are exact here. The wait for a late answer from id 9 is not charged to id 1.
+        for command in ping perf 'ping --doorbell 7' 'perf --mailbox 0'; do
+            refused 1 'no answer' ping 9 --count 1
+            shows 'max.:[0-9]{1,7},' $command 1 --count 2 --json
+        done",
     )
     .kernel(Kernel::Test)
     .icount()

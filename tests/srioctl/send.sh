@@ -29,6 +29,10 @@ head -c 8192 file >even
 shows '^8192 bytes in 2 messages in .* MB/s$' send 00:e:0005 0 even
 arrived node3 even
 shows '^0 bytes in 0 messages' send 2 0 /dev/null
+printf x | shows '^1 byte in 1 message .* with 7 zero bytes$' send 3 0 -
+simctl received node3 >/dev/null
+fails srioctl send 2 0 /dev/null >/dev/full 2>said
+has said 'writing to standard output: No space'
 refused 2 'no mailbox 4' send 2 4 file
 refused 2 '8-bit ids' send 256 0 file
 refused 2 "pads it to $(by_chip 128 104)" send 2 0 file --size 100
@@ -56,6 +60,16 @@ else
 	simctl answer node2 retry 0
 fi
 
+# A signal leaves the wait for a result to go on, and a second one ends it.
+simctl answer node2 retry 100
+start /dev/null send 2 1 file
+kill "${job:?}"
+eventually grep -q 'waiting for the result of 1 message to id 2; a second signal' said
+kill "$job"
+simctl answer node2 retry 0
+ends 1 'the next message may have arrived: interrupted, with no result for 1 message$'
+simctl received node2 >/dev/null
+
 # A card that dies has just the messages that are reported.
 simctl mute node3 on after=40
 refused 1 'has 8192 bytes in 2 messages, and the next message may have arrived' send 3 0 file --json
@@ -72,7 +86,7 @@ start /dev/null send 2 0 slow
 has_two() { [ "$(count node2 messages_received)" = $((before + 2)) ]; }
 eventually has_two
 refused 1 'cannot open mailbox 0: .*in use' send 2 0 file
-kill -INT "${job:?}"
+kill -INT "$job"
 ends 1 'has 8192 bytes in 2 messages, and no more has arrived: interrupted'
 exec 3>&-
 arrived node2 even

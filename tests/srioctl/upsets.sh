@@ -26,7 +26,7 @@ before=$(count node2 messages_received)
 start out perf 2 --mailbox 0 --size 8 --count 1000000 --json
 device=$(readlink -f /sys/class/rapidio_port/rapidio0/device)
 echo "${device##*/}" >"$device/driver/unbind"
-fails wait "$job"
+ends 3 'the port was removed'
 has out "\"iterations\":$(($(count node2 messages_received) - before)),"
 for job in $receiver $listener; do
 	mv "said.$job" said

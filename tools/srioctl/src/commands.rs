@@ -23,6 +23,7 @@ pub mod receive;
 mod recipient;
 pub mod register;
 pub mod reset_partner;
+mod results;
 mod roll_call;
 pub mod route;
 pub mod save;

@@ -82,6 +82,11 @@ pub fn has_linked_sibling(port: u8) -> Result<bool> {
     Ok(false)
 }
 
+/// What that means for a doorbell or a message.
+pub fn unknown_port(what: &str) -> String {
+    format!("this controller does not tell by which of its ports a {what} came")
+}
+
 fn open(path: &str, access: Access, module: &str) -> Result<File> {
     let writable = access == Access::Write;
     let opened = File::options().read(true).write(writable).open(path);

@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Numbers on the command line and in sysfs.
+//! Numbers on the command line, in sysfs and in sentences.
 
-use std::num::IntErrorKind;
+use std::{fmt, num::IntErrorKind};
+
+/// A number with its noun: `1 byte`, `2 bytes`.
+pub struct Count(pub u64, pub &'static str);
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(count, noun) = *self;
+        write!(f, "{count} {noun}{}", if count == 1 { "" } else { "s" })
+    }
+}
 
 /// Parses a decimal number, or a hexadecimal one after `0x`.
 pub fn parse<T: TryFrom<u64>>(text: &str) -> Result<T, String> {

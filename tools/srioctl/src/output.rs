@@ -3,7 +3,7 @@
 //! Standard output, as text or JSON.
 
 use crate::saving::{OnError, Saving};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
 use serde::Serialize;
 use srioctl::{
@@ -17,6 +17,8 @@ use std::{
     os::fd::AsFd,
     path::Path,
 };
+
+const WRITING: &str = "writing to standard output";
 
 /// Text that is green if all is well and red if not, on a terminal.
 pub struct Verdict<T>(pub bool, pub T);
@@ -92,7 +94,7 @@ impl Output {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.saving.is_some() => {
                 Ok(())
             }
-            result => Ok(result?),
+            result => result.context(WRITING),
         }
     }
 
@@ -126,7 +128,7 @@ impl Output {
 
     /// Prints something that has no JSON form, and a newline.
     pub fn text(&mut self, text: impl Display) -> Result<()> {
-        Ok(writeln!(self.stdout, "{text}")?)
+        writeln!(self.stdout, "{text}").context(WRITING)
     }
 
     pub fn flush(&mut self) -> Result<()> {

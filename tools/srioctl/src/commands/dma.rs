@@ -48,7 +48,8 @@ impl Method {
     fn check(self, address: u64, length: u64) -> Result<()> {
         if self == Self::Swrite && !(address | length).is_multiple_of(8) {
             return Err(usage(format!(
-                "SWRITE needs multiples of 8, and cannot carry the {length} bytes at {address:#x}"
+                "SWRITE needs multiples of 8, and cannot carry the {} at {address:#x}",
+                number::Count(length, "byte")
             )));
         }
         Ok(())
@@ -122,8 +123,8 @@ impl fmt::Display for Moved {
         );
         write!(
             f,
-            "{} bytes in {milliseconds:.3} ms, {rate:.1} MB/s",
-            self.bytes
+            "{} in {milliseconds:.3} ms, {rate:.1} MB/s",
+            number::Count(self.bytes, "byte")
         )?;
         f.write_str(match (self.verified, self.confirmed) {
             (true, _) => ", verified",

@@ -7,7 +7,12 @@ use super::{
     echo::{self, DoorbellEcho},
     recipient::Recipient,
 };
-use crate::{device::client::Client, number, stop::Stop};
+use crate::{
+    device::{client::Client, has_linked_sibling, unknown_port},
+    failure::warn,
+    number,
+    stop::Stop,
+};
 use anyhow::Result;
 use serde::Serialize;
 use std::{fmt, time::Duration};
@@ -36,6 +41,7 @@ pub struct Doorbell {
 struct Echo {
     id: u16,
     info: u16,
+    source_checked: bool,
 }
 
 impl fmt::Display for Echo {
@@ -57,10 +63,18 @@ impl Doorbell {
             return turns.try_for_each(|turn| turn.and_then(|()| echo::ring(&doorbells, id, info)));
         }
         let mut echo = DoorbellEcho::open(&client, id, info, true)?;
+        let source_checked = !has_linked_sibling(port)?;
+        if !source_checked {
+            warn(unknown_port("doorbell"));
+        }
         for turn in turns {
             turn?;
             echo.exchange(Duration::from_millis(self.timeout.into()), &stop)?;
-            context.output.report(&Echo { id, info })?;
+            context.output.report(&Echo {
+                id,
+                info,
+                source_checked,
+            })?;
         }
         Ok(())
     }

@@ -3,22 +3,23 @@
 //! Doorbells and messages that a device sends back.
 
 use crate::{
-    device::client::{Client, explain, waited},
+    device::client::{Client, explain, explain_send, waited},
     stop::Stop,
     wait::TICK,
 };
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use srio::{Batch, Doorbells, Mailbox, Message, MessageBuffer, Options, Range, Record};
 use std::time::{Duration, Instant};
 
 /// Calls `look` with the time that it may wait, until it finds the echo. Returns false if
-/// `timeout` is over first, however much else arrives.
+/// `timeout` since `start` is over first, however much else arrives.
 fn within(
+    start: Instant,
     timeout: Duration,
     stop: &Stop,
     mut look: impl FnMut(Duration) -> Result<bool>,
 ) -> Result<bool> {
-    let (start, mut left) = (Instant::now(), timeout);
+    let mut left = timeout.saturating_sub(start.elapsed());
     while !look(left.min(TICK))? {
         stop.check()?;
         left = timeout.saturating_sub(start.elapsed());
@@ -27,6 +28,17 @@ fn within(
         }
     }
     Ok(true)
+}
+
+/// Sending can itself outlast `timeout`, and the echo is then there at the first look.
+fn in_time(id: u16, time: Duration, timeout: Duration) -> Result<Duration> {
+    ensure!(
+        time <= timeout,
+        "the echo from id {id} took {:.3} ms, and so was not within {} ms",
+        time.as_secs_f64() * 1e3,
+        timeout.as_millis()
+    );
+    Ok(time)
 }
 
 pub struct DoorbellEcho {
@@ -75,16 +87,18 @@ impl DoorbellEcho {
         }
         let start = Instant::now();
         ring(&self.doorbells, id, info)?;
-        if !within(timeout, stop, |left| self.take(left))? {
+        if !within(start, timeout, stop, |left| self.take(left))? {
             let timeout = timeout.as_millis();
             bail!("id {id} took the doorbell, but sent none back within {timeout} ms");
         }
-        Ok(start.elapsed())
+        in_time(id, start.elapsed(), timeout)
     }
 }
 
 pub fn ring(doorbells: &Doorbells, id: u16, info: u16) -> Result<()> {
-    let rung = doorbells.ring(id, info).map_err(explain);
+    let rung = doorbells
+        .ring(id, info)
+        .map_err(|failure| explain_send(doorbells, failure));
     rung.with_context(|| format!("sending doorbell {info:#06x} to id {id}"))
 }
 
@@ -127,8 +141,9 @@ impl MessageEcho {
         fastrand::fill(&mut self.sent);
         let (id, strays, start) = (self.id, self.strays, Instant::now());
         let mut time = Duration::ZERO;
-        self.mailbox.send(id, &self.sent).map_err(explain)?;
-        let came = within(timeout, stop, |left| {
+        let sent = self.mailbox.send(id, &self.sent);
+        sent.map_err(|failure| explain_send(&self.mailbox, failure))?;
+        let came = within(start, timeout, stop, |left| {
             if !waited(self.mailbox.wait(Some(left)))? {
                 return Ok(false);
             }
@@ -139,7 +154,7 @@ impl MessageEcho {
             Ok(is_echo)
         })?;
         if came {
-            return Ok(time);
+            return in_time(id, time, timeout);
         }
         let what = match self.strays == strays {
             true => "sent none back",

@@ -4,9 +4,12 @@
 
 use super::{Context, recipient::Recipient};
 use crate::{
-    device::client::{Client, explain},
+    device::{
+        client::{Client, explain},
+        has_linked_sibling, unknown_port,
+    },
     failure::{conclude, warn},
-    number,
+    number::{self, Count},
     output::Output,
     stop::Stop,
     wait,
@@ -72,9 +75,9 @@ impl fmt::Display for Line {
             Self::Lost {
                 count: Some(count), ..
             } => {
-                write!(f, "{count} doorbells were lost, since the queue was full")
+                write!(f, "the queue was full, and lost {}", Count(count, "doorbell"))
             }
-            Self::Lost { .. } => f.write_str("a reset of the controller may have lost doorbells"),
+            Self::Lost { .. } => f.write_str("doorbells may have been lost to a reset of the controller or the removal of the port"),
         }
     }
 }
@@ -150,7 +153,10 @@ impl Listen {
         ensure!(gaps == 0, "the output may lack doorbells; gaps: {gaps}");
         match self.count {
             Some(count) if is_stopped && doorbells < count.into() => {
-                bail!("interrupted after {doorbells} of {count} doorbells")
+                bail!(
+                    "interrupted after {doorbells} of {}",
+                    Count(count.into(), "doorbell")
+                )
             }
             _ => Ok(()),
         }
@@ -172,6 +178,9 @@ impl Listen {
             .add(range)
             .map_err(explain)
             .context("cannot listen")?;
+        if has_linked_sibling(port)? {
+            warn(unknown_port("doorbell"));
+        }
 
         let (mut heard, count) = (Heard::default(), self.count.map_or(u64::MAX, u64::from));
         let result = heard.follow(&doorbells, range, count, stop, &mut context.output);

@@ -136,7 +136,13 @@ impl Perf {
 
     pub fn run(self, context: &mut Context) -> Result<()> {
         let sizes = self.sizes()?;
-        let (mut load, id, method) = self.open(context.port()?)?;
+        let port = context.port()?;
+        let (mut load, id, method) = self.open(port)?;
+        match &load {
+            // A switch is not reached by its id alone. The run shows a failure that lasts.
+            Load::Registers(call) => drop(call.call()),
+            _ => RollCall::clear_way(port, id),
+        }
         let (stop, output) = (Stop::catch_signals()?, &mut context.output);
         output.heading(format!(
             "id {id}, {method}: {}\n{HEADING}",

@@ -9,7 +9,7 @@ use super::{
     roll_call::RollCall,
 };
 use crate::{
-    device::client::Client,
+    device::{client::Client, has_linked_sibling, unknown_port},
     failure::{conclude, tolerate},
     latency::{Latency, Micros, Times, nanoseconds},
     number,
@@ -104,6 +104,9 @@ struct Summary {
     answered: u64,
     strays: u64,
     source_checked: bool,
+    /// Why the source is not checked.
+    #[serde(skip)]
+    doubt: Option<String>,
     elapsed_ns: u64,
     latency_ns: Option<Latency>,
 }
@@ -131,12 +134,8 @@ impl fmt::Display for Summary {
                 self.strays
             )?;
         }
-        if !self.source_checked {
-            write!(
-                f,
-                "\nthis controller does not tell who sent a {}",
-                self.method
-            )?;
+        if let Some(doubt) = &self.doubt {
+            write!(f, "\n{doubt}")?;
         }
         let Some(it) = &self.latency_ns else {
             return Ok(());
@@ -153,6 +152,7 @@ impl fmt::Display for Summary {
 }
 
 struct Run {
+    port: u8,
     probe: Probe,
     summary: Summary,
     times: Times,
@@ -161,14 +161,23 @@ struct Run {
 
 impl Ping {
     fn open(&self, port: u8) -> Result<Run> {
-        let run = |probe, name, id, method, source_checked| {
+        let run = |probe, name, id, method, has_source: bool| {
+            let doubt = match probe {
+                Probe::Register(_) => None,
+                _ if !has_source => {
+                    Some(format!("this controller does not tell who sent a {method}"))
+                }
+                _ => has_linked_sibling(port)?.then(|| unknown_port(method)),
+            };
             Ok(Run {
+                port,
                 probe,
                 summary: Summary {
                     name,
                     id,
                     method,
-                    source_checked,
+                    source_checked: doubt.is_none(),
+                    doubt,
                     ..Summary::default()
                 },
                 times: Times::new()?,
@@ -197,9 +206,16 @@ impl Ping {
         }
     }
 
-    fn exchange(&self, probe: &mut Probe, stop: &Stop) -> Result<Duration> {
+    /// With `clears_way`, a request that is not timed goes first.
+    fn exchange(&self, run: &mut Run, clears_way: bool, stop: &Stop) -> Result<Duration> {
+        match &run.probe {
+            _ if !clears_way => {}
+            // Its failure stands for that of the timed one, so that none is hidden.
+            Probe::Register(call) => call.call()?,
+            _ => RollCall::clear_way(run.port, run.summary.id),
+        }
         let timeout = Duration::from_millis(self.timeout.into());
-        match probe {
+        match &mut run.probe {
             Probe::Register(call) => {
                 let start = Instant::now();
                 call.call().map(|()| start.elapsed())
@@ -210,12 +226,14 @@ impl Ping {
     }
 
     fn repeat(&self, run: &mut Run, stop: &Stop, output: &mut Output) -> Result<()> {
+        let mut was_answered = false;
         for seq in 1..=u64::from(self.count) {
             let pause = if seq == 1 { 0 } else { self.interval };
             if stop.sleep(Duration::from_millis(pause.into())).is_err() {
                 break;
             }
-            let (result, name) = (self.exchange(&mut run.probe, stop), &run.summary.name);
+            let (result, name) = (self.exchange(run, !was_answered, stop), &run.summary.name);
+            was_answered = result.is_ok();
             run.summary.sent = seq;
             let line = match tolerate(result)? {
                 Ok(time) => {

@@ -33,6 +33,12 @@ impl RollCall {
         Ok(Self { mport, target, id })
     }
 
+    /// The driver holds a request back until a late answer to an earlier one can no longer come.
+    /// This takes that wait, so that it is not charged to the next. That one shows any failure.
+    pub fn clear_way(port: u8, id: u16) {
+        let _ = Self::open(port, &Recipient::Id(id)).and_then(|call| call.call());
+    }
+
     pub fn name(&self) -> String {
         self.target.to_string()
     }

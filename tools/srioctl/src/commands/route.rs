@@ -20,7 +20,7 @@ use crate::{
 };
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 #[derive(clap::Args)]
 pub struct Routing {
@@ -132,6 +132,9 @@ struct Row<'a> {
     ports: Vec<u8>,
     /// What is plugged into each of those.
     next: Vec<&'a str>,
+    /// Unused ids that go the same way, since the table cannot tell them from `ids`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    aliases: BTreeSet<u16>,
 }
 
 impl fmt::Display for Row<'_> {
@@ -147,7 +150,12 @@ impl fmt::Display for Row<'_> {
         match Vec::from_iter(ways).join(", ") {
             ways if ways.is_empty() => write!(f, "{}: {ids} dropped", self.switch),
             ways => write!(f, "{}: {ids} to {ways}", self.switch),
+        }?;
+        if !self.aliases.is_empty() {
+            let aliases = ranges(self.aliases.iter().copied());
+            write!(f, "; by shared entries also id {aliases}")?;
         }
+        Ok(())
     }
 }
 
@@ -166,6 +174,7 @@ fn row<'a>(
         ids,
         next: next.collect(),
         ports,
+        aliases: BTreeSet::new(),
     }
 }
 
@@ -192,12 +201,17 @@ fn show(scene: &Scene, only: Option<usize>, output: &mut Output) -> Result<()> {
         );
         routes.retain(|&(id, route)| route != Route::Default && !has_mask(id));
         routes.sort();
+        let known = &in_use | &groups;
+        let shared = |ids: Vec<u16>, ports: Vec<u8>| Row {
+            aliases: table.aliases(&ids, &known),
+            ..row(scene, switch, Some(ids), ports)
+        };
         for (route, ids) in by_route(routes) {
             let port = table.egress(ids[0]).filter(|_| route != Route::Drop);
-            output.report(&row(scene, switch, Some(ids), port))?;
+            output.report(&shared(ids, Vec::from_iter(port)))?;
         }
         for (id, ports) in masks.into_iter().flat_map(|masks| masks.all()) {
-            output.report(&row(scene, switch, Some(vec![id]), ports.iter().copied()))?;
+            output.report(&shared(vec![id], ports.iter().copied().collect()))?;
         }
         output.report(&row(scene, switch, None, table.default_port()))?;
     }

@@ -5,12 +5,16 @@
 //! One message is under way at a time. Of several, one could fail and the next arrive, which would
 //! leave a hole in the receiver's file.
 
-use super::{Context, recipient::Recipient};
+use super::{
+    Context,
+    recipient::Recipient,
+    results::{QUIET, Results},
+};
 use crate::{
-    device::client::{Client, explain, waited},
-    failure::{conclude, usage, warn},
+    device::client::{Client, explain_send},
+    failure::{Failure, conclude, usage, warn},
     latency::{nanoseconds, per_second},
-    number,
+    number::{self, Count},
     output::standard,
     stop::Stop,
     wait,
@@ -28,9 +32,6 @@ use std::{
 
 /// The pause before another try doubles from the first to the second.
 const PAUSES: [Duration; 2] = [Duration::from_micros(100), Duration::from_millis(20)];
-
-/// A longer wait for the receiver is mentioned.
-const QUIET: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -76,15 +77,19 @@ impl fmt::Display for Sent {
         )?;
         match self.padding {
             0 => Ok(()),
-            zeroes => write!(f, "; the last was padded with {zeroes} zero bytes"),
+            zeroes => write!(
+                f,
+                "; the last was padded with {}",
+                Count(zeroes as u64, "zero byte")
+            ),
         }
     }
 }
 
 impl Sent {
     fn amount(&self) -> String {
-        let plural = if self.messages == 1 { "" } else { "s" };
-        format!("{} bytes in {} message{plural}", self.bytes, self.messages)
+        let bytes = Count(self.bytes, "byte");
+        format!("{bytes} in {}", Count(self.messages, "message"))
     }
 
     /// Tells where the receiver's copy ends.
@@ -120,6 +125,7 @@ struct Stream<'a> {
     under_way: Option<(Part, Instant)>,
     timeout: Duration,
     stop: &'a Stop,
+    results: Results<'a>,
     sent: Sent,
     has_warned: bool,
 }
@@ -139,13 +145,13 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// No signal ends this wait, since the result could then not be told.
     fn result(&mut self) -> Result<Result<(), SendError>> {
         loop {
             if let Some(completion) = self.sender.completions().next() {
                 return Ok(completion.result());
             }
-            waited(self.sender.wait(None))
+            self.results
+                .wait(&self.sender, Instant::now())
                 .inspect_err(|_| self.sent.next_may_have_arrived = true)?;
         }
     }
@@ -158,16 +164,13 @@ impl Stream<'_> {
         let [mut pause, longest_pause] = PAUSES;
         while let Err(failure) = self.result()? {
             let waited = first_try.elapsed();
-            if !may_pass(&failure) {
+            if !may_pass(&failure) || waited >= self.timeout {
                 self.sent.next_may_have_arrived = failure.may_have_arrived();
-                return Err(explain(failure));
-            }
-            if waited >= self.timeout {
-                bail!(
-                    "{}; gave up after {} ms",
-                    explain(failure),
-                    waited.as_millis()
-                );
+                let error = explain_send(&self.sender, failure);
+                if may_pass(&failure) && !error.is::<Failure>() {
+                    bail!("{error}; gave up after {} ms", waited.as_millis());
+                }
+                return Err(error);
             }
             if waited >= QUIET && !std::mem::replace(&mut self.has_warned, true) {
                 warn(format!("waiting for id {}: {failure}", self.sent.id));
@@ -249,13 +252,14 @@ impl Send {
             send_buffers: 2,
             ..Options::SEND
         };
+        let rings = client.mailbox(Rings::open_with, self.mailbox, options)?;
+        let stop = &Stop::catch_signals()?;
         let mut stream = Stream {
-            sender: client
-                .mailbox(Rings::open_with, self.mailbox, options)?
-                .sender,
+            sender: rings.sender,
             under_way: None,
             timeout: Duration::from_millis(self.timeout.into()),
-            stop: &Stop::catch_signals()?,
+            stop,
+            results: Results::new(id, stop),
             sent: Sent {
                 id,
                 mailbox: self.mailbox,

@@ -211,7 +211,8 @@ struct Stored {
 
 impl fmt::Display for Stored {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes sent by {}, ", self.bytes, self.method)?;
+        let bytes = number::Count(self.bytes as u64, "byte");
+        write!(f, "{bytes} sent by {}, ", self.method)?;
         f.write_str(match self.verified {
             true => "verified",
             false => "not confirmed",

@@ -4,8 +4,16 @@
 
 use crate::failure::{unavailable, usage};
 use anyhow::{Context, Result, anyhow};
-use srio::{Doorbells, Errno, Options, Port};
-use std::ops::Deref;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use srio::{Doorbells, Errno, Options, Port, SendError};
+use srio_uapi::Reason;
+use std::{ops::Deref, os::fd::AsFd};
+
+/// How long after failing a file's sends a removal may take to show on that file.
+const REMOVAL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 100_000_000,
+};
 
 pub struct Client(Port);
 
@@ -60,6 +68,22 @@ pub fn explain(error: impl Into<srio::Error>) -> anyhow::Error {
         Errno::NOLINK => anyhow!("{error}; see `srioctl status`"),
         Errno::OPNOTSUPP => unavailable(format!("not supported: {error}")),
         _ => error.into(),
+    }
+}
+
+/// The same for a send on `file`, which the removal of the port fails like a loss of the link.
+pub fn explain_send(file: impl AsFd, failure: SendError) -> anyhow::Error {
+    let is_suspect = failure.errno() == Errno::NOLINK || failure.reason() == Some(Reason::Closed);
+    let patience = if is_suspect {
+        REMOVAL
+    } else {
+        Timespec::default()
+    };
+    let mut files = [PollFd::new(&file, PollFlags::empty())];
+    let _ = rustix::event::poll(&mut files, Some(&patience));
+    match files[0].revents().contains(PollFlags::HUP) {
+        true => super::removed(),
+        false => explain(failure),
     }
 }
 

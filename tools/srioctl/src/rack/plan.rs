@@ -9,6 +9,7 @@ use super::{
     scene::Scene,
     settings::{self, Need},
 };
+use crate::number::Count;
 use crate::{
     device::mport::Target,
     fabric::{
@@ -209,6 +210,19 @@ impl Plan {
                 .push(format!("{name}: its route table has no room for ids {ids}"));
         }
         let mut parts = in_words(&wanted);
+        let mut after = table.clone();
+        for &(cell, entry) in &edits {
+            after.store(cell, entry);
+        }
+        let known = BTreeSet::from_iter(in_use.iter().chain(wanted.keys()).copied());
+        let mut aliases = after.aliases(&Vec::from_iter(known.iter().copied()), &known);
+        aliases.retain(|&id| default.is_some() || after.route(id) != table.route(id));
+        if !aliases.is_empty() {
+            let aliases = Count(aliases.len() as u64, "unused id");
+            parts.push(format!(
+                "{aliases} along with those, by shared entries (see `srioctl route`)"
+            ));
+        }
         if let Some(route) = default {
             edits.push((Cell::Default, table.encode(route)));
             parts.push(format!("all other ids to {route}"));

@@ -53,7 +53,7 @@ impl Wakeup {
     pub fn new() -> Result<Self> {
         let stop = Stop::catch_signals()?;
         let (signals, writer) = pipe()?;
-        for signal in stop::SIGNALS {
+        for signal in stop::signals() {
             signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
         }
         let uevents = listen_for_uevents().ok();

@@ -4,8 +4,8 @@
 
 use super::meter::{Meter, Plan};
 use crate::{
-    commands::{echo, roll_call::RollCall},
-    device::client::{Client, explain, waited},
+    commands::{echo, results::Results, roll_call::RollCall},
+    device::client::{Client, explain, explain_send},
     stop::Stop,
 };
 use anyhow::{Context, Result, ensure};
@@ -97,7 +97,8 @@ fn messages(sender: &mut Sender, plan: Plan, stop: &Stop) -> Result<Run> {
     let mut submitted_at = vec![Instant::now(); sender.buffers()];
     let (mut meter, mut failure) = (Meter::start(plan)?, None);
     let (mut submitted, size) = (0, plan.bytes as usize);
-    loop {
+    let (mut results, mut delivered_at) = (Results::new(plan.id, stop), Instant::now());
+    let settled = loop {
         let now = Instant::now();
         let goes_on = submitted < plan.count && failure.is_none() && !stop.requested();
         while goes_on
@@ -111,13 +112,18 @@ fn messages(sender: &mut Sender, plan: Plan, stop: &Stop) -> Result<Run> {
             submitted += 1;
         }
         if !goes_on && sender.in_flight() == 0 {
-            break;
+            break Ok(());
         }
-        waited(sender.wait(None))?;
+        if let Err(error) = results.wait(sender, delivered_at) {
+            break Err(error);
+        }
         let (completions, now) = (sender.completions(), Instant::now());
         for completion in completions {
             match completion.result() {
-                Ok(()) => meter.succeeded(now - submitted_at[completion.buffer()]),
+                Ok(()) => {
+                    meter.succeeded(now - submitted_at[completion.buffer()]);
+                    delivered_at = now;
+                }
                 Err(error) => {
                     meter.failed();
                     failure.get_or_insert(error);
@@ -125,11 +131,16 @@ fn messages(sender: &mut Sender, plan: Plan, stop: &Stop) -> Result<Run> {
             }
         }
         meter.mark(now);
-    }
+    };
     let result = match failure {
-        Some(failure) => Err(explain(failure)),
+        Some(failure) => Err(explain_send(&*sender, failure)),
         None if submitted < plan.count => stop.check(),
         None => Ok(()),
+    };
+    let result = match settled {
+        Ok(()) => result,
+        Err(error) if failure.is_none() => Err(error),
+        Err(error) => result.context(error),
     };
     Ok((meter, result))
 }

@@ -184,6 +184,23 @@ impl Table {
             .filter(move |&(id, _)| cells.insert(self.cell(id)))
     }
 
+    /// The ids that are not `known`, and are forwarded since they share the entry of one of `ids`.
+    pub fn aliases(&self, ids: &[u16], known: &BTreeSet<u16>) -> BTreeSet<u16> {
+        let sharers = |&id: &u16| {
+            let (cell, [domain, device]) = (self.cell(id), id.to_be_bytes());
+            let candidates = (0..=u8::MAX).map(move |byte| match cell {
+                Cell::Domain(_) => u16::from_be_bytes([domain, byte]),
+                _ => u16::from_be_bytes([byte, device]),
+            });
+            candidates.filter(move |&other| other != id && self.cell(other) == cell)
+        };
+        let is_shared = |&&id: &&u16| {
+            !self.domains.is_empty() && matches!(self.route(id), Route::Port(_) | Route::Mask(_))
+        };
+        let aliases = ids.iter().filter(is_shared).flat_map(sharers);
+        aliases.filter(|id| !known.contains(id)).collect()
+    }
+
     /// Whether it is as a reset leaves it.
     pub fn is_blank(&self) -> bool {
         self.explicit().next().is_none()
