@@ -11,17 +11,21 @@ use serde_json::Value;
 use srio_tests::checkout;
 
 /// What each row cost when it was last recorded. Lower a figure when the driver gets faster.
-const INSTRUCTIONS: [(&str, f64); 13] = [
-    ("send-64", 528.1),
-    ("send-4096", 2815.0),
+const INSTRUCTIONS: [(&str, f64); 17] = [
+    ("send-64", 522.0),
+    ("send-4096", 2808.8),
     ("receive", 3038.8),
     ("maintenance-read", 3984.1),
     ("maintenance-read-alternating", 4189.8),
     ("doorbell-send", 3568.8),
-    ("stream-send-64", 639.6),
-    ("stream-send-4096", 3302.0),
+    ("stream-send-64", 538.5),
+    ("stream-send-4096", 3209.1),
     ("stream-receive-4096", 3941.9),
     ("doorbell-receive-burst", 318.1),
+    ("user-stream-send-64", 274.1),
+    ("user-stream-send-4096", 703.2),
+    ("user-stream-receive-4096", 718.1),
+    ("user-round-trip", 4204.1),
     ("dma-cost", 68.1),
     ("dma-ioctl-cost", 109.0),
     ("dma-read-cost", 66.5),
