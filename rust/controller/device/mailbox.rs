@@ -98,7 +98,8 @@ impl Occupant {
         let port = claims.sides[side as usize].take();
         if let Some((port, Ok(mailbox))) = port.as_ref().map(|it| (it, it.mailbox(self.number))) {
             let (epoch, left) = (port.link.epoch(), mailbox.close(side));
-            // A reset now is one that the receiver has not been told of.
+            // A receiver that is stopping is told of no reset. One that was undone meanwhile has
+            // moved the epoch on.
             let was_reset = port.hub.chip.was_reset() || port.link.epoch() != epoch;
             if matches!(side, Side::Receiving) {
                 claims.leftover = abi::Leftover {
@@ -122,7 +123,7 @@ impl Tenant for Occupant {
     }
 }
 
-/// Its calls on a side that it has given up find that closed, or at worst have another user's looked at.
+/// A kick on a side that it has given up does nothing, or at worst serves that side's next user.
 struct MailboxFile {
     occupant: Arc<Occupant>,
     sending: Option<(Arc<Outbox>, Arc<Frames>)>,
@@ -133,22 +134,17 @@ struct MailboxFile {
 }
 
 fn check(request: &abi::Mailbox) -> Result {
+    const SENDING: RangeInclusive<u32> = abi::SEND_BUFFERS_MIN..=abi::SEND_BUFFERS_MAX;
+    const RECEIVING: RangeInclusive<u32> = abi::RECEIVE_BUFFERS_MIN..=abi::RECEIVE_BUFFERS_MAX;
+    const POLLED_RINGS: u32 = abi::MAILBOX_RINGS | abi::MAILBOX_POLLED;
+
     let fits = |count: u32, limits: RangeInclusive<u32>| {
         count == 0 || (count.is_power_of_two() && limits.contains(&count))
     };
-    let is_good = fits(
-        request.send_buffers,
-        abi::SEND_BUFFERS_MIN..=abi::SEND_BUFFERS_MAX,
-    ) && fits(
-        request.receive_buffers,
-        abi::RECEIVE_BUFFERS_MIN..=abi::RECEIVE_BUFFERS_MAX,
-    ) && request.send_buffers | request.receive_buffers != 0
-        && [
-            0,
-            abi::MAILBOX_RINGS,
-            abi::MAILBOX_RINGS | abi::MAILBOX_POLLED,
-        ]
-        .contains(&request.flags)
+    let is_good = fits(request.send_buffers, SENDING)
+        && fits(request.receive_buffers, RECEIVING)
+        && request.send_buffers | request.receive_buffers != 0
+        && matches!(request.flags, 0 | abi::MAILBOX_RINGS | POLLED_RINGS)
         && request.gather_us <= abi::GATHER_US_MAX
         && request.reserved == [0; 3];
     is_good.then_some(()).ok_or(EINVAL)
