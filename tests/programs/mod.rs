@@ -32,6 +32,7 @@ macro_rules! suite {
             fn doorbells_reach_their_range_or_are_marked_lost() {
                 let checks = "doorbells::a_burst_is_kept_whole doorbells::ranges \
                     doorbells::a_stalled_reader_is_told_and_blocks_nobody \
+                    doorbells::a_slow_reader_loses_nothing \
                     doorbells::a_reset_is_marked doorbells::results";
                 programs($fabric, checks).pass();
             }

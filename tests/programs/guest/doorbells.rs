@@ -183,6 +183,21 @@ pub fn results() {
     );
 }
 
+/// Its queue keeps filling up, and the sender is made to wait.
+pub fn a_slow_reader_loses_nothing() {
+    let port = port(false);
+    let (file, mut batch) = (listen(&port, 256, Range::new(0..=0)), Batch::new(256));
+    simctl("after 1000 doorbell node1 host 0 count=2000");
+    let mut total = 0;
+    while total < 2000 {
+        sleep(millis(5));
+        for record in file.receive(&mut batch).unwrap() {
+            assert!(matches!(record, Record::Doorbell(_)), "{record:?}");
+            total += 1;
+        }
+    }
+}
+
 /// Every doorbell is either read or counted, at its place.
 pub fn a_stalled_reader_is_told_and_blocks_nobody() {
     let port = port(true);

@@ -14,6 +14,7 @@ mod streams;
 testkit::checks!(
     doorbells::a_burst_is_kept_whole,
     doorbells::a_reset_is_marked,
+    doorbells::a_slow_reader_loses_nothing,
     doorbells::a_stalled_reader_is_told_and_blocks_nobody,
     doorbells::claims_hold_for_both_ports,
     doorbells::ranges,
