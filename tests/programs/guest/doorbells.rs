@@ -188,6 +188,8 @@ pub fn a_slow_reader_loses_nothing() {
     let port = port(false);
     let (file, mut batch) = (listen(&port, 256, Range::new(0..=0)), Batch::new(256));
     simctl("after 1000 doorbell node1 host 0 count=2000");
+    // One long pause, and then short ones that the doorbells pay for.
+    sleep(millis(25));
     let mut total = 0;
     while total < 2000 {
         sleep(millis(5));
