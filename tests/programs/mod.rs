@@ -24,7 +24,7 @@ macro_rules! suite {
             fn rings_lose_nothing_and_reach_nothing_else() {
                 let checks = "rings::bad_entries rings::mappings rings::a_full_ring_pushes_back \
                     rings::needs_no_call rings::polling rings::held_buffers_outlast_a_restart \
-                    rings::each_send_has_its_result rings::a_hung_unit_retires_its_buffer";
+                    rings::each_send_has_its_result";
                 programs($fabric, checks).pass();
             }
 
@@ -65,4 +65,11 @@ fn two_ports_share_their_doorbells_and_mailboxes() {
     let test = guest("programs doorbells::claims_hold_for_both_ports");
     test.fabric_text(include_str!("../fabrics/two-ports.toml"))
         .pass();
+}
+
+/// It has 900 µs to set its trap, and needs a card against which nothing is held.
+#[test]
+fn a_hung_unit_retires_its_buffer() {
+    let test = programs("backplane", "rings::a_hung_unit_retires_its_buffer");
+    test.kernel(Kernel::Bench).icount().pass();
 }

@@ -344,14 +344,10 @@ pub fn held_buffers_outlast_a_restart() {
     }
 }
 
-/// A message that is begun with the time-out off keeps its unit for ever, and so this comes last.
+/// A message that is begun with the time-out off keeps its unit for ever. Freescale only.
 pub fn a_hung_unit_retires_its_buffer() {
     const RESPONSE_TIMEOUT: u32 = 0x124;
-    let port = port(false);
-    if !port.capabilities().has_direct_buffers() {
-        return;
-    }
-    let mut sender = Rings::open_with(&port, 0, SMALL).unwrap().sender;
+    let mut sender = Rings::open_with(&port(false), 0, SMALL).unwrap().sender;
     // No check of the registers may come before the second message is begun.
     let check_every =
         |ms: &str| fs::write(port_file("link_settings/poll_interval_ms"), ms).unwrap();
