@@ -26,6 +26,12 @@ srio-y := $(bindings) $(base) $(chips) $(controller) $(module) $(helpers)
 
 ccflags-y := -I$(src)/rust/helpers -I$(src)/include/uapi
 
+# All code is generated with the last crate, so none is there twice and none that nothing calls.
+rustflags-y := -Zcross-crate-inline-threshold=always -Zshare-generics=n
+# Most of it is for set-up and errors. What runs for each packet says `#[inline]`, and has its short
+# loops unrolled.
+rustflags-y += -Copt-level=s -Cllvm-args=-unroll-optsize-threshold=64
+
 # $(call crate,OBJECT,DEPENDENCIES): each crate leaves its metadata where the others look for it.
 crate_name = $(basename $(notdir $(patsubst rust/%/lib.o,srio_%,$(1))))
 define crate
@@ -44,11 +50,6 @@ $(eval $(call crate,$(common),$(link) $(support)))
 $(eval $(call crate,$(hal),$(link) $(support) $(rapidio) $(common)))
 $(foreach object,$(chips) $(controller),$(eval $(call crate,$(object),$(base))))
 $(eval $(call crate,$(module),$(base) $(chips) $(controller)))
-# Nothing in these runs for each packet.
-$(foreach object,$(uapi) $(link),$(eval RUSTFLAGS_$(object) += -Copt-level=s))
-# These say `#[inline]` where it counts. Elsewhere it only copies the code for set-up and errors.
-$(foreach object,$(common) $(chips) $(controller) $(module), \
-	$(eval RUSTFLAGS_$(object) += -Cllvm-args=-inline-threshold=100))
 RUSTFLAGS_$(module) += $(foreach name,$(chip_names),--cfg $(call chip_option,$(name)))
 
 # libclang rejects many of GCC's flags, so it gets only those that affect a declaration or a layout.

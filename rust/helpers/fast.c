@@ -13,6 +13,33 @@
 
 #include "fast.h"
 
+#if defined(CONFIG_SMP) && !defined(CONFIG_PREEMPT_RT) && !defined(CONFIG_DEBUG_SPINLOCK)
+
+static noinline unsigned long wait_for_lock(spinlock_t *lock, unsigned long flags)
+{
+	local_irq_restore(flags);
+	preempt_enable();
+	spin_lock_irqsave(lock, flags);
+	return flags;
+}
+
+/* A free lock is taken here, since the kernel's function would cost half as much again. */
+unsigned long srio_spin_lock_irqsave(spinlock_t *lock)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	preempt_disable();
+	if (likely(do_raw_spin_trylock(&lock->rlock)))
+		return flags;
+	return wait_for_lock(lock, flags);
+}
+
+#define unlock(lock)			__raw_spin_unlock(&(lock)->rlock)
+#define unlock_irqrestore(lock, flags)	__raw_spin_unlock_irqrestore(&(lock)->rlock, flags)
+
+#else
+
 unsigned long srio_spin_lock_irqsave(spinlock_t *lock)
 {
 	unsigned long flags;
@@ -20,6 +47,11 @@ unsigned long srio_spin_lock_irqsave(spinlock_t *lock)
 	spin_lock_irqsave(lock, flags);
 	return flags;
 }
+
+#define unlock			spin_unlock
+#define unlock_irqrestore	spin_unlock_irqrestore
+
+#endif
 
 bool srio_spin_trylock_irqsave(spinlock_t *lock, unsigned long *flags)
 {
@@ -36,10 +68,10 @@ static noinline void unlock_and_hand_over(spinlock_t *lock, unsigned long flags)
 /* Rust may drop guards in any order, so this must not undo a later local_interrupt_disable(). */
 void srio_spin_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
 {
-	if (irqs_disabled_flags(flags))
-		spin_unlock(lock);
+	if (likely(irqs_disabled_flags(flags)))
+		unlock(lock);
 	else if (likely(!(preempt_count() & HARDIRQ_DISABLE_MASK)))
-		spin_unlock_irqrestore(lock, flags);
+		unlock_irqrestore(lock, flags);
 	else
 		unlock_and_hand_over(lock, flags);
 }
