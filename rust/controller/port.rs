@@ -44,9 +44,7 @@ use crate::{
 pub(crate) struct Port {
     /// The port's index in its controller.
     pub(crate) index: u8,
-
     pub(crate) link: Arc<Link>,
-
     pub(crate) mport: Arc<Mport>,
     pub(crate) hub: Arc<Hub>,
 }

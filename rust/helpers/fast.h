@@ -17,5 +17,10 @@ void srio_iowrite32be(u32 value, void __iomem *address);
 
 /* Zeroes 4 KiB of coherent memory that are aligned to that size. */
 void srio_clear_4k(void *memory);
+/*
+ * Fills @size bytes of such memory with @length bytes and then zeroes. More may follow, up to the
+ * end of a cache line.
+ */
+void srio_copy_padded(void *to, const void *from, size_t length, size_t size);
 
 #endif

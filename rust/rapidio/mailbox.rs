@@ -46,14 +46,14 @@ unsafe impl Send for Client {}
 #[pin_data]
 pub struct Upcall {
     #[pin]
-    client: SpinLockIrq<Option<Client>>,
+    client: SpinLockIrqSave<Option<Client>>,
 }
 
 impl Upcall {
     /// Creates an upcall with no client.
     pub fn new() -> Result<Arc<Self>> {
         Arc::pin_init(
-            pin_init!(Self { client <- new_spinlock_irq!(None) }),
+            pin_init!(Self { client <- new_spinlock_irqsave!(None) }),
             GFP_KERNEL,
         )
     }

@@ -37,7 +37,7 @@ pub use zerocopy::{
     LE, //
 };
 
-/// Up to this size a loop over chunks is done before `memcpy` has gained from its preparations.
+/// Up to this size a loop over chunks is done before a call has gained from its preparations.
 const SHORT: usize = 128;
 const CHUNK: usize = 32;
 
@@ -156,33 +156,32 @@ impl<O: ByteOrder> Buffer<O> {
         Ok(io_project!(all, [try: offset..offset.wrapping_add(size)]))
     }
 
-    /// Fills the first `size` bytes with `data` and then zeroes.
+    /// Fills the first `size` bytes with `data` and then zeroes, which may go on a little further.
+    ///
+    /// The buffer must have at least 4 KiB, which is the most that this fills.
     #[inline]
     pub fn write_padded(&mut self, data: &[u8], size: usize) -> Result {
-        if size != data.len() {
-            return self.copy_and_pad(data, size);
+        if self.size() < SZ_4K || size > SZ_4K || data.len() > size {
+            return Err(EINVAL);
         }
-        let to = self.bytes(0, size)?;
-        if size > SHORT || size % CHUNK != 0 {
-            to.copy_from_slice(data);
+        let mut to = self.memory.cast::<u32>();
+        if size > SHORT || size != data.len() || size % CHUNK != 0 {
+            // SAFETY: By the invariant the memory is aligned, so its first 4 KiB end with a cache
+            // line. They hold `size` bytes, and no reference to them exists.
+            unsafe {
+                bindings::srio_copy_padded(to.cast(), data.as_ptr().cast(), data.len(), size)
+            };
             return Ok(());
         }
-        let mut to = to.as_ptr().cast::<u32>();
-        for chunk in data.chunks_exact(CHUNK) {
-            for word in chunk.chunks_exact(size_of::<u32>()) {
-                // SAFETY: Both words are in bounds, and the start of this buffer is aligned. The
-                // store is volatile, or the loop would be turned back into a call.
-                unsafe { to.write_volatile(word.as_ptr().cast::<u32>().read_unaligned()) };
-                to = to.wrapping_add(1);
+        for chunk in data.as_chunks::<CHUNK>().0 {
+            for (index, word) in chunk.as_chunks().0.iter().enumerate() {
+                // SAFETY: The word is in bounds, and the start of this buffer is aligned. The store
+                // is volatile, or the loop would be turned back into a call.
+                unsafe { to.add(index).write_volatile(u32::from_ne_bytes(*word)) };
             }
+            to = to.wrapping_byte_add(CHUNK);
         }
         Ok(())
-    }
-
-    #[inline(never)]
-    fn copy_and_pad(&mut self, data: &[u8], size: usize) -> Result {
-        self.bytes(0, data.len())?.copy_from_slice(data);
-        self.clear(data.len(), size.wrapping_sub(data.len()))
     }
 
     /// Zeroes the `size` bytes at `offset`.

@@ -63,6 +63,14 @@ impl<T: FromBytes + IntoBytes + Immutable, const N: usize> Table<'_, T, N> {
         }
     }
 
+    /// Writes only word `W` of that value.
+    #[inline]
+    pub fn set_word<const W: usize>(&self, index: usize, word: u32) {
+        const { assert!(W < size_of::<T>() / WORD) };
+        // SAFETY: By the invariant, as the word is part of one of the values.
+        unsafe { self.place(index).add(W).write_volatile(word) };
+    }
+
     #[inline]
     fn place(&self, index: usize) -> *mut u32 {
         self.first.wrapping_byte_add(index % N * size_of::<T>())

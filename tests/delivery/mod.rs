@@ -153,6 +153,11 @@ const LATE: &str = "late::answers late::atomic_beside_refused_reads late::across
 suite!(mpc8548, "backplane", "mpc8548e");
 suite!(c645x, "c6455", "c6455");
 
+#[test]
+fn only_a_sender_that_waits_has_an_interrupt_for_each_message() {
+    delivery("pace::streaming pace::waiting").pass();
+}
+
 /// Each of these options has the CPU make maintenance requests and atomics.
 fn by_window(option: &str, checks: &str) {
     delivery(checks).options("mpc8548e", option).pass();

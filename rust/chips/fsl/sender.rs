@@ -2,6 +2,7 @@
 
 //! Shares the outbound message units among the peers, whichever mailbox a message is for.
 
+mod pace;
 mod queue;
 mod schedule;
 mod unit;
@@ -13,7 +14,7 @@ pub(crate) use self::{
 
 use srio_common::{
     Fifo,
-    Peer,
+    LinkState,
     Peers, //
 };
 use srio_hal::{
@@ -23,8 +24,10 @@ use srio_hal::{
     ENTRIES, //
 };
 use srio_link::Reason;
+use srio_support::lock::read_once;
 
 use self::{
+    pace::Pace,
     schedule::{
         Flow,
         Mailbox,
@@ -50,9 +53,7 @@ const HELD_POLL: Delta = Delta::from_millis(20);
 pub(crate) struct Sender {
     /// For each unit, the mailbox of its flow.
     serving: [Atomic<u32>; UNITS],
-
     sentinel: Arc<Sentinel>,
-
     statistics: Arc<Statistics>,
     #[pin]
     state: SpinLockIrqSave<State>,
@@ -64,7 +65,6 @@ impl Sender {
         dev: &Device<Bound>,
         sentinel: Arc<Sentinel>,
         units: &[MessageUnit],
-
         statistics: &Arc<Statistics>,
     ) -> Result<Arc<Self>> {
         let mut workers = KVec::new();
@@ -100,7 +100,7 @@ impl Sender {
         let mut state = self.state.lock();
         *state.mailboxes.get_mut(request.mailbox).ok_or(EINVAL)? = Some(Mailbox {
             link: request.link.clone(),
-            overhead: unit::overhead(request.entries),
+            pace: Pace::new(request.entries),
             waiting: 0,
         });
         Ok(())
@@ -111,34 +111,49 @@ impl Sender {
     pub(crate) fn mailbox_of(&self, unit: usize) -> usize {
         self.serving
             .get(unit)
-            .map_or(0, |mailbox| mailbox.load(Relaxed) as usize)
+            .map_or(0, |mailbox| read_once(mailbox) as usize)
     }
 
-    /// Returns how soon a reap is needed, if the message has to wait.
-    #[inline]
-    pub(crate) fn send(&self, number: u8, id: u16, message: Message) -> Result<Option<Delta>> {
+    /// Sends from the open mailbox `number`, which is on `link`. Returns how soon a reap is needed,
+    /// if the message has to wait.
+    #[inline(always)]
+    pub(crate) fn send(
+        &self,
+        link: &LinkState,
+        number: u8,
+        id: u16,
+        message: Message,
+    ) -> Result<Option<Delta>> {
+        let flow = Flow::new(link.index, number, id);
         let state = &mut *self.state.lock();
-        let (flow, unit) = self.open_run(state, number, id)?;
-        if let Some(unit) = unit.filter(|unit| unit.has_room()) {
-            return unit.push(message).map(|()| None);
+        match self.open_run(state, link, flow) {
+            Some(unit) if unit.queue.room() != 0 => unit.push(message).map(|()| None),
+            _ => self.hold(state, flow, message),
         }
+    }
+
+    #[inline(never)]
+    fn hold(&self, state: &mut State, flow: Flow, message: Message) -> Result<Option<Delta>> {
         state.hold(flow, message)?;
         Ok(self.dispatch_held(state))
     }
 
-    /// The same for the `first` so many of several. It takes no more than a unit that is sending them has room
-    /// for: the rest would wait for it to run dry. Returns how many as well.
+    /// As [`Sender::send`], for the `first` so many of several, and returns how many as well.
+    ///
+    /// It takes no more than a unit that is sending them has room for: the rest would wait for it
+    /// to run dry.
     #[inline]
     pub(crate) fn send_all<I: Iterator<Item = Message>>(
         &self,
+        link: &LinkState,
         number: u8,
         id: u16,
         first: impl FnOnce(usize) -> I,
         is_polled: bool,
     ) -> Result<(usize, Option<Delta>)> {
+        let flow = Flow::new(link.index, number, id);
         let state = &mut *self.state.lock();
-        let (flow, unit) = self.open_run(state, number, id)?;
-        if let Some(unit) = unit {
+        if let Some(unit) = self.open_run(state, link, flow) {
             return unit.push_all(first, is_polled);
         }
         let held = first(usize::MAX)
@@ -147,35 +162,28 @@ impl Sender {
         Ok((held, self.dispatch_held(state)))
     }
 
-    /// Returns the flow from a mailbox to `id`, and the unit whose run its messages may join.
+    /// Returns the running unit whose run the messages of `flow` may join.
     #[inline(always)]
     fn open_run<'a>(
         &self,
         state: &'a mut State,
-        number: u8,
-        id: u16,
-    ) -> Result<(Flow, Option<&'a mut Unit>)> {
-        let mailbox = state.mailboxes.get(usize::from(number));
-        let link = &mailbox.and_then(Option::as_ref).ok_or(EINVAL)?.link;
-        let flow = Flow {
-            peer: Peer {
-                port: link.index,
-                id,
-            },
-            mailbox: number,
+        link: &LinkState,
+        flow: Flow,
+    ) -> Option<&'a mut Unit> {
+        let joins = |it: &Worker| it.flow == flow && it.is_open && it.unit.is_running();
+        let worker = match &mut state.workers[..] {
+            [first, ..] if joins(first) => first,
+            [_, second] if joins(second) => second,
+            _ => return None,
         };
-        let joins = |it: &&mut Worker| it.is_open && it.flow == flow && it.unit.is_running();
-        let worker = state.workers.iter_mut().find(joins);
-        let Some(worker) = worker.filter(|_| state.waiting.is_empty()) else {
-            return Ok((flow, None));
-        };
-
+        if !state.waiting.is_empty() {
+            return None;
+        }
         let is_first = worker.unit.queue.is_empty();
         if is_first {
             worker.epoch = link.epoch();
         }
-        let may_join = !is_first || self.sentinel.requests_can_end();
-        Ok((flow, may_join.then_some(&mut worker.unit)))
+        (!is_first || self.sentinel.requests_can_end()).then_some(&mut worker.unit)
     }
 
     /// Returns how soon a reap is needed, if any message still has to wait.
@@ -204,9 +212,9 @@ impl Sender {
             let is_ready =
                 (state.workers.get_mut(unit)).is_some_and(|it| self.prepare(&mut it.unit));
             if is_ready {
-                serving.store(flow.mailbox.into(), Relaxed);
+                serving.store(flow.mailbox().into(), Relaxed);
                 if is_troubled {
-                    state.peers.note_slow(flow.peer);
+                    state.peers.note_slow(flow.peer());
                 }
                 state.begin_run(unit, flow, if is_troubled { 1 } else { usize::MAX });
             }
@@ -263,13 +271,13 @@ impl Sender {
         let worker = state
             .workers
             .get_mut(unit)
-            .filter(|it| it.flow.mailbox == number && !it.unit.is_stopped())?;
+            .filter(|it| it.flow.mailbox() == number && !it.unit.is_stopped())?;
         let link = state
             .mailboxes
             .get(usize::from(number))?
             .as_ref()
             .map(|it| &it.link);
-        let (peer, epoch) = (worker.flow.peer, link.map_or(0, |link| link.epoch()));
+        let (peer, epoch) = (worker.flow.peer(), link.map_or(0, |link| link.epoch()));
         match worker.unit.reap(
             || link.map_or(PATIENCE, |link| link.timing().longest),
             finished,

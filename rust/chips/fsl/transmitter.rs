@@ -3,6 +3,7 @@
 //! The sending side of a mailbox: the memory of its messages, which the [`Sender`] sends.
 
 use rapidio::mailbox::MESSAGE_MAX;
+use srio_common::LinkState;
 use srio_hal::{
     prelude::*,
     Finished,
@@ -22,6 +23,7 @@ use crate::{
 
 pub(crate) struct Transmitter {
     sender: Arc<Sender>,
+    link: Arc<LinkState>,
     mailbox: u8,
     is_polled: bool,
     /// One for each frame, and then the spare ones. A program has none of those: it is told to
@@ -48,6 +50,7 @@ impl Transmitter {
         sender.open(request)?;
         Ok(Self {
             sender,
+            link: request.link.clone(),
             mailbox: request.mailbox as u8,
             is_polled: request.is_polled,
             payloads,
@@ -74,14 +77,17 @@ impl srio_hal::Transmitter for Transmitter {
             return Err(EINVAL);
         }
         let size = bytes.len().next_power_of_two();
-        let payload = self.payloads.get_mut(usize::from(frame)).ok_or(EINVAL)?;
+        let Some(payload) = self.payloads.get_mut(usize::from(frame)) else {
+            return Err(EINVAL);
+        };
         payload.write_padded(bytes, size)?;
         let message = Message {
             frame,
             size: size as u16,
             address: payload.bus_address(),
         };
-        self.sender.send(self.mailbox, destination, message)
+        self.sender
+            .send(&self.link, self.mailbox, destination, message)
     }
 
     fn send_frames(
@@ -106,7 +112,7 @@ impl srio_hal::Transmitter for Transmitter {
                 .map_while(describe)
         };
         self.sender
-            .send_all(self.mailbox, destination, first, self.is_polled)
+            .send_all(&self.link, self.mailbox, destination, first, self.is_polled)
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {

@@ -29,8 +29,9 @@ pub(super) struct Slots {
     mailbox: u8,
     /// A power of two, with a frame for each.
     count: usize,
-    /// The frames that are not in flight. There is room for all.
+    /// Room for all frames. The first `free_count` are not in flight.
     free: KVec<u16>,
+    free_count: usize,
     /// How many sends have taken a slot, and how many slots the client has been told are complete.
     sends: u32,
     completions: u32,
@@ -47,6 +48,7 @@ impl Slots {
             mailbox,
             count,
             free,
+            free_count: count,
             sends: 0,
             completions: 0,
         })
@@ -67,7 +69,7 @@ impl Slots {
     pub(super) fn advance(&mut self) -> Option<u16> {
         let (last, in_flight) = (
             self.count.wrapping_sub(1),
-            self.count.wrapping_sub(self.free.len()),
+            self.count.wrapping_sub(self.free_count),
         );
         // To a client, a step of a whole ring looks like no step at all.
         let step = self.used().wrapping_sub(in_flight).min(last);
@@ -89,8 +91,10 @@ impl Slots {
             return Err(ENOBUFS);
         }
         // A frame is in use for no longer than a slot.
-        let index = self.free.pop().ok_or(ENOBUFS)?;
+        let left = self.free_count.wrapping_sub(1);
+        let index = *self.free.get(left).ok_or(ENOBUFS)?;
         let frame = flights.frames.get_mut(usize::from(index)).ok_or(ENOBUFS)?;
+        self.free_count = left;
         let (destination, bytes) = message.unwrap_or((u16::MAX, &[]));
         *frame = Frame {
             destination,
@@ -137,14 +141,19 @@ impl Slots {
 impl Ended for Slots {
     #[inline]
     fn delivered(&mut self, indices: &[u16]) {
-        for &index in indices {
-            let _ = self.free.push_within_capacity(index);
+        let end = self.free_count.wrapping_add(indices.len());
+        if let Some(places) = self.free.get_mut(self.free_count..end) {
+            match (places, indices) {
+                ([place], [index]) => *place = *index,
+                (places, _) => places.copy_from_slice(indices),
+            }
+            self.free_count = end;
         }
     }
 
     #[cold]
     fn failed(&mut self, link: &Link, index: u16, frame: &mut Frame, reason: Reason) {
-        let _ = self.free.push_within_capacity(index);
+        self.delivered(&[index]);
         link.report_message(frame.destination, self.mailbox, frame.number, reason);
     }
 }

@@ -11,6 +11,7 @@ mod interrupts;
 mod late;
 mod loopback;
 mod outages;
+mod pace;
 mod resets;
 mod rig;
 mod slots;
@@ -50,6 +51,8 @@ testkit::checks!(
     busy::cut_message,
     busy::cut_message_then_another,
     busy::cut_messages_of_two_sizes,
+    pace::streaming,
+    pace::waiting,
     loopback::reset_switch,
     loopback::agent,
     bystanders::stalled_receiver,

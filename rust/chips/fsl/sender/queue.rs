@@ -2,17 +2,39 @@
 
 //! The messages that a unit has descriptors for.
 
-use core::ops::Range;
-
-use srio_common::Form;
+use srio_common::{
+    Form,
+    Peer, //
+};
 use srio_hal::prelude::*;
+
+use super::pace::Pace;
+use crate::regs::{
+    self,
+    Buffer, //
+};
 
 /// The most messages.
 pub(super) const DEPTH: usize = 256;
 /// Twice as many as are ever used, so that equal pointers always mean empty.
 pub(super) const DESCRIPTORS: usize = 2 * DEPTH;
+/// A busy unit's dequeue pointer may be past the message that it is sending and one more.
+pub(super) const LOOKAHEAD: usize = 2;
 
 const SEGMENT: u16 = 256;
+
+type Descriptor = [u32; 8];
+const DESCRIPTOR_SIZE: usize = size_of::<Descriptor>();
+// Its words. The others stay zero.
+const SOURCE_HIGH: usize = 0;
+const SOURCE: usize = 1;
+const DESTINATION: usize = 2;
+const ATTRIBUTES: usize = 3;
+const SIZE: usize = 6;
+
+const SNOOP_SOURCE: u32 = 1 << 2;
+const INTERRUPT_AT_END: u32 = 1 << 29;
+const PORT_SHIFT: u32 = 20;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Message {
@@ -32,20 +54,30 @@ impl Message {
     }
 }
 
-/// Its columns have a fixed size, so they need no bounds checks, and a run of frames is a slice.
-#[derive(Zeroable)]
 pub(super) struct Queue {
+    pub(super) ring: Buffer,
+    pub(super) pace: Pace,
+    /// The words that name the mailbox and the peer, and the port.
+    destination: u32,
+    attributes: u32,
     /// The places of the oldest and of the next. They wrap.
     oldest: usize,
     end: usize,
-    frames: [u16; DEPTH],
-    sizes: [u16; DEPTH],
-    addresses: [u64; DEPTH],
+    /// Of a fixed size, so it needs no bounds checks, and a run of frames is a slice.
+    frames: KBox<[u16; DEPTH]>,
 }
 
 impl Queue {
-    pub(super) fn new() -> Result<KBox<Self>> {
-        KBox::init(pin_init::init_zeroed(), GFP_KERNEL)
+    pub(super) fn new(dev: &Device<Bound>) -> Result<Self> {
+        Ok(Self {
+            ring: Buffer::new(dev, DESCRIPTORS * DESCRIPTOR_SIZE)?,
+            pace: Pace::default(),
+            destination: 0,
+            attributes: 0,
+            oldest: 0,
+            end: 0,
+            frames: KBox::init(pin_init::init_zeroed(), GFP_KERNEL)?,
+        })
     }
 
     #[inline]
@@ -63,10 +95,19 @@ impl Queue {
         DEPTH.wrapping_sub(self.len())
     }
 
-    /// Returns the descriptors of the oldest message and of the next.
+    /// Returns the low bits of the address of the next descriptor.
     #[inline]
-    pub(super) fn descriptors(&self) -> Range<usize> {
-        self.oldest % DESCRIPTORS..self.end % DESCRIPTORS
+    pub(super) fn enqueue_pointer(&self) -> u32 {
+        self.ring.bus_address() as u32 | (self.end % DESCRIPTORS * DESCRIPTOR_SIZE) as u32
+    }
+
+    /// Returns how many messages come before the descriptor at `pointer`, if that makes sense.
+    #[inline]
+    pub(super) fn count_before(&self, pointer: u32) -> Option<usize> {
+        let offset = pointer.wrapping_sub(self.ring.bus_address() as u32) as usize;
+        let count = (offset / DESCRIPTOR_SIZE).wrapping_sub(self.oldest) % DESCRIPTORS;
+        let is_descriptor = offset % DESCRIPTOR_SIZE == 0 && offset < DESCRIPTORS * DESCRIPTOR_SIZE;
+        (is_descriptor && count <= self.len()).then_some(count)
     }
 
     /// Forgets all, and begins again at the first descriptor.
@@ -74,21 +115,60 @@ impl Queue {
         (self.oldest, self.end) = (0, 0);
     }
 
-    /// Adds a message, for which there is room.
+    /// Says where the next messages go.
+    pub(super) fn aim(&mut self, peer: Peer, mailbox: u8, pace: Pace) {
+        self.destination = u32::from(peer.id) << 16 | u32::from(mailbox);
+        self.attributes = u32::from(peer.port) << PORT_SHIFT;
+        self.pace = pace;
+    }
+
+    /// Describes `messages`, for which there is room.
+    #[inline(always)]
+    pub(super) fn append(&mut self, messages: impl IntoIterator<Item = Message>) -> Result {
+        let descriptors = self.ring.table::<Descriptor, DESCRIPTORS>()?;
+        for message in messages {
+            let (end, (high, low)) = (self.end, regs::split(message.address));
+            descriptors.set_word::<SOURCE_HIGH>(end, high.to_be());
+            descriptors.set_word::<SOURCE>(end, (low | SNOOP_SOURCE).to_be());
+            descriptors.set_word::<DESTINATION>(end, self.destination.to_be());
+            descriptors.set_word::<ATTRIBUTES>(end, self.attributes.to_be());
+            descriptors.set_word::<SIZE>(end, u32::from(message.size).to_be());
+            if self.pace.asks() {
+                descriptors
+                    .set_word::<ATTRIBUTES>(end, (self.attributes | INTERRUPT_AT_END).to_be());
+                self.pace.begin_batch();
+            }
+            self.pace.count(message.size);
+            self.frames[end % DEPTH] = message.frame;
+            self.end = end.wrapping_add(1);
+        }
+        Ok(())
+    }
+
+    /// The same, in a function of its own so that the loop has all the registers.
+    #[inline(never)]
+    pub(super) fn append_many(&mut self, messages: impl Iterator<Item = Message>) -> Result {
+        self.append(messages)
+    }
+
+    /// Has the newest message, which the unit has not been shown yet, ask for an interrupt.
     #[inline]
-    pub(super) fn push(&mut self, message: Message) {
-        let place = self.end % DEPTH;
-        (self.frames[place], self.sizes[place]) = (message.frame, message.size);
-        (self.addresses[place], self.end) = (message.address, self.end.wrapping_add(1));
+    pub(super) fn interrupt_at_end(&mut self) -> Result {
+        let descriptors = self.ring.table::<Descriptor, DESCRIPTORS>()?;
+        let attributes = self.attributes | INTERRUPT_AT_END;
+        descriptors.set_word::<ATTRIBUTES>(self.end.wrapping_sub(1), attributes.to_be());
+        Ok(())
     }
 
     /// Returns the message that has `older` ones before it.
     pub(super) fn get(&self, older: usize) -> Option<Message> {
-        let place = self.oldest.wrapping_add(older) % DEPTH;
+        let place = self.oldest.wrapping_add(older);
+        let offset = place % DESCRIPTORS * DESCRIPTOR_SIZE;
+        let words: Descriptor = self.ring.read_words(offset).ok()?;
         (older < self.len()).then(|| Message {
-            frame: self.frames[place],
-            size: self.sizes[place],
-            address: self.addresses[place],
+            frame: self.frames[place % DEPTH],
+            size: words[SIZE] as u16,
+            address: u64::from(words[SOURCE_HIGH]) << 32 | u64::from(words[SOURCE] & !SNOOP_SOURCE),
         })
     }
 

@@ -20,6 +20,7 @@ use srio_hal::{
 use srio_link::Reason;
 
 use super::{
+    pace::Pace,
     queue::Message,
     unit::Unit, //
 };
@@ -31,10 +32,29 @@ pub(crate) const UNITS: usize = 2;
 const HELD_MAX: usize = 16;
 
 /// The messages of one mailbox for one peer, which keep their order.
+///
+/// It is one word, so that a send finds its unit with one comparison.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Flow {
-    pub(super) peer: Peer,
-    pub(super) mailbox: u8,
+pub(super) struct Flow(u32);
+
+impl Flow {
+    #[inline]
+    pub(super) fn new(port: u8, mailbox: u8, id: u16) -> Self {
+        Self(u32::from(port) << 24 | u32::from(mailbox) << 16 | u32::from(id))
+    }
+
+    #[inline]
+    pub(super) fn peer(self) -> Peer {
+        Peer {
+            port: (self.0 >> 24) as u8,
+            id: self.0 as u16,
+        }
+    }
+
+    #[inline]
+    pub(super) fn mailbox(self) -> u8 {
+        (self.0 >> 16) as u8
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +89,7 @@ impl Worker {
 
 pub(super) struct Mailbox {
     pub(super) link: Arc<LinkState>,
-    pub(super) overhead: i32,
+    pub(super) pace: Pace,
     pub(super) waiting: usize,
 }
 
@@ -102,42 +122,44 @@ impl State {
     pub(super) fn hold(&mut self, flow: Flow, message: Message) -> Result {
         let run = self.runs;
         self.waiting.push(Waiting { flow, message, run })?;
-        self.mailbox_mut(flow.mailbox).ok_or(EINVAL)?.waiting += 1;
+        self.mailbox_mut(flow.mailbox()).ok_or(EINVAL)?.waiting += 1;
         Ok(())
     }
 
     /// Returns the units whose last run was of mailbox `number`.
     pub(super) fn units_of(&mut self, number: u8) -> impl Iterator<Item = &mut Unit> {
         let workers = self.workers.iter_mut();
-        workers.filter_map(move |it| (it.flow.mailbox == number).then_some(&mut it.unit))
+        workers.filter_map(move |it| (it.flow.mailbox() == number).then_some(&mut it.unit))
     }
 
     /// Returns whether `waiting` may go on `unit`, as far as its form goes.
     fn form_fits(&mut self, waiting: &Waiting, unit: usize) -> bool {
         let other = (self.workers.len() > 1).then(|| waiting.message.form(unit ^ 1));
         self.peers
-            .allows(waiting.flow.peer, waiting.message.form(unit), other)
+            .allows(waiting.flow.peer(), waiting.message.form(unit), other)
     }
 
     /// Returns the flow that the idle `unit` should take up, and whether its peer is troubled.
     pub(super) fn choose(&mut self, unit: usize) -> Option<(Flow, bool)> {
         let other = self.workers.get(unit ^ 1);
-        let served = other.filter(|it| !it.unit.is_idle()).map(|it| it.flow.peer);
+        let served = other
+            .filter(|it| !it.unit.is_idle())
+            .map(|it| it.flow.peer());
         let other_is_tied = served.is_some_and(|peer| self.peers.trouble(peer).is_some());
         // Which forms are safe depends on whether the peer or the link has lost its last message.
-        let taken = served.or(other.filter(|it| it.awaits_test()).map(|it| it.flow.peer));
+        let taken = served.or(other.filter(|it| it.awaits_test()).map(|it| it.flow.peer()));
 
         let (mut held, mut held_count) = ([Flow::default(); HELD_MAX], 0);
         let mut best = None;
         for place in 0..self.waiting.len() {
             let waiting = *self.waiting.get(place)?;
             let flow = waiting.flow;
-            let trouble = self.peers.trouble(flow.peer);
-            if taken == Some(flow.peer)
+            let trouble = self.peers.trouble(flow.peer());
+            if taken == Some(flow.peer())
                 || (trouble.is_some() && other_is_tied)
                 || !self
-                    .mailbox(flow.mailbox)
-                    .is_some_and(|mailbox| mailbox.may_send_to(flow.peer))
+                    .mailbox(flow.mailbox())
+                    .is_some_and(|mailbox| mailbox.may_send_to(flow.peer()))
                 || held.iter().take(held_count).any(|&it| it == flow)
             {
                 continue;
@@ -164,16 +186,16 @@ impl State {
     /// Gives the idle `unit` up to `most` of the waiting messages of `flow`.
     pub(super) fn begin_run(&mut self, unit: usize, flow: Flow, mut most: usize) -> Option<()> {
         for worker in &mut self.workers {
-            worker.is_open &= worker.flow.peer != flow.peer;
+            worker.is_open &= worker.flow.peer() != flow.peer();
         }
         self.runs = self.runs.wrapping_add(1);
-        let mailbox = self.mailboxes.get(usize::from(flow.mailbox))?.as_ref()?;
+        let mailbox = self.mailboxes.get(usize::from(flow.mailbox()))?.as_ref()?;
         let worker = self.workers.get_mut(unit)?;
-        worker.unit.aim(flow.peer, flow.mailbox, mailbox.overhead);
+        worker.unit.aim(flow.peer(), flow.mailbox(), mailbox.pace);
         (worker.flow, worker.run, worker.epoch) = (flow, self.runs, mailbox.link.epoch());
-        (worker.is_open, worker.was_slow) = (!self.peers.knows(flow.peer), false);
+        (worker.is_open, worker.was_slow) = (!self.peers.knows(flow.peer()), false);
         // An earlier message's answer would otherwise be handed on from each to the next.
-        if mailbox.link.slots.is_missing(flow.peer.id) {
+        if mailbox.link.slots.is_missing(flow.peer().id) {
             (worker.is_open, most) = (false, 1);
         }
 
@@ -193,7 +215,7 @@ impl State {
             let _ = self.waiting.push(waiting);
         }
         let taken = before - self.waiting.len();
-        self.mailbox_mut(flow.mailbox)?.waiting -= taken;
+        self.mailbox_mut(flow.mailbox())?.waiting -= taken;
         Some(())
     }
 
@@ -207,7 +229,7 @@ impl State {
     ) {
         let before = self.waiting.len();
         self.waiting.retain(|waiting| {
-            let fails = waiting.flow.mailbox == number && is_doomed(waiting);
+            let fails = waiting.flow.mailbox() == number && is_doomed(waiting);
             if fails {
                 finished(&[waiting.message.frame], Err(reason));
             }
@@ -229,7 +251,10 @@ impl State {
     ) -> Option<()> {
         let worker = self.workers.get_mut(unit)?;
         let (flow, run) = (worker.flow, worker.run);
-        let mut mailbox = self.mailboxes.get_mut(usize::from(flow.mailbox))?.as_mut();
+        let mut mailbox = self
+            .mailboxes
+            .get_mut(usize::from(flow.mailbox()))?
+            .as_mut();
         let link = mailbox.as_ref().map(|mailbox| &mailbox.link);
         let epoch = link.map_or(worker.epoch, |link| link.epoch());
         let link_failed =
@@ -244,7 +269,7 @@ impl State {
             let form = message.form(unit);
             is_dead = self
                 .peers
-                .note_failed_message(flow.peer, form, reason, link_failed, epoch);
+                .note_failed_message(flow.peer(), form, reason, link_failed, epoch);
         }
         while let Some(message) = worker.unit.queue.pop_back() {
             if let Some(mailbox) = &mut mailbox {
@@ -256,7 +281,7 @@ impl State {
         if is_dead {
             // It may have come back since this run began, so later messages get a try.
             let is_doomed = |it: &Waiting| it.flow == flow && (it.run.wrapping_sub(run) as i32) < 0;
-            self.fail_waiting(flow.mailbox, Reason::PeerDead, finished, is_doomed);
+            self.fail_waiting(flow.mailbox(), Reason::PeerDead, finished, is_doomed);
         }
         Some(())
     }

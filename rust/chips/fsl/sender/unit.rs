@@ -15,15 +15,17 @@ use srio_hal::{
 };
 use srio_link::Reason;
 
-use super::queue::{
-    Message,
-    Queue,
-    DEPTH,
-    DESCRIPTORS, //
+use super::{
+    pace::Pace,
+    queue::{
+        Message,
+        Queue,
+        DESCRIPTORS,
+        LOOKAHEAD, //
+    }, //
 };
 use crate::regs::{
     self,
-    Buffer,
     OMMR,
     OMRETCR,
     OMSR, //
@@ -31,34 +33,8 @@ use crate::regs::{
 
 const NAME: &str = "outbound message unit";
 
-type Descriptor = [u32; 8];
-const DESCRIPTOR_SIZE: usize = size_of::<Descriptor>();
-const SNOOP_SOURCE: u32 = 1 << 2;
-/// The offset in a descriptor of the word with the next two.
-const ATTRIBUTES: usize = 12;
-const INTERRUPT_AT_END: u32 = 1 << 29;
-const PORT_SHIFT: u32 = 20;
-
-/// A busy unit's dequeue pointer may be past the message that it is sending and one more.
-const LOOKAHEAD: usize = 2;
-
-/// In a stream, a message asks for an interrupt after this many bytes. A socket's default send
-/// buffer holds more, so it is refilled before the unit runs dry.
-const BATCH_BYTES: i32 = 96 * 1024;
-
-/// How soon to look again at messages that will raise no interrupt.
-const TAIL_POLL: Delta = Delta::from_micros(100);
 /// A message that takes this long is the last of its run, so that the unit can serve other peers.
 const SLOW: Delta = Delta::from_millis(1);
-
-/// Returns what to count as part of every message of a mailbox with `entries` slots, so that a
-/// batch leaves a quarter of them to be sent.
-pub(super) fn overhead(entries: usize) -> i32 {
-    let batch = (entries.min(DEPTH) / 4 * 3)
-        .saturating_sub(LOOKAHEAD)
-        .max(1);
-    (BATCH_BYTES as usize / batch) as i32
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -84,75 +60,12 @@ pub(super) enum Outcome {
     },
 }
 
-/// What the descriptors for one peer have in common.
-#[derive(Clone, Copy, Default)]
-struct Run {
-    /// The words that name the mailbox and the peer, and the port.
-    destination: u32,
-    attributes: u32,
-    /// How many more bytes may go without an interrupt. While any may, a reap is sure to come.
-    quiet_bytes: i32,
-    overhead: i32,
-}
-
-impl Run {
-    /// Describes `messages`, for which `queue` has room, and adds them to it.
-    #[inline(always)]
-    fn append(
-        &mut self,
-        ring: &mut Buffer,
-        queue: &mut Queue,
-        messages: impl Iterator<Item = Message>,
-    ) -> Result {
-        let descriptors = ring.table::<Descriptor, DESCRIPTORS>()?;
-        for message in messages {
-            // The first message after a pause asks for an interrupt, and then one in each batch.
-            let mut attributes = self.attributes;
-            if self.quiet_bytes <= 0 {
-                attributes |= INTERRUPT_AT_END;
-                self.quiet_bytes = BATCH_BYTES;
-            }
-            self.quiet_bytes = self
-                .quiet_bytes
-                .wrapping_sub(self.overhead.wrapping_add(message.size.into()));
-
-            let (high, low) = regs::split(message.address);
-            let words = [
-                high,
-                low | SNOOP_SOURCE,
-                self.destination,
-                attributes,
-                0,
-                0,
-                message.size.into(),
-                0,
-            ];
-            descriptors.set(queue.descriptors().end, words.map(u32::to_be));
-            queue.push(message);
-        }
-        Ok(())
-    }
-
-    /// The same, in a function of its own so that the loop keeps its state in registers.
-    #[inline(never)]
-    fn append_many(
-        &mut self,
-        ring: &mut Buffer,
-        queue: &mut Queue,
-        messages: impl Iterator<Item = Message>,
-    ) -> Result {
-        self.append(ring, queue, messages)
-    }
-}
-
 pub(super) struct Unit {
     regs: regs::OutboundUnit,
     statistics: Arc<Statistics>,
     mode: OMMR,
-    ring: Buffer,
-    pub(super) queue: KBox<Queue>,
+    pub(super) queue: Queue,
     state: State,
-    run: Run,
     /// Since when the oldest message has been seen to stay the oldest.
     stuck_since: Option<Instant<Monotonic>>,
 }
@@ -172,10 +85,8 @@ impl Unit {
             regs: regs.clone(),
             statistics: statistics.clone(),
             mode: mode.try_with_cirq_siz(regs::size_code(DESCRIPTORS))?,
-            ring: Buffer::new(dev, DESCRIPTORS * DESCRIPTOR_SIZE)?,
-            queue: Queue::new()?,
+            queue: Queue::new(dev)?,
             state: State::Stopped,
-            run: Run::default(),
             stuck_since: None,
         })
     }
@@ -217,7 +128,7 @@ impl Unit {
         if self.regs.read(OMSR).mub() {
             return;
         }
-        let (high, low) = regs::split(self.ring.bus_address());
+        let (high, low) = regs::split(self.queue.ring.bus_address());
         self.regs.write_reg(self.regs.read(OMMR).with_mus(false));
         self.regs.write_reg(OMSR::EVENTS);
         self.regs.write_reg(regs::EOMDQDPAR::from_raw(high));
@@ -232,21 +143,15 @@ impl Unit {
     }
 
     /// Says where the messages go that the idle unit is given next.
-    pub(super) fn aim(&mut self, peer: Peer, mailbox: u8, overhead: i32) {
-        self.run = Run {
-            destination: u32::from(peer.id) << 16 | u32::from(mailbox),
-            attributes: u32::from(peer.port) << PORT_SHIFT,
-            quiet_bytes: 0,
-            overhead,
-        };
+    pub(super) fn aim(&mut self, peer: Peer, mailbox: u8, pace: Pace) {
+        self.queue.aim(peer, mailbox, pace);
         self.stuck_since = None;
     }
 
     /// Sends a message, for which the unit [`Unit::has_room`].
     #[inline(always)]
     pub(super) fn push(&mut self, message: Message) -> Result {
-        self.run
-            .append(&mut self.ring, &mut self.queue, core::iter::once(message))?;
+        self.queue.append(Some(message))?;
         self.announce();
         Ok(())
     }
@@ -262,15 +167,11 @@ impl Unit {
         // Whoever sends a batch to an idle unit is likely to wait for its end.
         let (before, messages) = (self.queue.len(), first(self.queue.room()));
         if before == 0 {
-            self.run.quiet_bytes = BATCH_BYTES;
+            self.queue.pace.begin_awaited_batch();
         }
-        self.run
-            .append_many(&mut self.ring, &mut self.queue, messages)?;
+        self.queue.append_many(messages)?;
         if before == 0 && !is_polled {
-            let last = self.queue.descriptors().end.wrapping_sub(1) % DESCRIPTORS;
-            let attributes = self.run.attributes | INTERRUPT_AT_END;
-            self.ring
-                .write_words(last * DESCRIPTOR_SIZE + ATTRIBUTES, [attributes])?;
+            self.queue.interrupt_at_end()?;
         }
         self.announce();
         let count = self.queue.len().wrapping_sub(before);
@@ -280,27 +181,20 @@ impl Unit {
     /// Shows the unit the descriptors that have been appended.
     #[inline(always)]
     fn announce(&self) {
-        let end = (self.queue.descriptors().end * DESCRIPTOR_SIZE) as u32;
-        self.regs.write_reg(regs::OMDQEPAR::from_raw(
-            self.ring.bus_address() as u32 | end,
-        ));
+        self.regs
+            .write_reg(regs::OMDQEPAR::from_raw(self.queue.enqueue_pointer()));
     }
 
     /// Returns how many of the queued messages the unit has fetched, if its pointer makes sense.
+    #[inline]
     fn fetched(&self) -> Option<usize> {
         let pointer = self.regs.read(regs::OMDQDPAR).into_raw();
-        let offset = pointer.wrapping_sub(self.ring.bus_address() as u32) as usize;
-        let fetched =
-            (offset / DESCRIPTOR_SIZE).wrapping_sub(self.queue.descriptors().start) % DESCRIPTORS;
-        if offset % DESCRIPTOR_SIZE == 0
-            && offset < DESCRIPTORS * DESCRIPTOR_SIZE
-            && fetched <= self.queue.len()
-        {
-            return Some(fetched);
+        let fetched = self.queue.count_before(pointer);
+        if fetched.is_none() {
+            self.statistics
+                .hardware_fault(NAME, "impossible dequeue pointer", pointer);
         }
-        self.statistics
-            .hardware_fault(NAME, "impossible dequeue pointer", pointer);
-        None
+        fetched
     }
 
     #[inline]
@@ -342,22 +236,14 @@ impl Unit {
 
         let sent = fetched.saturating_sub(if status.mub() { LOOKAHEAD } else { 0 });
         self.deliver(sent, finished);
-        let again = if self.queue.is_empty() {
+        if sent != 0 || self.queue.is_empty() {
             self.stuck_since = None;
-            // Several at once show a stream, which may only have paused for this interrupt.
-            if sent < 2 {
-                self.run.quiet_bytes = 0;
-            }
-            (sent >= 2).then_some(TAIL_POLL)
-        } else if sent != 0 {
-            self.stuck_since = None;
-            Some(TAIL_POLL)
-        } else if self.stuck_for() < SLOW {
-            Some(TAIL_POLL)
-        } else {
+        } else if self.stuck_for() >= SLOW {
             self.end();
             return None;
-        };
+        }
+        let left = self.queue.len();
+        let again = self.queue.pace.note_look(sent, left);
         Some(Outcome::Running { sent, again })
     }
 
@@ -495,7 +381,7 @@ impl Drop for Unit {
             let status = self.regs.read(OMSR).into_raw();
             self.statistics
                 .hardware_fault(NAME, "will not stop; leaking its ring", status);
-            self.ring.abandon();
+            self.queue.ring.abandon();
         }
         self.regs.write_reg(OMSR::EVENTS);
     }
