@@ -28,9 +28,10 @@ ccflags-y := -I$(src)/rust/helpers -I$(src)/include/uapi
 
 # All code is generated with the last crate, so none is there twice and none that nothing calls.
 rustflags-y := -Zcross-crate-inline-threshold=always -Zshare-generics=n
-# Most of it is for set-up and errors. What runs for each packet says `#[inline]`, and has its short
-# loops unrolled.
-rustflags-y += -Copt-level=s -Cllvm-args=-unroll-optsize-threshold=64
+# Most of it is for set-up and errors, and is made small. What runs for each packet says `#[inline]`.
+# -Copt-level=s would not unroll even a loop of two steps.
+rustflags-y += -Copt-level=2 -Cllvm-args=-force-attribute=optsize \
+	-Cllvm-args=-unroll-optsize-threshold=40
 
 # $(call crate,OBJECT,DEPENDENCIES): each crate leaves its metadata where the others look for it.
 crate_name = $(basename $(notdir $(patsubst rust/%/lib.o,srio_%,$(1))))
