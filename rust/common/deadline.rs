@@ -25,6 +25,11 @@ impl Deadline {
         Self(Monotonic::ktime_get().saturating_add(delay.as_nanos()))
     }
 
+    /// Returns the point that is `delay` after `start`.
+    pub fn since(start: Instant<Monotonic>, delay: Delta) -> Self {
+        Self::after(delay - start.elapsed())
+    }
+
     /// Returns whether the clock has reached it.
     #[inline]
     pub fn has_passed(self) -> bool {

@@ -18,7 +18,7 @@ impl<T> Fifo<T> {
         let capacity = capacity.checked_next_power_of_two().ok_or(EINVAL)?;
         let mut slots = KVVec::with_capacity(capacity, GFP_KERNEL_ACCOUNT)?;
         for _ in 0..capacity {
-            slots.push(None, GFP_KERNEL)?;
+            slots.push_within_capacity(None).map_err(|_| ENOMEM)?;
         }
         Ok(Self {
             slots,

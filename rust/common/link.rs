@@ -61,7 +61,6 @@ impl Timing {
 }
 
 /// The state of one port's link. Any context may use it.
-#[pin_data]
 pub struct LinkState {
     /// The index of the port in its controller.
     pub index: u8,
@@ -74,15 +73,16 @@ pub struct LinkState {
     up: Atomic<bool>,
     epoch: Atomic<u32>,
     changed_ns: Atomic<i64>,
-    #[pin]
-    timing: SpinLockIrq<Timing>,
+    /// The parts of a [`Timing`]. A request that meets a change may get some of each, as it may
+    /// from the hardware's timers.
+    timing_us: [Atomic<u32>; 4],
 }
 
 impl LinkState {
     /// Creates the state of a link that is down, for ids up to `last_id`.
     pub fn new(index: u8, last_id: u16, timing: Timing) -> Result<Arc<Self>> {
         let recovery = new_work!(workqueue::system_highpri(), "srio_link")?;
-        let init = try_pin_init!(Self {
+        let this = Self {
             index,
             slots: Slots::new(last_id, recovery.clone())?,
             work: recovery,
@@ -90,9 +90,10 @@ impl LinkState {
             up: Atomic::new(false),
             epoch: Atomic::new(0),
             changed_ns: Atomic::new(Monotonic::ktime_get()),
-            timing <- new_spinlock_irq!(timing),
-        });
-        Arc::pin_init(init, GFP_KERNEL)
+            timing_us: [const { Atomic::new(0) }; 4],
+        };
+        this.set_timing(timing);
+        Ok(Arc::new(this, GFP_KERNEL)?)
     }
 
     /// Whether clients may use the link.
@@ -113,7 +114,7 @@ impl LinkState {
     /// A number that changes whenever packets under way may have been lost.
     #[inline]
     pub fn epoch(&self) -> u32 {
-        self.epoch.load(Relaxed)
+        read_once(&self.epoch)
     }
 
     /// For how long the link has not been up.
@@ -125,13 +126,24 @@ impl LinkState {
     }
 
     /// How long a request may take.
+    #[inline]
     pub fn timing(&self) -> Timing {
-        *self.timing.lock()
+        let span = |micros| Delta::from_micros(read_once::<u32>(micros).into());
+        let [timeout, life, rest, longest] = &self.timing_us;
+        Timing {
+            timeout: span(timeout),
+            life: span(life),
+            rest: span(rest),
+            longest: span(longest),
+        }
     }
 
     /// Takes note of new settings.
     pub fn set_timing(&self, timing: Timing) {
-        *self.timing.lock() = timing;
+        let spans = [timing.timeout, timing.life, timing.rest, timing.longest];
+        for (micros, span) in self.timing_us.iter().zip(spans) {
+            micros.store(span.as_micros_ceil() as u32, Relaxed);
+        }
     }
 
     /// Asks for the link to be tested, after a request has had no answer. Makes `id` a suspect.

@@ -28,13 +28,13 @@ impl State {
 #[pin_data]
 pub struct Turn {
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
 }
 
 impl Turn {
     /// Creates a turn that nobody has.
     pub fn new() -> Result<Arc<Self>> {
-        let init = pin_init!(Self { state <- new_spinlock_irq!(State::default()) });
+        let init = pin_init!(Self { state <- new_spinlock_irqsave!(State::default()) });
         Arc::pin_init(init, GFP_KERNEL)
     }
 

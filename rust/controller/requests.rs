@@ -9,20 +9,11 @@
 //! A caller gives up after the response time-out, but the hardware goes on waiting for as long as
 //! an answer may come. A late one thus completes its own request, and no other.
 
+mod call;
 mod doorbells;
 mod units;
+mod waiter;
 
-use kernel::{
-    processor::cpu_relax,
-    sync::SpinLockIrqGuard,
-    time::delay::fsleep, //
-};
-use srio_common::{
-    next_look,
-    next_look_before,
-    Inquiry,
-    RESERVATION, //
-};
 use srio_hal::{
     prelude::*,
     LogicalErrors,
@@ -31,30 +22,24 @@ use srio_hal::{
 };
 use srio_support::{
     context,
+    lock::IrqSaveGuard,
     timer::Timer, //
 };
 
 use self::{
+    call::Call,
     doorbells::Doorbells,
     units::{
         Ticket,
-        Units,
-        QUEUE_LIMIT, //
+        Units, //
+    },
+    waiter::{
+        Waiter,
+        NUDGE,
+        SPIN, //
     }, //
 };
 use crate::link::Link;
-
-/// A healthy device answers sooner than a sleep would end.
-const SPIN: Delta = Delta::from_micros(20);
-
-/// After this long with no answer, recovery is asked to look at the link.
-const NUDGE: Delta = Delta::from_micros(200);
-
-/// A switch answers for itself sooner than this, however slow the cards are.
-const SWITCH_ANSWER: Delta = Delta::from_millis(1);
-
-/// How long a posted write keeps its unit from going to the next.
-const POSTING: Delta = Delta::from_micros(100);
 
 /// On whose behalf a request is made.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,78 +58,15 @@ struct State {
     /// Recovery has had to wait for a unit. Until then clients let it go first, or one that
     /// keeps asking would keep a broken link from being repaired.
     recovery_first: Option<Deadline>,
-}
-
-impl State {
-    fn start(
-        &mut self,
-        link: &Link,
-        operation: Operation,
-        caller: Caller,
-        ticket: Ticket,
-    ) -> Result<bool> {
-        self.recovery_first.take_if(|lapse| lapse.has_passed());
-        if caller == Caller::Client && self.recovery_first.is_some() {
-            return Ok(false);
-        }
-        let started = self.units.start(link, operation, ticket)?;
-        if caller != Caller::Client && (!started || self.recovery_first.is_some()) {
-            self.recovery_first = Some(Deadline::after(RESERVATION));
-        }
-        Ok(started)
-    }
+    /// What the timer was started with, until it expires. It is restarted only for less.
+    timer_delay: Option<Delta>,
 }
 
 #[pin_data]
 pub(crate) struct Requests {
     timer: Arc<Timer>,
     #[pin]
-    state: SpinLockIrq<State>,
-}
-
-/// Lets time pass between two looks at the hardware.
-struct Waiter {
-    began: Instant<Monotonic>,
-    may_sleep: bool,
-}
-
-impl Waiter {
-    fn new() -> Self {
-        Self {
-            began: Instant::now(),
-            may_sleep: context::may_sleep(),
-        }
-    }
-
-    /// Returns the time since the start, as it is before the next look.
-    fn pause(&self) -> Delta {
-        self.pause_for(next_look)
-    }
-
-    /// The same, where `sleep` gives the length of a sleep from the time since the start.
-    fn pause_for(&self, sleep: impl FnOnce(Delta) -> Delta) -> Delta {
-        match self.began.elapsed() {
-            waited if self.may_sleep && waited > SPIN => fsleep(sleep(waited)),
-            _ => cpu_relax(),
-        }
-        self.began.elapsed()
-    }
-}
-
-/// Sleeps until `answer` is known to be the request's own, and gives `ETIMEDOUT` if it may not be.
-#[cold]
-fn confirm(link: &Link, mut inquiry: Inquiry, answer: Result<u32>) -> Result<u32> {
-    if !matches!(answer, Ok(_) | Err(EIO)) {
-        return answer;
-    }
-    let waiter = Waiter::new();
-    loop {
-        match link.verdict(&mut inquiry, answer.is_ok()) {
-            Some(true) => return answer,
-            Some(false) => return Err(ETIMEDOUT),
-            None => fsleep(next_look(waiter.began.elapsed())),
-        }
-    }
+    state: SpinLockIrqSave<State>,
 }
 
 impl Requests {
@@ -158,10 +80,11 @@ impl Requests {
             units: Units::new(hardware, errors, statistics.clone())?,
             doorbells: Doorbells::new(statistics.clone())?,
             recovery_first: None,
+            timer_delay: None,
         };
         let init = try_pin_init!(Self {
             timer: Timer::new()?,
-            state <- new_spinlock_irq!(state),
+            state <- new_spinlock_irqsave!(state),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -171,129 +94,7 @@ impl Requests {
     /// After `ETIMEDOUT` it may have happened, and `EIO` is an ERROR response. After any other
     /// error it was not sent.
     pub(crate) fn perform(&self, link: &Link, operation: Operation, caller: Caller) -> Result<u32> {
-        let waiter = Waiter::new();
-        let ticket = self.state.lock().units.enrol(waiter.may_sleep)?;
-        let result = loop {
-            let result = self
-                .start(&waiter, link, operation, caller, ticket)
-                .and_then(|(epoch, inquiry)| {
-                    let answer = self.await_answer(link, operation, caller, ticket, epoch);
-                    inquiry.map_or(answer, |inquiry| confirm(link, inquiry, answer))
-                });
-            // Flow control has kept it from being sent.
-            if result != Err(EAGAIN) || !waiter.may_sleep || waiter.pause() > PATIENCE {
-                break result;
-            }
-        };
-        let mut state = self.state.lock();
-        if result.is_err() {
-            state.units.withdraw(ticket);
-        } else if caller != Caller::Client {
-            state.recovery_first = None;
-        }
-        state.units.leave(ticket);
-        result
-    }
-
-    /// Waits for a unit, and starts the request. What it returns is from before that: the link's
-    /// epoch, and the inquiry that the answer needs.
-    fn start(
-        &self,
-        waiter: &Waiter,
-        link: &Link,
-        operation: Operation,
-        caller: Caller,
-        ticket: Ticket,
-    ) -> Result<(u32, Option<Inquiry>)> {
-        // Only a caller who sleeps lets recovery run.
-        let vetted = operation.routed_to().filter(|_| waiter.may_sleep);
-        let mut waited = Delta::ZERO;
-        loop {
-            // Under the lock, so that no client's request slips in after `distrust`.
-            let mut state = self.state.lock();
-            let epoch = link.epoch();
-            if caller == Caller::Client && !link.is_up() {
-                return Err(ENOLINK);
-            }
-            state.units.poll();
-            // The core makes hundreds of requests under one spinlock, and ignores their results.
-            if !waiter.may_sleep && state.units.is_silent(link, operation) {
-                return Err(ETIMEDOUT);
-            }
-            let is_suspect = vetted.is_some_and(|id| link.suspects(id));
-            let inquiry = vetted.and_then(|id| link.slots.inquire(id));
-            let started = if is_suspect {
-                Ok(false)
-            } else {
-                state.start(link, operation, caller, ticket)
-            };
-            drop(state);
-
-            let limit = match started {
-                Ok(true) => return Ok((epoch, inquiry)),
-                Ok(false) if caller == Caller::Hurried => return Err(EBUSY),
-                Ok(false) if waiter.may_sleep => QUEUE_LIMIT,
-                Ok(false) => link.timing().longest,
-                Err(ESTALE) if waiter.may_sleep && caller == Caller::Client => PATIENCE,
-                Err(ESTALE) => return Err(EBUSY),
-                Err(error) => return Err(error),
-            };
-            if waited > limit {
-                return Err(EBUSY);
-            }
-            waited = waiter.pause();
-        }
-    }
-
-    fn await_answer(
-        &self,
-        link: &Link,
-        operation: Operation,
-        caller: Caller,
-        ticket: Ticket,
-        epoch: u32,
-    ) -> Result<u32> {
-        let waiter = Waiter::new();
-        let (mut waited, mut nudge) = (Delta::ZERO, NUDGE);
-        let mut last_busy = Delta::ZERO;
-        loop {
-            if caller != Caller::Client && waited > SPIN && !link.switch_has_all() {
-                last_busy = waited;
-            }
-            // These come first, so that a CPU that was held up still takes one more look.
-            let link_failed = match caller {
-                Caller::Client => link.epoch() != epoch,
-                _ => waited > NUDGE && (link.is_broken() || waited > last_busy + SWITCH_ANSWER),
-            };
-            let expired = match operation {
-                Operation::Post(..) => waited > POSTING,
-                _ => waited > SPIN && waited > link.timing().timeout,
-            };
-
-            let mut state = self.state.lock();
-            state.units.poll();
-            let mut result = state.units.take_result(ticket);
-            if result.is_none() && (link_failed || expired) {
-                state.units.abandon(ticket, link_failed);
-                result = Some(Err(ETIMEDOUT));
-            }
-            drop(state);
-
-            if let Some(result) = result {
-                if result == Err(ETIMEDOUT) {
-                    operation.routed_to().inspect(|&id| link.slots.miss(id));
-                    if !link_failed {
-                        link.doubt(operation.routed_to());
-                    }
-                }
-                return result;
-            }
-            if waited > nudge && caller == Caller::Client {
-                nudge = waited + waited;
-                link.work.kick();
-            }
-            waited = waiter.pause_for(|waited| next_look_before(link.timing().timeout, waited));
-        }
+        Call::perform(&self.state, link, &operation, caller)
     }
 
     /// Sends a doorbell, after those that are queued for the same peer.
@@ -301,31 +102,28 @@ impl Requests {
     /// A caller who cannot wait for the result gets `EINPROGRESS`, and the result is then counted
     /// and logged.
     pub(crate) fn ring(&self, link: &Arc<Link>, id: u16, info: u16) -> Result {
-        let (waiter, can_wait) = (Waiter::new(), !context::interrupts_are_off());
+        let waiter = Waiter::new(context::may_sleep());
+        let can_wait = !context::interrupts_are_off();
         let mut state = self.state.lock();
         let ticket = can_wait
             .then(|| state.units.enrol(waiter.may_sleep).ok())
             .flatten();
-        self.ring_with(state, ticket, &waiter, link, id, info)
+        self.ring_with(state, ticket, waiter, link, id, info)
     }
 
     /// The same for a caller who may sleep, and who always gets the result.
     pub(crate) fn ring_and_wait(&self, link: &Arc<Link>, id: u16, info: u16) -> Result {
-        let waiter = Waiter {
-            began: Instant::now(),
-            may_sleep: true,
-        };
         let mut state = self.state.lock();
         let ticket = state.units.enrol(true)?;
-        self.ring_with(state, Some(ticket), &waiter, link, id, info)
+        self.ring_with(state, Some(ticket), Waiter::new(true), link, id, info)
     }
 
     #[inline]
     fn ring_with<'a>(
         &'a self,
-        mut guard: SpinLockIrqGuard<'a, State>,
+        mut guard: IrqSaveGuard<'a, State>,
         ticket: Option<Ticket>,
-        waiter: &Waiter,
+        mut waiter: Waiter,
         link: &Arc<Link>,
         id: u16,
         info: u16,
@@ -338,9 +136,9 @@ impl Requests {
             self.advance(state);
             return queued.and(Err(EINPROGRESS));
         };
-        let (mut waited, mut nudge) = (Delta::ZERO, NUDGE);
+        let mut nudge = NUDGE;
         let result = loop {
-            let state = &mut *guard;
+            let (state, waited) = (&mut *guard, waiter.waited);
             state.doorbells.advance(&mut state.units);
             if let Some(result) = state.units.take_result(ticket) {
                 break result.map(drop);
@@ -354,7 +152,7 @@ impl Requests {
                 nudge = waited + waited;
                 link.work.kick();
             }
-            waited = waiter.pause();
+            waiter.pause();
             guard = self.state.lock();
         };
         guard.units.leave(ticket);
@@ -364,7 +162,9 @@ impl Requests {
 
     /// Moves the queued doorbells on, and has the timer do so again while there are any.
     fn advance(&self, state: &mut State) {
-        if let Some(delay) = state.doorbells.advance(&mut state.units) {
+        let delay = state.doorbells.advance(&mut state.units);
+        if let Some(delay) = delay.filter(|&it| state.timer_delay.is_none_or(|set| it < set)) {
+            state.timer_delay = Some(delay);
             self.timer.start(delay);
         }
     }
@@ -372,8 +172,11 @@ impl Requests {
     /// Starts to send the doorbells for which nobody waits.
     pub(crate) fn start_timer(self: &Arc<Self>) -> Result<Attached> {
         let this = self.clone();
-        self.timer
-            .attach(move || this.advance(&mut this.state.lock()))
+        self.timer.attach(move || {
+            let state = &mut *this.state.lock();
+            state.timer_delay = None;
+            this.advance(state);
+        })
     }
 
     /// Gives the doorbells that are queued for `link` time to leave, and fails the rest. May sleep.

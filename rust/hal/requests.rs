@@ -54,8 +54,8 @@ pub enum Operation {
 impl Operation {
     /// Returns the id by which a switch routes it, unless it ends at the link partner.
     #[inline]
-    pub fn routed_to(self) -> Option<u16> {
-        match self {
+    pub fn routed_to(&self) -> Option<u16> {
+        match *self {
             Self::Read(at) | Self::Write(at, _) | Self::Post(at, _) => {
                 (at.hops != 0).then_some(at.id)
             }
@@ -94,7 +94,7 @@ pub trait Requesters: Send {
     /// Returns the unit for `operation`, and those that can make it too if their other users let them.
     ///
     /// Fails with `EOPNOTSUPP` if the hardware has none.
-    fn units(&self, operation: Operation) -> Result<(usize, Range<usize>)>;
+    fn units(&self, operation: &Operation) -> Result<(usize, Range<usize>)>;
 
     /// Starts `operation`, or returns false if it has to wait. Nothing is sent unless that is true.
     ///
@@ -102,7 +102,7 @@ pub trait Requesters: Send {
     fn start(
         &mut self,
         unit: usize,
-        operation: Operation,
+        operation: &Operation,
         link: &LinkState,
         errors: &dyn LogicalErrors,
     ) -> Result<bool>;
@@ -110,7 +110,8 @@ pub trait Requesters: Send {
     /// Returns the result, once the unit is free again.
     ///
     /// `EAGAIN` means that it was not sent, `EBUSY` that a doorbell was answered with RETRY, and
-    /// `EEXIST` that a test-and-swap did not find zero.
+    /// `EEXIST` that a test-and-swap did not find zero. `EFAULT` is an ERROR response or a time-out,
+    /// from a unit that does not say which.
     fn poll(&mut self, unit: usize) -> Option<Result<u32>>;
 
     /// Notes that nobody waits for the result any more. The unit is still polled.

@@ -12,6 +12,7 @@ use kernel::{
         lock::{
             spinlock::SpinLockBackend,
             Backend,
+            Guard,
             Lock, //
         }, //
     }, //
@@ -37,6 +38,9 @@ macro_rules! new_spinlock_irqsave {
 /// so is no proof that they are off: a guard that is dropped out of turn lets them in early, which
 /// can deadlock. It never lets them in under a counted guard, which is such a proof.
 pub type SpinLockIrqSave<T> = Lock<T, IrqSaveBackend>;
+
+/// The hold on a [`SpinLockIrqSave`].
+pub type IrqSaveGuard<'a, T> = Guard<'a, T, IrqSaveBackend>;
 
 /// The operations behind a [`SpinLockIrqSave`].
 pub struct IrqSaveBackend;

@@ -104,7 +104,7 @@ impl srio_hal::Requesters for Requesters {
         Some(self.units.get(n)?.turn.clone())
     }
 
-    fn units(&self, operation: Operation) -> Result<(usize, Range<usize>)> {
+    fn units(&self, operation: &Operation) -> Result<(usize, Range<usize>)> {
         Ok(match operation {
             Operation::Doorbell { .. } | Operation::Atomic(_) => (SIGNAL_LSU, TRANSFER_LSUS),
             _ => (MAINTENANCE_LSU, SIGNAL_LSU..TRANSFER_LSUS.end),
@@ -114,7 +114,7 @@ impl srio_hal::Requesters for Requesters {
     fn start(
         &mut self,
         unit: usize,
-        operation: Operation,
+        operation: &Operation,
         _: &LinkState,
         _: &dyn LogicalErrors,
     ) -> Result<bool> {
@@ -123,7 +123,7 @@ impl srio_hal::Requesters for Requesters {
         if unit.lsu.is_busy() {
             return Ok(false);
         }
-        let (request, operand) = translate(operation);
+        let (request, operand) = translate(*operation);
         unit.lsu.load(
             operand
                 .to_be_bytes()

@@ -109,7 +109,7 @@ pub(crate) struct Atmu {
     /// The addresses that outbound windows may use.
     pub(crate) aperture: Span,
     #[pin]
-    table: SpinLockIrq<Table>,
+    table: SpinLockIrqSave<Table>,
 }
 
 impl Atmu {
@@ -129,7 +129,7 @@ impl Atmu {
             is_sealed,
             register_window,
             aperture,
-            table <- new_spinlock_irq!(Table { inbound: kept, ..Table::default() }),
+            table <- new_spinlock_irqsave!(Table { inbound: kept, ..Table::default() }),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }

@@ -44,10 +44,8 @@ const ACCESS: usize = 2;
 
 enum Job {
     Doorbell,
-    /// A failure before `answered_by` is an ERROR response, since a time-out takes longer.
     Dma {
         size: u8,
-        answered_by: Deadline,
     },
     /// The channel has been told to stop.
     Abandoned,
@@ -57,7 +55,8 @@ enum Job {
 struct Unit {
     turn: Arc<Turn>,
     courier: Option<Courier>,
-    job: Option<(Arc<Port>, Job)>,
+    /// With the place of its port in [`Requesters::ports`].
+    job: Option<(usize, Job)>,
 }
 
 pub(crate) struct Requesters {
@@ -138,8 +137,8 @@ impl srio_hal::Requesters for Requesters {
         Some(self.units.get(n)?.turn.clone())
     }
 
-    fn units(&self, operation: Operation) -> Result<(usize, Range<usize>)> {
-        if let Operation::Atomic(request) = operation {
+    fn units(&self, operation: &Operation) -> Result<(usize, Range<usize>)> {
+        if let Operation::Atomic(request) = *operation {
             Access::atomic(request)?;
         }
         Ok(match operation {
@@ -157,25 +156,22 @@ impl srio_hal::Requesters for Requesters {
     fn start(
         &mut self,
         unit: usize,
-        operation: Operation,
+        operation: &Operation,
         link: &LinkState,
         errors: &dyn LogicalErrors,
     ) -> Result<bool> {
-        let port = self
-            .ports
-            .iter()
-            .find(|port| port.index == link.index)
-            .ok_or(ENODEV)?;
+        let mut ports = self.ports.iter().enumerate();
+        let (place, port) = ports.find(|(_, it)| it.index == link.index).ok_or(ENODEV)?;
         port.sentinel.check(port.index)?;
         let window_is_in_use = self.window_is_in_use();
         let is_spare = unit == ACCESS;
         let unit = self.units.get_mut(unit).ok_or(EINVAL)?;
 
-        let access = match operation {
+        let access = match *operation {
             Operation::Doorbell { id, info } => {
                 let sender = self.doorbells.as_ref().ok_or(EOPNOTSUPP)?;
                 let started = sender.start(port.index, id, info);
-                unit.job = started.then(|| (port.clone(), Job::Doorbell));
+                unit.job = started.then_some((place, Job::Doorbell));
                 return Ok(started);
             }
             _ if window_is_in_use => return Ok(false),
@@ -185,7 +181,7 @@ impl srio_hal::Requesters for Requesters {
             }
             Operation::Atomic(request) => Access::atomic(request)?,
         };
-        let job = match (operation, &mut unit.courier) {
+        let job = match (*operation, &mut unit.courier) {
             (Operation::Post(_, value), _) => {
                 port.memory
                     .requests
@@ -202,32 +198,29 @@ impl srio_hal::Requesters for Requesters {
                     return Ok(false);
                 }
                 courier.start(port, access)?;
-                Job::Dma {
-                    size: access.size,
-                    answered_by: Deadline::after(link.timing().timeout),
-                }
+                Job::Dma { size: access.size }
             }
             // Such a load would stall the CPU for nothing.
             _ if port.width().is_none() || port.is_draining() => return Err(ENOLINK),
             _ => Job::Ended(access.by_cpu(port, errors)),
         };
-        unit.job = Some((port.clone(), job));
+        unit.job = Some((place, job));
         Ok(true)
     }
 
     fn poll(&mut self, unit: usize) -> Option<Result<u32>> {
         let Unit { courier, job, .. } = self.units.get_mut(unit)?;
-        let (port, work) = job.as_ref()?;
+        let (place, work) = job.as_ref()?;
         let result = match (work, courier) {
             (Job::Doorbell, _) => self.doorbells.as_ref()?.result()?.map(|()| 0),
-            (Job::Dma { size, answered_by }, Some(courier)) => match courier.channel.copied()? {
+            (Job::Dma { size }, Some(courier)) => match courier.channel.copied()? {
                 true => courier.value(*size),
-                false if answered_by.has_passed() => Err(ETIMEDOUT),
-                false => Err(EIO),
+                false => Err(EFAULT),
             },
             (Job::Ended(result), _) => *result,
             (_, courier) => courier.as_ref()?.channel.stop().then_some(Err(ETIMEDOUT))?,
         };
+        let port = self.ports.get(*place)?;
         // A unit that has been reset shows no error, and a window may have led elsewhere.
         let is_true = !port.sentinel.was_reset()
             && (matches!(work, Job::Doorbell) || port.memory.requests.has_held());

@@ -4,6 +4,7 @@
 
 use srio_hal::prelude::*;
 use srio_link::regs::MASTER_ENABLE;
+use srio_support::lock::read_once;
 
 use crate::regs;
 
@@ -87,12 +88,9 @@ impl Sentinel {
     pub(crate) fn restore(&self, ports: impl Iterator<Item = u8>) {
         let write = |value, offset| _ = self.regs.try_write32(value, offset);
         write(MARK, self.mark);
-        write(self.response_timeout.load(Relaxed), regs::RESPONSE_TIMEOUT);
+        write(read_once(&self.response_timeout), regs::RESPONSE_TIMEOUT);
         for port in ports {
-            write(
-                self.time_to_live(port).load(Relaxed),
-                regs::time_to_live(port),
-            );
+            write(read_once(self.time_to_live(port)), regs::time_to_live(port));
         }
     }
 
@@ -104,18 +102,18 @@ impl Sentinel {
         }
         // Master Enable is read last, since a reset that has come meanwhile clears it too.
         let is_sound = self.regs.try_read32(regs::RESPONSE_TIMEOUT)?
-            == self.response_timeout.load(Relaxed)
+            == read_once(&self.response_timeout)
             && self.regs.try_read32(regs::time_to_live(port))?
-                == self.time_to_live(port).load(Relaxed)
+                == read_once(self.time_to_live(port))
             && self.regs.try_read32(regs::GENERAL_CONTROL)? & MASTER_ENABLE != 0;
         is_sound.then_some(()).ok_or(ESTALE)
     }
 
     /// Returns whether a request that is not answered would end in its time. No unit can be taken
     /// off one. Recovery may have shortened the time.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn requests_can_end(&self) -> bool {
-        let allowed = 1..=self.response_timeout.load(Relaxed);
+        let allowed = 1..=read_once(&self.response_timeout);
         // A dead controller, which reads as all ones, is found out by its units.
         self.regs
             .try_read32(regs::RESPONSE_TIMEOUT)

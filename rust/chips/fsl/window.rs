@@ -5,11 +5,11 @@
 //! Each access is one packet. A load stalls the CPU, for the port's time-to-live and response
 //! time-out at the most.
 
-use kernel::sync::SpinLockIrqGuard;
 use srio_hal::prelude::*;
 use srio_support::{
     fault::Aperture,
-    io::BigEndian, //
+    io::BigEndian,
+    lock::IrqSaveGuard, //
 };
 
 use crate::{
@@ -28,13 +28,13 @@ pub(crate) struct Window {
     sentinel: Arc<Sentinel>,
     port: u8,
     #[pin]
-    reserved: SpinLockIrq<Reserved>,
+    reserved: SpinLockIrqSave<Reserved>,
 }
 
 /// A window that leads to one place. Interrupts are off while it exists.
 pub(crate) struct Aimed<'a> {
     window: &'a Window,
-    reserved: SpinLockIrqGuard<'a, Reserved>,
+    reserved: IrqSaveGuard<'a, Reserved>,
     offset: usize,
 }
 
@@ -57,7 +57,7 @@ impl Window {
             aperture: aperture.clone(),
             sentinel: sentinel.clone(),
             port: atmu.port,
-            reserved <- new_spinlock_irq!(reserved),
+            reserved <- new_spinlock_irqsave!(reserved),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }

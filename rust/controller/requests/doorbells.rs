@@ -32,6 +32,9 @@ const CAPACITY: usize = 1024;
 const EAGER_TRIES: u32 = 16;
 const PAUSE: Delta = Delta::from_micros(200);
 
+/// How often those that wait are checked for their age.
+const REVIEW: Delta = Delta::from_millis(1);
+
 /// The most peers whose doorbells wait between two tries. Further ones wait for a first try.
 const REFUSING_MAX: usize = 16;
 
@@ -49,7 +52,7 @@ struct Attempt {
     doorbell: Doorbell,
     tries: u32,
     began: Instant<Monotonic>,
-    not_before: Deadline,
+    not_before: Option<Deadline>,
 }
 
 /// The attempt that the hardware has.
@@ -67,8 +70,8 @@ pub(super) struct Doorbells {
     /// In the order of their next tries.
     refused: Fifo<Attempt>,
     flight: Option<Flight>,
-    /// When the waiting ones are next checked for their age.
-    next_review: Deadline,
+    /// When the waiting ones were last checked for their age.
+    last_review: Instant<Monotonic>,
     peers: Peers,
     statistics: Arc<Statistics>,
 }
@@ -118,7 +121,7 @@ impl Doorbells {
             waiting: Fifo::new(CAPACITY)?,
             refused: Fifo::new(REFUSING_MAX)?,
             flight: None,
-            next_review: Deadline::after(Delta::ZERO),
+            last_review: Instant::now(),
             peers: Peers::new()?,
             statistics,
         })
@@ -157,28 +160,29 @@ impl Doorbells {
             return None;
         }
         units.poll();
-        self.land(units);
-        if self.next_review.has_passed() {
-            self.next_review = Deadline::after(Delta::from_millis(1));
+        let now = Instant::now();
+        self.land(units, now);
+        if now - self.last_review >= REVIEW {
+            self.last_review = now;
             self.fail_where(units, Doorbell::expiry);
         }
         if self.flight.is_none() {
             self.launch(units);
         }
         match &self.flight {
-            Some(flight) => Some(next_look(flight.sent.elapsed())),
+            Some(flight) => Some(next_look(now - flight.sent)),
             None => (!self.waiting.is_empty() || !self.refused.is_empty()).then_some(PAUSE),
         }
     }
 
     /// Deals with the doorbell in flight, if it has ended.
-    fn land(&mut self, units: &mut Units) {
+    fn land(&mut self, units: &mut Units, now: Instant<Monotonic>) {
         let Some(flight) = &mut self.flight else {
             return;
         };
         let (doorbell, ticket) = (&flight.attempt.doorbell, Ticket::DOORBELLS);
         let link_failed = doorbell.link.epoch() != flight.epoch;
-        let waited = flight.sent.elapsed();
+        let waited = now - flight.sent;
         let mut result = match flight.answer.or_else(|| units.take_result(ticket)) {
             Some(result) => result,
             // With no caller to keep waiting, the hardware's own verdict is worth having.
@@ -214,7 +218,7 @@ impl Doorbells {
             Err(EAGAIN | EBUSY) if attempt.began.elapsed() < PATIENCE => {
                 attempt.tries = attempt.tries.saturating_add(1);
                 if attempt.tries > EAGER_TRIES || waited > PAUSE {
-                    attempt.not_before = Deadline::after(PAUSE);
+                    attempt.not_before = Some(Deadline::after(PAUSE));
                 }
                 // A first try is made only while there is room here.
                 let _ = self.refused.push(attempt);
@@ -271,7 +275,9 @@ impl Doorbells {
 
     /// Starts a doorbell that has had no try, or else the refused one that is due.
     fn launch(&mut self, units: &mut Units) {
-        let is_due = |it: &Attempt| it.not_before.has_passed() && it.doorbell.link.is_up();
+        let is_due = |it: &Attempt| {
+            it.not_before.is_none_or(Deadline::has_passed) && it.doorbell.link.is_up()
+        };
         let again = self.refused.iter().position(is_due);
         // A stream of new ones must not keep a refused one from ever being tried.
         let is_overdue = again
@@ -295,21 +301,22 @@ impl Doorbells {
             id: doorbell.peer.id,
             info: doorbell.info,
         };
-        if units.start(&doorbell.link, operation, Ticket::DOORBELLS) != Ok(true) {
+        if units.start(&doorbell.link, &operation, Ticket::DOORBELLS) != Ok(true) {
             return;
         }
+        let sent = Instant::now();
         let attempt = match first {
             Some(place) => self.waiting.remove(place).map(|doorbell| Attempt {
                 doorbell,
                 tries: 0,
-                began: Instant::now(),
-                not_before: Deadline::after(Delta::ZERO),
+                began: sent,
+                not_before: None,
             }),
             None => again.and_then(|place| self.refused.remove(place)),
         };
         self.flight = attempt.map(|attempt| Flight {
             attempt,
-            sent: Instant::now(),
+            sent,
             epoch,
             inquiry,
             answer: None,

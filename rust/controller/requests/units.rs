@@ -2,7 +2,10 @@
 
 //! Which request each of a controller's units has, and who gets its result.
 
-use srio_common::Turn;
+use srio_common::{
+    Timing,
+    Turn, //
+};
 use srio_hal::{
     prelude::*,
     LogicalErrors,
@@ -32,8 +35,8 @@ impl Ticket {
 /// The port, the id and the hop count of a maintenance request.
 type Device = (u8, u16, u8);
 
-fn device(link: &Link, operation: Operation) -> Option<Device> {
-    match operation {
+fn device(link: &Link, operation: &Operation) -> Option<Device> {
+    match *operation {
         Operation::Read(at) | Operation::Write(at, _) => Some((link.index, at.id, at.hops)),
         _ => None,
     }
@@ -50,11 +53,16 @@ struct Request {
     outlived_link: bool,
     /// It was given up for a fault of the link, which says nothing against its peer.
     lost: bool,
-    /// How long the unit has to rest if the hardware gives up.
-    rest: Delta,
-    life: Deadline,
-    /// Working hardware has ended it by then.
-    limit: Deadline,
+    sent: Instant<Monotonic>,
+    timing: Timing,
+}
+
+impl Request {
+    /// Returns its device, and for how long a request for that would wait behind this one.
+    #[cold]
+    fn silence(&self) -> Option<(Device, Deadline)> {
+        Some((self.device?, Deadline::since(self.sent, self.timing.life)))
+    }
 }
 
 struct Unit {
@@ -66,6 +74,8 @@ pub(super) struct Units {
     hardware: KBox<dyn Requesters>,
     errors: Arc<dyn LogicalErrors>,
     units: KVec<Unit>,
+    /// How many of them have a request.
+    under_way: usize,
     /// For each ticket that is in use, its result once there is one.
     results: KVec<Option<Option<Result<u32>>>>,
     /// The device that last failed to answer, and until when that keeps the next request waiting.
@@ -93,6 +103,7 @@ impl Units {
             hardware,
             errors,
             units,
+            under_way: 0,
             results: KVec::from_elem(None, TICKETS, GFP_KERNEL)?,
             silent: None,
             statistics,
@@ -140,7 +151,7 @@ impl Units {
     pub(super) fn start(
         &mut self,
         link: &Link,
-        operation: Operation,
+        operation: &Operation,
         ticket: Ticket,
     ) -> Result<bool> {
         let Some(number) = self.take_unit(operation, ticket)? else {
@@ -161,15 +172,15 @@ impl Units {
                 return refusal;
             }
         }
+        self.under_way += usize::from(unit.request.is_none());
         unit.request = Some(Request {
             owner: Some(ticket),
             device: device(link, operation),
             port: link.index,
             outlived_link: false,
             lost: false,
-            rest: timing.rest,
-            life: Deadline::after(timing.life),
-            limit: Deadline::after(timing.longest),
+            sent: Instant::now(),
+            timing,
         });
         Ok(true)
     }
@@ -178,7 +189,7 @@ impl Units {
     ///
     /// A loan that goes unanswered holds transfers up, so none is made merely because a peer is
     /// dead. It is made to reach the link partner, and to get over a fault of the link.
-    fn take_unit(&mut self, operation: Operation, ticket: Ticket) -> Result<Option<usize>> {
+    fn take_unit(&mut self, operation: &Operation, ticket: Ticket) -> Result<Option<usize>> {
         let (own, lent) = self.hardware.units(operation)?;
         let unit = self.units.get(own).ok_or(EINVAL)?;
         if unit.turn.take(ticket.0) {
@@ -204,13 +215,20 @@ impl Units {
     }
 
     /// Ends the requests that have a result.
+    #[inline]
     pub(super) fn poll(&mut self) {
+        if self.under_way != 0 {
+            self.poll_each();
+        }
+    }
+
+    fn poll_each(&mut self) {
         for number in 0..self.units.len() {
             let Some(Some(request)) = self.units.get(number).map(|unit| &unit.request) else {
                 continue;
             };
             let mut result = self.hardware.poll(number);
-            if result.is_none() && request.limit.has_passed() {
+            if result.is_none() && request.sent.elapsed() >= request.timing.longest {
                 // One more look, in case this CPU was held up after the last.
                 result = self.hardware.poll(number).or_else(|| {
                     self.statistics
@@ -229,8 +247,14 @@ impl Units {
         let Some(unit) = self.units.get_mut(number) else {
             return;
         };
-        let Some(request) = unit.request.take() else {
+        let Some(request) = &unit.request else {
             return;
+        };
+        let result = match result {
+            // A time-out takes longer.
+            Err(EFAULT) if request.sent.elapsed() < request.timing.timeout => Err(EIO),
+            Err(EFAULT) => Err(ETIMEDOUT),
+            result => result,
         };
         let verdict = if request.outlived_link {
             Err(ETIMEDOUT)
@@ -238,19 +262,19 @@ impl Units {
             result
         };
         unit.turn.release(match verdict {
-            Err(ETIMEDOUT) => request.rest,
+            Err(ETIMEDOUT) => request.timing.rest,
             _ => Delta::ZERO,
         });
         if result == Err(ETIMEDOUT) {
-            self.silent = request
-                .device
-                .map(|device| (device, request.life))
-                .or(self.silent);
+            self.silent = request.silence().or(self.silent);
         } else {
             self.silent
                 .take_if(|(device, _)| Some(*device) == request.device);
         }
-        if let Some(ticket) = request.owner {
+        let owner = request.owner;
+        unit.request = None;
+        self.under_way -= 1;
+        if let Some(ticket) = owner {
             self.set_result(ticket, verdict);
         }
     }
@@ -260,8 +284,8 @@ impl Units {
         for (number, unit) in self.units.iter_mut().enumerate() {
             if let Some(request) = unit.request.as_mut().filter(|it| it.owner == Some(ticket)) {
                 (request.owner, request.lost) = (None, lost);
-                if let Some(device) = request.device.filter(|_| !lost) {
-                    self.silent = Some((device, request.life));
+                if !lost {
+                    self.silent = request.silence().or(self.silent);
                 }
                 self.hardware.abandon(number);
             }
@@ -277,14 +301,14 @@ impl Units {
     }
 
     /// Returns whether `operation` is for a device that has only just failed to answer.
-    pub(super) fn is_silent(&self, link: &Link, operation: Operation) -> bool {
+    pub(super) fn is_silent(&self, link: &Link, operation: &Operation) -> bool {
         self.silent.is_some_and(|(silent, until)| {
             Some(silent) == device(link, operation) && !until.has_passed()
         })
     }
 
     pub(super) fn are_idle(&self) -> bool {
-        self.units.iter().all(|unit| unit.request.is_none())
+        self.under_way == 0
     }
 
     pub(super) fn restore(&mut self) {

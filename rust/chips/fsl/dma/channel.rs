@@ -112,7 +112,7 @@ pub(crate) struct Channel {
     pub(crate) turn: Arc<Turn>,
     /// Remembers an error that has been cleared to end its interrupt.
     #[pin]
-    failed: SpinLockIrq<bool>,
+    failed: SpinLockIrqSave<bool>,
 }
 
 impl Channel {
@@ -121,7 +121,7 @@ impl Channel {
             regs,
             line,
             turn: Turn::new()?,
-            failed <- new_spinlock_irq!(false),
+            failed <- new_spinlock_irqsave!(false),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
