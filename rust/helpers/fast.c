@@ -119,20 +119,21 @@ void srio_clear_4k(void *memory)
 }
 
 /*
- * Copies @count whole cache lines, without reading those of the destination. Both pointers are a
- * word before the next, so that a load and a store can advance them.
+ * Copies @step whole cache lines, @times times, without reading those of the destination. Both
+ * pointers are a word before the next, so that a load and a store can advance them.
  */
-#define copy_lines(count, to, from) do {						\
+#define copy_lines(step, times, to, from) do {						\
 	u32 a, b, c, d;									\
 											\
-	asm volatile(".rept %6; dcbz %0,%8; .rept %7\n"					\
+	asm volatile("mtctr %9\n1:\n.rept %6\ndcbz %0,%8\n.rept %7\n"			\
 		     "lwz %2,4(%1); lwz %3,8(%1); lwz %4,12(%1); lwzu %5,16(%1)\n"	\
 		     "stw %2,4(%0); stw %3,8(%0); stw %4,12(%0); stwu %5,16(%0)\n"	\
-		     ".endr; .endr"							\
+		     ".endr\n.endr\nbdnz 1b"						\
 		     : "+&b" (to), "+&b" (from),					\
 		       "=&r" (a), "=&r" (b), "=&r" (c), "=&r" (d)			\
-		     : "i" (count), "i" (L1_CACHE_BYTES / 16), "r" (sizeof(u32))	\
-		     : "memory");							\
+		     : "i" (step), "i" (L1_CACHE_BYTES / 16), "r" (sizeof(u32)),	\
+		       "r" (times)							\
+		     : "ctr", "memory");						\
 } while (0)
 
 /* memcpy() and memset() would spend a twentieth more on loops and on alignment. */
@@ -143,10 +144,10 @@ void srio_copy_padded(void *to, const void *from, size_t length, size_t size)
 
 	to -= sizeof(u32);
 	from -= sizeof(u32);
-	for (size_t left = lines / 8; left; left--)
-		copy_lines(8, to, from);
-	for (size_t left = lines % 8; left; left--)
-		copy_lines(1, to, from);
+	if (lines / 8)
+		copy_lines(8, lines / 8, to, from);
+	if (lines % 8)
+		copy_lines(1, lines % 8, to, from);
 	to += sizeof(u32);
 	from += sizeof(u32);
 
