@@ -27,7 +27,7 @@ const INSTRUCTIONS: [(&str, f64); 17] = [
     ("user-stream-receive-4096", 718.1),
     ("user-round-trip", 4262.6),
     ("dma-cost", 68.1),
-    ("dma-ioctl-cost", 109.0),
+    ("dma-ioctl-acknowledged-cost", 109.0),
     ("dma-read-cost", 66.5),
 ];
 

@@ -2,6 +2,7 @@
 
 //! How long an answer takes, and how long the rest of the system can be kept waiting.
 
+use std::env;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -68,6 +69,7 @@ pub fn interrupts_off() {
         (watch(0), what)
     });
     let (ns, what) = steps.max().expect("no steps");
-    figure("irqs-off-worst", ns as f64 / 1e3);
-    note("irqs-off-worst", &format!("worst in {what}"));
+    let row = env::var("ROW").unwrap_or("irqs-off-worst".into());
+    figure(&row, ns as f64 / 1e3);
+    note(&row, &format!("worst in {what}"));
 }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod counter;
+mod floods;
 mod latency;
 mod meter;
 mod port_writes;
@@ -27,6 +28,12 @@ testkit::checks!(
     calls,
     doorbell_burst,
     enumeration,
+    floods::doorbells,
+    floods::long_messages,
+    floods::real_port_writes,
+    floods::rionet_frames,
+    floods::short_messages,
+    floods::unknown_port_writes,
     footprint,
     goodput,
     interrupts_off,

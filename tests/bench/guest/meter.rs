@@ -57,7 +57,7 @@ impl Cost {
 
     /// Prints a figure with this cost beside it, and the profile since the last report.
     pub fn report(self, name: &str, value: impl Into<f64>) {
-        let mut text = format!(
+        let text = format!(
             "figure {name} {} instructions={} reads={} writes={} interrupts={}",
             value.into(),
             self.instructions,
@@ -65,10 +65,7 @@ impl Cost {
             self.writes,
             self.interrupts
         );
-        for (function, hits) in take_profile() {
-            text += &format!("\nsample {name} {hits} {function}");
-        }
-        print(&text);
+        print_with_profile(name, text);
     }
 
     pub fn report_instructions(self, name: &str) {
@@ -93,6 +90,18 @@ impl Sum for Cost {
 fn print(text: &str) {
     println!("{text}");
     sleep(Duration::from_millis(100));
+}
+
+fn print_with_profile(name: &str, mut text: String) {
+    for (function, hits) in take_profile() {
+        text += &format!("\nsample {name} {hits} {function}");
+    }
+    print(&text);
+}
+
+/// For a figure that has no operation to give the cost of.
+pub fn profiled_figure(name: &str, value: f64) {
+    print_with_profile(name, format!("figure {name} {value}"));
 }
 
 pub fn figure(name: &str, value: impl Into<f64>) {

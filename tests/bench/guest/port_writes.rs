@@ -19,10 +19,10 @@ const WIDEST_NS: u32 = 128_000;
 const AFTERMATH: Duration = Duration::from_millis(30);
 
 /// With this the core finds no device, and does no maintenance.
-const UNKNOWN_TAG: &str = "tag=0xdead";
-const REAL_TAG: &str = "";
+pub const UNKNOWN_TAG: &str = "tag=0xdead";
+pub const REAL_TAG: &str = "";
 
-fn handled() -> u64 {
+pub fn handled() -> u64 {
     client("count-port-writes").result
 }
 

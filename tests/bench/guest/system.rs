@@ -56,12 +56,16 @@ pub fn rionet_open() {
     cost.report("rionet-open-16-dead-peers", cost.ns / 1e3);
 }
 
-pub fn rionet_throughput() {
+pub fn start_rionet() {
     scan();
     // The node echoes rionet's greeting, and so passes for a peer.
     sh("modprobe rionet; ip addr add 10.0.0.1/24 dev eth0; ip link set eth0 up");
     sh("usleep 100000; arp -s 10.0.0.2 00:01:00:01:00:01");
     simctl("set node1 echo off");
+}
+
+pub fn rionet_throughput() {
+    start_rionet();
     let socket = UdpSocket::bind("10.0.0.1:0").expect("bind");
     socket.connect("10.0.0.2:9").expect("connect");
 

@@ -3,9 +3,9 @@
 //! Transfers, through dmaengine and through `RIO_TRANSFER`.
 
 use testkit::transfer::Method;
-use testkit::{Mport, scan};
+use testkit::{Mport, scan, stat};
 
-use crate::meter::{Cost, client, figure};
+use crate::meter::{Cost, client, figure, settle};
 
 const LENGTH: usize = 16 << 20;
 
@@ -16,22 +16,31 @@ fn report(name: &str, cost: Cost, ns: f64) {
     figure(&format!("{name}-goodput"), LENGTH as f64 * 1e3 / ns);
 }
 
+/// A posted write succeeds once it is sent, so the node's count must show that it arrived.
+fn posted(write: impl FnOnce() -> Cost) -> Cost {
+    let before = stat("node1", "nwrites_received");
+    let cost = write();
+    settle();
+    let packets = stat("node1", "nwrites_received") - before;
+    assert!(packets >= LENGTH as u64 / 256, "{packets} packets arrived");
+    cost
+}
+
 pub fn long_transfers() {
     scan();
-    for (name, command) in [("dma", "dma-write"), ("dma-read", "dma-read")] {
-        let cost = client(&format!("{command} {LENGTH}"));
-        report(name, cost, cost.result as f64);
-    }
+    let by_engine = |name, cost: Cost| report(name, cost, cost.result as f64);
+    by_engine("dma", client(&format!("dma-write {LENGTH}")));
+    by_engine("dma-read", client(&format!("dma-read {LENGTH}")));
+    let write = || client(&format!("dma-write {LENGTH} 1"));
+    by_engine("dma-posted", posted(write));
 
     let (port, data) = (Mport::open(), vec![1; LENGTH]);
-    let write = |data| {
-        port.write_memory((1, 0), data, Method::LastNwriteR)
-            .unwrap()
-    };
+    let write = |data, method| Cost::of(|| port.write_memory((1, 0), data, method).unwrap());
     // The first transfer of a file takes a channel.
-    write(&data[..1]);
-    let cost = Cost::of(|| write(&data));
-    report("dma-ioctl", cost, cost.ns);
+    write(&data[..1], Method::LastNwriteR);
+    let by_ioctl = |name, cost: Cost| report(name, cost, cost.ns);
+    by_ioctl("dma-ioctl-acknowledged", write(&data, Method::LastNwriteR));
+    by_ioctl("dma-ioctl", posted(|| write(&data, Method::Nwrite)));
 }
 
 /// The time from issue to callback of each size, at best of three, for a timer may interrupt one.

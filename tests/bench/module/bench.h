@@ -42,12 +42,14 @@ int bench_send(unsigned int length, unsigned int unused);
 int bench_send_stream(unsigned int length, unsigned int count);
 int bench_fetch(unsigned int unused, unsigned int unused2);
 int bench_receive_stream(unsigned int count, unsigned int unused);
+int bench_count_messages(unsigned int unused, unsigned int unused2);
 int bench_round_trip(unsigned int length, unsigned int unused);
 
 int bench_read(unsigned int peer, unsigned int interrupts_on);
 int bench_write(unsigned int peer, unsigned int interrupts_on);
 int bench_ring(unsigned int peer, unsigned int unused);
 int bench_receive_doorbells(unsigned int count, unsigned int unused);
+int bench_count_doorbells(unsigned int unused, unsigned int unused2);
 int bench_count_port_writes(unsigned int unused, unsigned int unused2);
 
 int bench_dma_read(unsigned int size, unsigned int unused);

@@ -110,7 +110,7 @@ int bench_dma_read(unsigned int size, unsigned int unused)
 int bench_dma_write(unsigned int size, unsigned int unacknowledged)
 {
 	return transfer(size, 1, DMA_MEM_TO_DEV,
-			unacknowledged ? RDW_ALL_NWRITE : RDW_LAST_NWRITE_R, DMA_PREP_INTERRUPT);
+			unacknowledged ? RDW_ALL_NWRITE : RDW_DEFAULT, DMA_PREP_INTERRUPT);
 }
 
 int bench_dma_chain(unsigned int count, unsigned int interrupt_each)

@@ -87,14 +87,23 @@ static void on_doorbell(struct rio_mport *mport, void *context, u16 source, u16 
 		wake_up(&listener);
 }
 
-int bench_receive_doorbells(unsigned int count, unsigned int unused)
+/* The result is the number that have arrived since the first call. */
+int bench_count_doorbells(unsigned int unused, unsigned int unused2)
 {
 	static bool listening;
 	int err = listening ? 0 : rio_request_inb_dbell(bench_port, NULL, 0, U16_MAX, on_doorbell);
 
+	listening = !err;
+	bench_reading.result = READ_ONCE(doorbells);
+	return err;
+}
+
+int bench_receive_doorbells(unsigned int count, unsigned int unused)
+{
+	int err = bench_count_doorbells(0, 0);
+
 	if (err)
 		return err;
-	listening = true;
 
 	WRITE_ONCE(awaited, doorbells + count);
 	meter_start();

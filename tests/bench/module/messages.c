@@ -148,6 +148,12 @@ int bench_receive_stream(unsigned int count, unsigned int unused)
 	return err;
 }
 
+int bench_count_messages(unsigned int unused, unsigned int unused2)
+{
+	bench_reading.result = READ_ONCE(received);
+	return 0;
+}
+
 /* From the call that sends a message until its echo has been fetched. */
 int bench_round_trip(unsigned int length, unsigned int unused)
 {

@@ -26,6 +26,7 @@ impl Outcome {
             Target::AtMost(limit) => self.srio.value? <= limit,
             Target::AtLeast(limit) => self.srio.value? >= limit,
             Target::TimesMainline(limit) => self.ratio()? <= limit,
+            Target::AtLeastTimesMainline(limit) => self.ratio()? >= limit,
         };
         Some(met)
     }

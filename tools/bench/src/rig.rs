@@ -91,6 +91,13 @@ impl Rig {
         self
     }
 
+    /// Gives the host's model options, as a fabric file has them.
+    pub fn host_options(self, options: &str) -> Result<Self> {
+        let host = "name = \"host\"\n";
+        let text = backplane()?.replace(host, &format!("{host}options = {{ {options} }}\n"));
+        Ok(self.fabric_text(text))
+    }
+
     /// Gives srio a module parameter.
     pub fn param(mut self, parameter: &str) -> Self {
         self.rack.guests[0].parameters.push(parameter.into());

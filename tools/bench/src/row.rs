@@ -24,6 +24,7 @@ pub enum Target {
     AtLeast(f64),
     /// At most this multiple of mainline's.
     TimesMainline(f64),
+    AtLeastTimesMainline(f64),
 }
 
 /// For a cost at ten times the load, in percent of the usual cost.
@@ -36,6 +37,7 @@ impl fmt::Display for Target {
             Self::AtMost(limit) => write!(f, "<= {limit}"),
             Self::AtLeast(limit) => write!(f, ">= {limit}"),
             Self::TimesMainline(limit) => write!(f, "<= {limit} x"),
+            Self::AtLeastTimesMainline(limit) => write!(f, ">= {limit} x"),
         }
     }
 }

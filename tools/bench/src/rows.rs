@@ -2,6 +2,7 @@
 
 //! What is measured. Documentation/performance.md gives the method of each row.
 
+mod floods;
 mod messages;
 mod port_writes;
 mod recovery;
@@ -13,6 +14,7 @@ use crate::rig::Run;
 const AREAS: &[&[Run]] = &[
     messages::RUNS,
     port_writes::RUNS,
+    floods::RUNS,
     recovery::RUNS,
     system::RUNS,
     transfers::RUNS,

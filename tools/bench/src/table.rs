@@ -138,16 +138,19 @@ pub fn profiles(outcomes: &[Outcome]) -> String {
     let mut text = String::new();
     for outcome in outcomes {
         for (driver, figure) in outcome.drivers() {
-            let Some(cost) = figure.cost else { continue };
+            if figure.profile.is_empty() {
+                continue;
+            }
             let mut profile: Vec<_> = figure.profile.iter().collect();
             profile.sort_by(|a, b| b.cmp(a));
             let samples: u64 = profile.iter().map(|(hits, _)| hits).sum();
             _ = writeln!(text, "{}, {driver}: {samples} samples", outcome.row.name);
             for (hits, function) in profile.into_iter().take(PROFILED_FUNCTIONS) {
                 let share = *hits as f64 / samples as f64;
-                let (instructions, percent) = (share * cost.instructions, 100.0 * share);
-                let function = demangle(function);
-                _ = writeln!(text, "{instructions:10.0} {percent:5.1}%  {function:#}");
+                let instructions = figure.cost.map(|cost| share * cost.instructions);
+                let instructions = instructions.map_or(String::new(), |it| format!("{it:.0}"));
+                let (percent, function) = (100.0 * share, demangle(function));
+                _ = writeln!(text, "{instructions:>10} {percent:5.1}%  {function:#}");
             }
             text.push('\n');
         }

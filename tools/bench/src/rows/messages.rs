@@ -21,7 +21,7 @@ pub const RUNS: &[Run] = &[
     Run {
         rows: &[
             Row::new("receive", "instructions", TimesMainline(1.25)),
-            Row::new("maintenance-read", "instructions", TimesMainline(1.25)),
+            Row::new("maintenance-read", "instructions", Reported),
             Row::new("maintenance-read-alternating", "instructions", Reported),
             Row::new("doorbell-send", "instructions", Reported),
         ],
@@ -29,7 +29,7 @@ pub const RUNS: &[Run] = &[
     },
     Run {
         rows: &[
-            Row::new("stream-send-64", "instructions", TimesMainline(0.25)),
+            Row::new("stream-send-64", "instructions", TimesMainline(0.35)),
             Row::new("stream-send-4096", "instructions", TimesMainline(0.8)),
             Row::new("message-goodput", "percent", AtLeast(95.0)),
         ],

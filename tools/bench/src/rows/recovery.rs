@@ -3,26 +3,28 @@
 //! The time that a link takes to heal.
 
 use crate::rig::Run;
-use crate::row::{Row, Target::AtMost};
+use crate::row::{Row, Target, Target::*};
+
+const PROMPT: Target = AtMost(10_000.0);
 
 /// Each fault gets a guest of its own, since mainline's driver does not survive them all.
 macro_rules! runs {
-    ($($fault:literal),*) => {
+    ($($fault:literal: $target:expr),* $(,)?) => {
         &[$(Run {
-            rows: &[Row::new(concat!("recovery-", $fault), "us", AtMost(10_000.0))],
+            rows: &[Row::new(concat!("recovery-", $fault), "us", $target)],
             measure: |rig| rig.run(concat!("FAULT=", $fault, " healing recovery_times")),
         }),*]
     };
 }
 
 pub const RUNS: &[Run] = runs!(
-    "link-pulled-1ms",
-    "link-pulled-5s",
-    "ackid-mismatch",
-    "both-ends-stopped",
-    "bit-errors",
-    "endless-retries",
-    "lost-acknowledges",
-    "lost-lane",
-    "partner-reset"
+    "link-pulled-1ms": TimesMainline(1.5),
+    "link-pulled-5s": PROMPT,
+    "ackid-mismatch": PROMPT,
+    "both-ends-stopped": PROMPT,
+    "bit-errors": PROMPT,
+    "endless-retries": PROMPT,
+    "lost-acknowledges": PROMPT,
+    "lost-lane": PROMPT,
+    "partner-reset": PROMPT,
 );

@@ -14,24 +14,46 @@ use crate::row::{Row, Target::*};
 
 pub const RUNS: &[Run] = &[
     Run {
-        rows: &[Row::new("irqs-off-worst", "us", AtMost(2000.0))],
-        measure: |rig| rig.run("measure interrupts_off"),
+        rows: &[Row::new("irqs-off-worst", "us", AtMost(200.0))],
+        measure: |rig| rig.run("ROW=irqs-off-worst measure interrupts_off"),
+    },
+    // One response time-out and a tenth.
+    Run {
+        rows: &[Row::new("irqs-off-worst-no-dma", "us", AtMost(11_000.0))],
+        measure: |rig| {
+            rig.host_options("dma_channels = 0")?
+                .run("ROW=irqs-off-worst-no-dma measure interrupts_off")
+        },
     },
     Run {
         rows: &[
-            Row::new("enumeration", "us", Reported),
+            Row::new("enumeration", "us", TimesMainline(1.1)),
             Row::new("outbound-mailbox-memory", "KiB", Reported),
             Row::new("inbound-mailbox-memory", "KiB", Reported),
-            Row::new("module-size", "KiB", Reported),
         ],
-        measure: footprint,
+        measure: |rig| rig.run("measure enumeration footprint"),
     },
     Run {
-        rows: &[Row::new("rionet-throughput", "MB/s", Reported)],
+        rows: &[
+            Row::new("module-size", "KiB", AtMost(180.0)),
+            Row::new("module-size-both", "KiB", Reported),
+        ],
+        measure: module_sizes,
+    },
+    Run {
+        rows: &[Row::new(
+            "rionet-throughput",
+            "MB/s",
+            AtLeastTimesMainline(1.1),
+        )],
         measure: |rig| rig.run("measure rionet_throughput"),
     },
     Run {
-        rows: &[Row::new("rionet-open-16-dead-peers", "us", Reported)],
+        rows: &[Row::new(
+            "rionet-open-16-dead-peers",
+            "us",
+            TimesMainline(1.1),
+        )],
         measure: |rig| rig.nodes(16).run("measure rionet_open"),
     },
     // With the host and the switches, these nodes make that many devices.
@@ -53,33 +75,38 @@ fn watch_idle(rig: Rig) -> Result<Figures> {
     }
 }
 
-fn footprint(rig: Rig) -> Result<Figures> {
-    let driver = rig.driver;
-    let mut figures = rig.run("measure enumeration footprint")?;
-    figures.insert("module-size".into(), Figure::of(code_kib(driver)?));
-    Ok(figures)
-}
-
 fn output(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "{command:?} failed");
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Code and data. Mainline's driver cannot be a module, so its objects stand in.
-fn code_kib(driver: Driver) -> Result<f64> {
+/// Mainline's driver cannot be a module, so its objects stand in.
+fn module_sizes(rig: Rig) -> Result<Figures> {
     let top = checkout()?;
-    let objects = match driver {
-        Driver::Mainline => {
-            let kernel = output(Command::new(top.join("scripts/setup/kernel")).arg("bench"))?;
-            let folder = PathBuf::from(kernel.trim_end()).join("arch/powerpc/sysdev");
-            vec![folder.join("fsl_rio.o"), folder.join("fsl_rmu.o")]
-        }
-        _ => vec![top.join("build/module-bench/srio.ko")],
+    let script = |name: &str, arguments: &[&str]| {
+        output(Command::new(top.join("scripts").join(name)).args(arguments))
     };
+    if rig.driver == Driver::Mainline {
+        let kernel = script("setup/kernel", &["bench"])?;
+        let folder = PathBuf::from(kernel.trim_end()).join("arch/powerpc/sysdev");
+        let objects = ["fsl_rio.o", "fsl_rmu.o"].map(|name| folder.join(name));
+        return Ok([("module-size".into(), code_kib(&objects)?)].into());
+    }
+    script("check-configs", &["fsl-only"])?;
+    script("setup/guest", &["bench", "srio"])?;
+    let module = |build| code_kib(&[top.join(format!("build/module-{build}/srio.ko"))]);
+    Ok(Figures::from([
+        ("module-size".into(), module("fsl-only")?),
+        ("module-size-both".into(), module("bench")?),
+    ]))
+}
+
+/// Code and data.
+fn code_kib(objects: &[PathBuf]) -> Result<Figure> {
     let mut size = Command::new("powerpc-linux-gnu-size");
     let sizes = output(size.arg("--totals").args(objects))?;
     let totals = sizes.lines().last().unwrap_or_default();
     let bytes = totals.split_whitespace().nth(3).context("no total size")?;
-    Ok(bytes.parse::<f64>()? / 1024.0)
+    Ok(Figure::of(bytes.parse::<f64>()? / 1024.0))
 }

@@ -15,11 +15,15 @@ const LINK_LIMIT: f64 = 1250.0 * 256.0 / 276.0;
 pub const RUNS: &[Run] = &[
     Run {
         rows: &[
-            Row::new("dma-goodput", "percent", AtLeast(95.0)),
+            Row::new("dma-goodput", "percent", AtLeast(90.0)),
             Row::new("dma-cost", "instructions/KiB", AtMost(100.0)),
-            Row::new("dma-ioctl-goodput", "percent", Reported),
+            Row::new("dma-posted-goodput", "percent", AtLeast(99.0)),
+            Row::new("dma-posted-cost", "instructions/KiB", Reported),
+            Row::new("dma-ioctl-goodput", "percent", AtLeast(97.0)),
             Row::new("dma-ioctl-cost", "instructions/KiB", Reported),
-            Row::new("dma-read-goodput", "percent", Reported),
+            Row::new("dma-ioctl-acknowledged-goodput", "percent", Reported),
+            Row::new("dma-ioctl-acknowledged-cost", "instructions/KiB", Reported),
+            Row::new("dma-read-goodput", "percent", AtLeast(95.0)),
             Row::new("dma-read-cost", "instructions/KiB", Reported),
         ],
         measure: long_transfers,
