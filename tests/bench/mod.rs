@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The benchmark works. It also holds the driver to its instruction counts, and to its time with
-//! interrupts off.
+//! The benchmark works, and the driver keeps to its recorded figures.
 
 use std::fs;
 use std::path::Path;
@@ -10,25 +9,21 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use srio_tests::checkout;
 
-/// What each row cost when it was last recorded. Lower a figure when the driver gets faster.
-const INSTRUCTIONS: [(&str, f64); 17] = [
-    ("send-64", 522.0),
-    ("send-4096", 2808.8),
-    ("receive", 3038.8),
-    ("maintenance-read", 3984.1),
-    ("maintenance-read-alternating", 4189.8),
-    ("doorbell-send", 3568.8),
-    ("stream-send-64", 538.5),
-    ("stream-send-4096", 3209.1),
-    ("stream-receive-4096", 3941.9),
-    ("doorbell-receive-burst", 318.1),
-    ("user-stream-send-64", 280.2),
-    ("user-stream-send-4096", 703.2),
-    ("user-stream-receive-4096", 718.1),
-    ("user-round-trip", 4262.6),
-    ("dma-cost", 68.1),
-    ("dma-ioctl-acknowledged-cost", 109.0),
-    ("dma-read-cost", 66.5),
+/// The rows that take a few seconds each.
+const QUICK: &[&str] = &[
+    "send-*",
+    "receive",
+    "maintenance-read*",
+    "doorbell-*",
+    "stream-*",
+    "message-*",
+    "user-stream-*",
+    "user-round-trip*",
+    "dma-cost",
+    "dma-goodput",
+    "dma-posted-*",
+    "dma-ioctl-*",
+    "dma-read-*",
 ];
 
 fn bench(arguments: &[&str]) -> Output {
@@ -60,30 +55,28 @@ fn a_row_is_measured_for_both_drivers() {
     assert_eq!([&mainline["reads"], &mainline["writes"]], [1.0, 1.0]);
 }
 
+#[track_caller]
+fn check(arguments: &[&str]) {
+    let run = bench(&[&["--check"], arguments].concat());
+    let errors = String::from_utf8_lossy(&run.stderr);
+    assert!(run.status.success(), "{errors}");
+}
+
 #[test]
-fn no_path_costs_over_two_percent_more_than_is_recorded() {
-    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("instructions.json");
-    let mut arguments = vec!["--driver", "srio", "--json", file.to_str().unwrap()];
-    arguments.extend(INSTRUCTIONS.map(|(name, _)| name));
-    let run = bench(&arguments);
-    assert!(run.status.success(), "{run:?}");
-    let rows: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
-    let strays = Vec::from_iter(INSTRUCTIONS.iter().filter_map(|(name, recorded)| {
-        let row = rows.iter().find(|row| row["name"] == *name).expect(name);
-        let found = row["srio"].as_f64().expect(name);
-        // Far less means a broken meter, or a record that no longer guards anything.
-        let is_near = (0.75 * recorded..=1.02 * recorded).contains(&found);
-        (!is_near).then(|| format!("{name}: {found}, not {recorded}"))
-    }));
-    assert!(strays.is_empty(), "{}", strays.join("\n"));
+fn no_quick_row_is_over_two_percent_worse_than_recorded() {
+    check(QUICK);
+}
+
+#[test]
+#[ignore = "make test-all"]
+fn no_row_is_over_two_percent_worse_than_recorded() {
+    check(&[]);
 }
 
 #[track_caller]
 fn meets_its_target(row: &str) {
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{row}.json"));
-    let json = file.to_str().unwrap();
-    let run = bench(&[row, "--driver", "srio", "--json", json]);
-    assert!(run.status.success(), "{run:?}");
+    check(&[row, "--json", file.to_str().unwrap()]);
     let rows: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     assert_eq!(rows[0]["met"], true, "{}", rows[0]);
 }

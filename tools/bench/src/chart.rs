@@ -30,7 +30,11 @@ fn upright(class: &str, x: f64, top: f64, bottom: f64) -> String {
 pub fn draw(outcomes: &[Outcome]) -> String {
     let bars = outcomes
         .iter()
-        .filter_map(|outcome| match outcome.row.target {
+        .filter_map(|outcome| match outcome.entry.target() {
+            // A rate is drawn as the time that it takes.
+            Target::AtLeastTimesMainline(limit) => {
+                Some((outcome, outcome.ratio()?.recip(), limit.recip()))
+            }
             Target::TimesMainline(limit) => Some((outcome, outcome.ratio()?, limit)),
             _ => None,
         });
@@ -57,8 +61,8 @@ pub fn draw(outcomes: &[Outcome]) -> String {
         let [srio, mainline] = outcome
             .drivers()
             .map(|(_, figure)| figure.value.map(short).unwrap_or_default());
-        let values = format!("{srio} / {mainline} {}", outcome.row.unit);
-        svg += &text("end", LABELS - 10.0, y + BAR - 3.0, outcome.row.name);
+        let values = format!("{srio} / {mainline} {}", outcome.entry.row.unit);
+        svg += &text("end", LABELS - 10.0, y + BAR - 3.0, outcome.entry.row.name);
         _ = writeln!(
             svg,
             "<rect class='{class}' x='{LABELS}' y='{y}' width='{:.0}' height='{BAR}'/>",

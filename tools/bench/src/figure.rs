@@ -10,26 +10,33 @@
 //! ```
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// By the name of the row.
 pub type Figures = BTreeMap<String, Figure>;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Figure {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Samples, and the function that they fell in.
+    #[serde(skip)]
     pub profile: Vec<(u64, String)>,
     /// The guest hung, crashed or failed a check.
+    #[serde(skip_serializing_if = "Not::not")]
     pub failed: bool,
 }
 
 /// For each operation.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Cost {
     pub instructions: f64,
     pub reads: f64,
@@ -74,6 +81,11 @@ impl Figure {
             value: Some(rounded(value)),
             ..Self::default()
         }
+    }
+
+    /// The value, unless the run that gave it has failed.
+    pub fn sound_value(&self) -> Option<f64> {
+        self.value.filter(|_| !self.failed)
     }
 
     fn take(&mut self, kind: &str, text: &str) -> Result<()> {

@@ -4,11 +4,12 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::entry::Entry;
 use crate::figure::Figure;
-use crate::row::{Row, Target};
+use crate::row::Target;
 
 pub struct Outcome {
-    pub row: &'static Row,
+    pub entry: Entry,
     pub srio: Figure,
     pub mainline: Figure,
 }
@@ -20,7 +21,7 @@ impl Outcome {
 
     /// `None` without a target, or without the figures to judge it by.
     pub fn met(&self) -> Option<bool> {
-        let met = match self.row.target {
+        let met = match self.entry.target() {
             Target::Reported => return None,
             _ if self.srio.failed => false,
             Target::AtMost(limit) => self.srio.value? <= limit,
@@ -39,13 +40,13 @@ impl Outcome {
 impl Serialize for Outcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("name", self.row.name)?;
-        map.serialize_entry("unit", self.row.unit)?;
+        map.serialize_entry("name", &self.entry.name())?;
+        map.serialize_entry("unit", self.entry.row.unit)?;
         for (driver, figure) in self.drivers() {
             map.serialize_entry(driver, &figure.value)?;
         }
-        if self.row.target != Target::Reported {
-            map.serialize_entry("target", &self.row.target.to_string())?;
+        if self.entry.target() != Target::Reported {
+            map.serialize_entry("target", &self.entry.target().to_string())?;
             map.serialize_entry("met", &self.met())?;
         }
         for (driver, figure) in self.drivers() {
@@ -63,13 +64,15 @@ impl Serialize for Outcome {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::entry::Host;
+    use crate::row::Row;
 
-    const HALF: Row = Row::new("half", "ns", Target::TimesMainline(0.5));
+    const HALF: Row = Row::cost("half", "ns", Target::TimesMainline(0.5));
 
     fn judge(srio: Figure, mainline: Figure) -> Option<bool> {
-        let row = &HALF;
+        let entry = Entry { row: &HALF, host: Host::Mpc8548 };
         Outcome {
-            row,
+            entry,
             srio,
             mainline,
         }

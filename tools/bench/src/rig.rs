@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use srio_vm::{Clock, Driver, Fabric, Fault, Guest, GuestReport, Kernel, Rack, checkout};
 
+use crate::entry::Host;
 use crate::figure::{self, Figures};
 use crate::row::Row;
 
@@ -36,15 +37,19 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(driver: Driver, rows: &'static [Row], profile: bool) -> Self {
+    pub fn new(driver: Driver, host: Host, rows: &'static [Row], profile: bool) -> Self {
         let mut rack = Rack::new(Guest {
             kernel: Kernel::Bench,
             driver,
             clock: Clock::OneCpu,
+            only_named_programs: true,
             kernel_arguments: vec![KERNEL_ARGUMENTS.into()],
             ..Guest::default()
         });
         rack.timeout = TIMEOUT;
+        if host == Host::P4080 {
+            rack.fabric = "p4080".into();
+        }
         Self {
             driver,
             rows,

@@ -8,11 +8,28 @@ pub struct Row {
     pub name: &'static str,
     pub unit: &'static str,
     pub target: Target,
+    pub better: Better,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Better {
+    Lower,
+    Higher,
+    Neither,
 }
 
 impl Row {
-    pub const fn new(name: &'static str, unit: &'static str, target: Target) -> Self {
-        Self { name, unit, target }
+    pub const fn cost(name: &'static str, unit: &'static str, target: Target) -> Self {
+        Self { name, unit, target, better: Better::Lower }
+    }
+
+    pub const fn benefit(name: &'static str, unit: &'static str, target: Target) -> Self {
+        Self { better: Better::Higher, ..Self::cost(name, unit, target) }
+    }
+
+    /// The point at which two costs are equal.
+    pub const fn balance(name: &'static str, unit: &'static str) -> Self {
+        Self { better: Better::Neither, ..Self::cost(name, unit, Target::Reported) }
     }
 }
 

@@ -6,9 +6,9 @@ use std::fmt::Write;
 
 use rustc_demangle::demangle;
 
+use crate::entry::Entry;
 use crate::figure::{Cost, Figure};
 use crate::outcome::Outcome;
-use crate::row::Row;
 
 const PROFILED_FUNCTIONS: usize = 24;
 
@@ -23,10 +23,10 @@ pub fn short(value: f64) -> String {
 }
 
 /// A heading that ends in a colon has its column aligned to the right.
-fn markdown<const N: usize>(headings: [&str; N], rows: &[[String; N]]) -> String {
+pub fn markdown<const N: usize>(headings: [&str; N], rows: &[[String; N]]) -> String {
     let titles = headings.map(|heading| heading.trim_end_matches(':').to_owned());
     let widths: [usize; N] = std::array::from_fn(|column| {
-        let cells = rows.iter().chain([&titles]).map(|row| row[column].len());
+        let cells = rows.iter().chain([&titles]).map(|row| row[column].chars().count());
         cells.max().unwrap_or(0)
     });
     let to_the_right = |column: usize| headings[column].ends_with(':');
@@ -47,9 +47,9 @@ fn markdown<const N: usize>(headings: [&str; N], rows: &[[String; N]]) -> String
     text + "\n"
 }
 
-pub fn targets<'a>(rows: impl Iterator<Item = &'a Row>) -> String {
-    let cells = |row: &Row| [row.name.into(), row.unit.into(), row.target.to_string()];
-    let rows: Vec<_> = rows.map(cells).collect();
+pub fn targets(entries: impl Iterator<Item = Entry>) -> String {
+    let cells = |it: Entry| [it.name(), it.row.unit.into(), it.target().to_string()];
+    let rows: Vec<_> = entries.map(cells).collect();
     markdown(["Row", "Unit", "Target"], &rows)
 }
 
@@ -65,12 +65,12 @@ fn figures(outcomes: &[Outcome]) -> String {
     let cells = |outcome: &Outcome| {
         let verdict = outcome.met().map(|met| if met { "met" } else { "MISSED" });
         [
-            outcome.row.name.into(),
-            outcome.row.unit.into(),
+            outcome.entry.name(),
+            outcome.entry.row.unit.into(),
             value(&outcome.srio),
             value(&outcome.mainline),
             outcome.ratio().map(short).unwrap_or_default(),
-            outcome.row.target.to_string(),
+            outcome.entry.target().to_string(),
             verdict.unwrap_or_default().into(),
         ]
     };
@@ -95,7 +95,7 @@ fn costs(outcomes: &[Outcome]) -> String {
         };
         costs.iter().any(Option::is_some).then(|| {
             [
-                outcome.row.name.into(),
+                outcome.entry.name(),
                 both(|cost| cost.instructions),
                 both(|cost| cost.reads),
                 both(|cost| cost.writes),
@@ -121,7 +121,7 @@ pub fn results(outcomes: &[Outcome]) -> String {
     for outcome in outcomes {
         for (driver, figure) in outcome.drivers() {
             for note in &figure.notes {
-                _ = writeln!(text, "- {}, {driver}: {note}", outcome.row.name);
+                _ = writeln!(text, "- {}, {driver}: {note}", outcome.entry.name());
             }
         }
     }
@@ -144,7 +144,7 @@ pub fn profiles(outcomes: &[Outcome]) -> String {
             let mut profile: Vec<_> = figure.profile.iter().collect();
             profile.sort_by(|a, b| b.cmp(a));
             let samples: u64 = profile.iter().map(|(hits, _)| hits).sum();
-            _ = writeln!(text, "{}, {driver}: {samples} samples", outcome.row.name);
+            _ = writeln!(text, "{}, {driver}: {samples} samples", outcome.entry.name());
             for (hits, function) in profile.into_iter().take(PROFILED_FUNCTIONS) {
                 let share = *hits as f64 / samples as f64;
                 let instructions = figure.cost.map(|cost| share * cost.instructions);

@@ -22,7 +22,7 @@ const FLOODS: [(&str, &str); 6] = [
 ];
 
 pub const RUNS: &[Run] = &[Run {
-    rows: &[Row::new(ROW, "percent", AtLeast(20.0))],
+    rows: &[Row::benefit(ROW, "percent", AtLeast(20.0))],
     measure: worst_flood,
 }];
 
@@ -31,14 +31,14 @@ fn worst_flood(rig: Rig) -> Result<Figures> {
     for (what, check) in FLOODS {
         let mut figures = rig.clone().run(&format!("measure floods::{check}"))?;
         let figure = figures.remove(ROW).unwrap_or_default();
-        shares.push(match figure.value.filter(|_| !figure.failed) {
+        shares.push(match figure.sound_value() {
             Some(share) => format!("{what} {}%", short(share)),
             None => format!("{what} {}", figure.notes.join(", ")),
         });
         floods.push((what, figure));
     }
     // A flood that the driver does not survive is worse than any that it does.
-    let rank = |figure: &Figure| figure.value.filter(|_| !figure.failed).unwrap_or(-1.0);
+    let rank = |figure: &Figure| figure.sound_value().unwrap_or(-1.0);
     floods.sort_by(|a, b| rank(&a.1).total_cmp(&rank(&b.1)));
     let (what, mut worst) = floods.swap_remove(0);
     worst.notes = vec![format!("worst under {what}"), shares.join("; ")];

@@ -11,9 +11,9 @@ const LOG: &str = "event_records=131072";
 pub const RUNS: &[Run] = &[
     Run {
         rows: &[
-            Row::new("port-write-kept-at-1000", "percent", AtLeast(99.0)),
-            Row::new("port-write-lossless-spacing", "ns", TimesMainline(1.0)),
-            Row::new("tenfold-port-writes", "percent", FLAT),
+            Row::benefit("port-write-kept-at-1000", "percent", AtLeast(99.0)),
+            Row::cost("port-write-lossless-spacing", "ns", TimesMainline(1.0)),
+            Row::cost("tenfold-port-writes", "percent", FLAT),
         ],
         measure: |rig| {
             rig.param(LOG)
@@ -22,8 +22,8 @@ pub const RUNS: &[Run] = &[
     },
     Run {
         rows: &[
-            Row::new("real-tag-kept-at-1000", "percent", Reported),
-            Row::new("real-tag-lossless-spacing", "ns", Reported),
+            Row::benefit("real-tag-kept-at-1000", "percent", Reported),
+            Row::cost("real-tag-lossless-spacing", "ns", Reported),
         ],
         measure: |rig| rig.param(LOG).run("measure port_writes_known"),
     },

@@ -11,7 +11,7 @@ const PROMPT: Target = AtMost(10_000.0);
 macro_rules! runs {
     ($($fault:literal: $target:expr),* $(,)?) => {
         &[$(Run {
-            rows: &[Row::new(concat!("recovery-", $fault), "us", $target)],
+            rows: &[Row::cost(concat!("recovery-", $fault), "us", $target)],
             measure: |rig| rig.run(concat!("FAULT=", $fault, " healing recovery_times")),
         }),*]
     };

@@ -14,12 +14,12 @@ use crate::row::{Row, Target::*};
 
 pub const RUNS: &[Run] = &[
     Run {
-        rows: &[Row::new("irqs-off-worst", "us", AtMost(200.0))],
+        rows: &[Row::cost("irqs-off-worst", "us", AtMost(200.0))],
         measure: |rig| rig.run("ROW=irqs-off-worst measure interrupts_off"),
     },
     // One response time-out and a tenth.
     Run {
-        rows: &[Row::new("irqs-off-worst-no-dma", "us", AtMost(11_000.0))],
+        rows: &[Row::cost("irqs-off-worst-no-dma", "us", AtMost(11_000.0))],
         measure: |rig| {
             rig.host_options("dma_channels = 0")?
                 .run("ROW=irqs-off-worst-no-dma measure interrupts_off")
@@ -27,21 +27,21 @@ pub const RUNS: &[Run] = &[
     },
     Run {
         rows: &[
-            Row::new("enumeration", "us", TimesMainline(1.1)),
-            Row::new("outbound-mailbox-memory", "KiB", Reported),
-            Row::new("inbound-mailbox-memory", "KiB", Reported),
+            Row::cost("enumeration", "us", TimesMainline(1.1)),
+            Row::cost("outbound-mailbox-memory", "KiB", Reported),
+            Row::cost("inbound-mailbox-memory", "KiB", Reported),
         ],
         measure: |rig| rig.run("measure enumeration footprint"),
     },
     Run {
         rows: &[
-            Row::new("module-size", "KiB", AtMost(180.0)),
-            Row::new("module-size-both", "KiB", Reported),
+            Row::cost("module-size", "KiB", AtMost(180.0)),
+            Row::cost("module-size-both", "KiB", Reported),
         ],
         measure: module_sizes,
     },
     Run {
-        rows: &[Row::new(
+        rows: &[Row::benefit(
             "rionet-throughput",
             "MB/s",
             AtLeastTimesMainline(1.1),
@@ -49,7 +49,7 @@ pub const RUNS: &[Run] = &[
         measure: |rig| rig.run("measure rionet_throughput"),
     },
     Run {
-        rows: &[Row::new(
+        rows: &[Row::cost(
             "rionet-open-16-dead-peers",
             "us",
             TimesMainline(1.1),
@@ -58,11 +58,11 @@ pub const RUNS: &[Run] = &[
     },
     // With the host and the switches, these nodes make that many devices.
     Run {
-        rows: &[Row::new("watch-idle-30", "percent", AtMost(1.0))],
+        rows: &[Row::cost("watch-idle-30", "percent", AtMost(1.0))],
         measure: |rig| watch_idle(rig.nodes(27)),
     },
     Run {
-        rows: &[Row::new("watch-idle-1000", "percent", AtMost(5.0))],
+        rows: &[Row::cost("watch-idle-1000", "percent", AtMost(5.0))],
         measure: |rig| watch_idle(rig.nodes(940).sixteen_bit_ids()),
     },
 ];
