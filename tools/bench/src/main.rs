@@ -54,6 +54,9 @@ struct Options {
     /// Measure srio alone, and fail if a row is over 2% worse than recorded
     #[arg(long, conflicts_with_all = ["record", "driver"])]
     check: bool,
+    /// Load the driver this much later, and wait as long again. No row should move by 2%
+    #[arg(long, value_name = "MICROSECONDS", default_value_t = 0, conflicts_with = "record")]
+    shift: u32,
     /// Write the manual's figures again from the record, and measure nothing
     #[arg(long, exclusive = true)]
     docs: bool,
@@ -98,7 +101,7 @@ impl Options {
             };
             jobs.extend(self.drivers().iter().map(|&driver| Job {
                 run,
-                rig: Rig::new(driver, first.host, run.rows, self.profile),
+                rig: Rig::new(driver, first.host, run.rows, self.profile).shift(self.shift),
                 entries: entries.clone(),
             }));
         }

@@ -33,6 +33,7 @@ pub struct Rig {
     pub driver: Driver,
     rows: &'static [Row],
     sample_period: u32,
+    shift_us: u32,
     rack: Rack,
 }
 
@@ -40,7 +41,8 @@ impl Rig {
     pub fn new(driver: Driver, host: Host, rows: &'static [Row], profile: bool) -> Self {
         let mut rack = Rack::new(Guest {
             kernel: Kernel::Bench,
-            driver,
+            // The script loads srio.
+            driver: if driver == Driver::Srio { Driver::None } else { driver },
             clock: Clock::OneCpu,
             only_named_programs: true,
             kernel_arguments: vec![KERNEL_ARGUMENTS.into()],
@@ -54,8 +56,15 @@ impl Rig {
             driver,
             rows,
             sample_period: if profile { SAMPLE_PERIOD } else { 0 },
+            shift_us: 0,
             rack,
         }
+    }
+
+    /// Moves the driver's timers against the tick, and the measurement against both.
+    pub fn shift(mut self, microseconds: u32) -> Self {
+        self.shift_us = microseconds;
+        self
     }
 
     pub fn fabric_text(mut self, text: String) -> Self {
@@ -111,8 +120,13 @@ impl Rig {
 
     /// Runs a script, which stops at the first command that fails, and collects its figures.
     pub fn run(mut self, script: &str) -> Result<Figures> {
-        let period = self.sample_period;
-        let script = format!("set -e\nmodprobe rio_bench sample_period={period}\n{script}\n");
+        let (period, shift) = (self.sample_period, self.shift_us);
+        let load = if self.driver == Driver::Srio { "modprobe srio" } else { ":" };
+        let script = format!(
+            "set -e; usleep {shift}; {load}; usleep {shift}
+             modprobe rio_bench sample_period={period}
+             {script}\n"
+        );
         self.rack.guests[0].script = Some(script.into());
         let report = self.rack.run()?;
         let guest = &report.guests[0];
