@@ -120,8 +120,8 @@ fn every_fault_heals_within_10_ms(host: Host) {
         let micros = line
             .split(' ')
             .nth(2)
-            .and_then(|time| time.parse::<u32>().ok());
-        assert!(micros.is_some_and(|micros| micros <= 10_000), "{line}");
+            .and_then(|time| time.parse::<f64>().ok());
+        assert!(micros.is_some_and(|micros| micros <= 1e4), "{line}");
     }
 }
 

@@ -4,25 +4,48 @@
 
 use std::env;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use testkit::phase::Phase;
 use testkit::simctl;
 
-use crate::meter::{Cost, client, command, figure, note, open_mailbox, settle, soon};
+use crate::meter::{
+    Cost, await_phase, client, command, figure, note, open_mailbox, silences, soon, take_profile,
+};
 
-pub const ROUND_TRIPS: u32 = 64;
+const ROUND_TRIPS: u32 = 512;
+/// Counting register accesses takes far longer than a trip does.
+const COUNTED_TRIPS: u32 = 32;
 /// The resolution of the time with interrupts off.
-pub const WATCH_PERIOD_NS: u32 = 20_000;
+const WATCH_PERIOD: Duration = Duration::from_micros(20);
+
+/// The mean cost of `trip` after a silence. It is told whether to count accesses and interrupts.
+pub fn mean_trip(mut trip: impl FnMut(bool) -> Cost) -> Cost {
+    let counted = silences(COUNTED_TRIPS).map(|()| trip(true));
+    let Cost {
+        reads,
+        writes,
+        interrupts,
+        ..
+    } = counted.sum::<Cost>().per(COUNTED_TRIPS);
+    take_profile();
+    let timed = silences(ROUND_TRIPS).map(|()| trip(false));
+    Cost {
+        reads,
+        writes,
+        interrupts,
+        ..timed.sum::<Cost>().per(ROUND_TRIPS)
+    }
+}
 
 /// The cost of a message and its echo.
 pub fn echo() -> Cost {
     open_mailbox(1);
     simctl("set node1 echo on");
-    let trips = (0..ROUND_TRIPS).map(|_| {
-        settle();
-        client("round-trip 64")
-    });
-    trips.sum::<Cost>().per(ROUND_TRIPS)
+    mean_trip(|counted| match counted {
+        true => client("round-trip 64"),
+        false => command("round-trip 64").expect("round-trip"),
+    })
 }
 
 pub fn round_trip() {
@@ -53,20 +76,32 @@ const STEPS: &[(&str, &str, &[&str])] = &[
     ("restoring the link", "link host up", &[]),
 ];
 
+/// The longest gap in a timer's ticks during `scene`, in nanoseconds.
+pub fn longest_gap(phase: Phase, scene: impl FnOnce()) -> u64 {
+    let watch = |period: Duration| client(&format!("watch-interrupts {}", period.as_nanos()));
+    let delay = phase.of(WATCH_PERIOD);
+    watch(WATCH_PERIOD);
+    let started = Instant::now();
+    while started.elapsed() < delay {}
+    scene();
+    watch(Duration::ZERO).result
+}
+
 pub fn interrupts_off() {
     open_mailbox(1);
-    let watch = |period_ns| client(&format!("watch-interrupts {period_ns}")).result;
+    let phase = await_phase();
     let steps = STEPS.iter().map(|&(what, event, commands)| {
-        watch(WATCH_PERIOD_NS);
-        match event.contains("count=") {
-            true => soon(event),
-            false => drop(simctl(event)),
-        }
-        // Most of these are meant to fail.
-        commands.iter().for_each(|line| drop(command(line)));
-        // Long enough for the controller to give up what it still has.
-        sleep(Duration::from_millis(150));
-        (watch(0), what)
+        let gap = longest_gap(phase, || {
+            match event.contains("count=") {
+                true => soon(event),
+                false => drop(simctl(event)),
+            }
+            // Most of these are meant to fail.
+            commands.iter().for_each(|line| drop(command(line)));
+            // Long enough for the controller to give up what it still has.
+            sleep(Duration::from_millis(150));
+        });
+        (gap, what)
     });
     let (ns, what) = steps.max().expect("no steps");
     let row = env::var("ROW").unwrap_or("irqs-off-worst".into());

@@ -17,7 +17,7 @@ mod watch;
 
 use calls::{calls, send_calls};
 use latency::{interrupts_off, round_trip};
-use port_writes::{port_write_cost, port_writes_known, port_writes_unknown};
+use port_writes::port_write_cost;
 use programs::{user_interrupts_off, user_round_trips, user_streams};
 use streams::{doorbell_burst, goodput, more_load, receive_stream, send_streams};
 use system::{enumeration, footprint, rionet_open, rionet_throughput};
@@ -40,8 +40,10 @@ testkit::checks!(
     long_transfers,
     more_load,
     port_write_cost,
-    port_writes_known,
-    port_writes_unknown,
+    port_writes::real_tag_kept,
+    port_writes::real_tag_spacing,
+    port_writes::unknown_tag_kept,
+    port_writes::unknown_tag_spacing,
     receive_stream,
     rionet_open,
     rionet_throughput,

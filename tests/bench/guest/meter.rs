@@ -12,6 +12,7 @@ use std::sync::{LazyLock, Once};
 use std::thread::sleep;
 use std::time::Duration;
 
+use testkit::phase::{CYCLE, Phase, phases};
 use testkit::sim::count;
 use testkit::system::number;
 use testkit::{device, scan, simctl};
@@ -41,6 +42,12 @@ impl Cost {
             command("stop")
         });
         measured.expect("the meter")
+    }
+
+    /// The mean of `count` measurements, which are spread over the timers' phases.
+    pub fn over_phases(count: u32, mut measure: impl FnMut() -> Self) -> Self {
+        let costs = phases(count, SETTLING).map(|_| measure());
+        costs.sum::<Self>().per(count)
     }
 
     pub fn per(self, operations: impl Into<f64>) -> Self {
@@ -179,9 +186,23 @@ pub fn client(line: &str) -> Cost {
     }
 }
 
+const SETTLING: Duration = Duration::from_millis(2);
+
 /// Lets traffic and deferred work end.
 pub fn settle() {
-    sleep(Duration::from_millis(2));
+    sleep(SETTLING);
+}
+
+/// Settles before each item, for times that differ a little so as not to fall into step with a timer.
+pub fn silences(count: u32) -> impl Iterator<Item = ()> {
+    (0..count).map(|index| sleep(SETTLING + Duration::from_micros((index * 97 % 251).into())))
+}
+
+/// Lets what the boot has left behind end, and waits for this boot's phase.
+pub fn await_phase() -> Phase {
+    let phase = Phase::of_this_boot();
+    sleep(10 * CYCLE + phase.of(CYCLE));
+    phase
 }
 
 /// Has the simulator run `line` once the caller has had the time to start its meter and sleep.

@@ -10,8 +10,8 @@ use srio::{Mailbox, MessageBuffer, Options, Port, Rings};
 use testkit::{pattern, scan, simctl, stat};
 
 use crate::counter::Counter;
-use crate::latency::{self, ROUND_TRIPS};
-use crate::meter::{Cost, client, figure, is_srio, settle, soon, take_profile};
+use crate::latency;
+use crate::meter::{Cost, await_phase, figure, is_srio, soon};
 use crate::streams::{self, LARGEST, OPERATIONS};
 
 fn port(echo: &str) -> Port {
@@ -91,22 +91,13 @@ fn mean_of(mut trip: impl FnMut()) -> Cost {
     // The first touches its pages.
     trip();
     // The module's meter takes longer to start and stop than this does, so it gives only the rest.
-    let rest = (0..ROUND_TRIPS).map(|_| {
-        settle();
-        Cost::of(&mut trip)
-    });
-    let rest = rest.sum::<Cost>();
-    take_profile();
-    let instructions = (0..ROUND_TRIPS).map(|_| {
-        settle();
-        counter.measure(&mut trip)
-    });
-    let instructions = instructions.sum::<u32>().into();
-    Cost {
-        instructions,
-        ..rest
-    }
-    .per(ROUND_TRIPS)
+    latency::mean_trip(|counted| match counted {
+        true => Cost::of(&mut trip),
+        false => Cost {
+            instructions: counter.measure(&mut trip).into(),
+            ..Cost::default()
+        },
+    })
 }
 
 /// Like the kernel client, it spins until the send has completed and the echo has come.
@@ -187,13 +178,13 @@ pub fn user_interrupts_off() {
     };
     // These make both cards known as full.
     send_in_turn(2);
-    sleep(Duration::from_millis(1200));
+    sleep(Duration::from_millis(1000));
 
-    let watch = |period_ns| client(&format!("watch-interrupts {period_ns}")).result;
-    watch(latency::WATCH_PERIOD_NS);
-    receiver.release(256);
-    send_in_turn(1022);
-    sleep(Duration::from_millis(20));
-    figure("user-irqs-off-worst", watch(0) as f64 / 1e3);
+    let gap = latency::longest_gap(await_phase(), || {
+        receiver.release(256);
+        send_in_turn(1022);
+        sleep(Duration::from_millis(20));
+    });
+    figure("user-irqs-off-worst", gap as f64 / 1e3);
     (2..=3).for_each(|node| _ = simctl(&format!("answer node{node} retry 0")));
 }

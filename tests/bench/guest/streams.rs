@@ -75,7 +75,9 @@ pub fn report_growth(name: &str, load: u32, cost: impl Fn(u32) -> Cost) {
 /// Needs 30 peers.
 pub fn more_load() {
     report_growth("tenfold-messages", OPERATIONS / 4, |count| {
-        send("tenfold-messages", 64, count, 1)
+        // The shorter a stream, the more it matters whether a timer falls within it.
+        let phases = if count < OPERATIONS { 9 } else { 1 };
+        Cost::over_phases(phases, || send("tenfold-messages", 64, count, 1))
     });
     report_growth("tenfold-peers", 3, |peers| {
         send("tenfold-peers", 64, OPERATIONS / 4, peers)

@@ -8,7 +8,7 @@ use std::net::UdpSocket;
 use testkit::system::{DEVICES, list, number};
 use testkit::{scan, sh, simctl, stat, wait_for};
 
-use crate::meter::{Cost, client, figure, settle};
+use crate::meter::{Cost, await_phase, client, figure, settle};
 
 const PAGE_KIB: f64 = 4.0;
 const DEAD_PEERS: u32 = 16;
@@ -16,6 +16,7 @@ const DATAGRAMS: u32 = 2000;
 const DATAGRAM: [u8; 4000] = [0x5a; 4000];
 
 pub fn enumeration() {
+    await_phase();
     let cost = Cost::of(scan);
     assert_eq!(list(DEVICES).len(), 4, "devices found");
     cost.report("enumeration", cost.ns / 1e3);
@@ -52,6 +53,7 @@ pub fn rionet_open() {
     for node in 1..=DEAD_PEERS {
         simctl(&format!("mute node{node} on"));
     }
+    await_phase();
     let cost = Cost::of(|| drop(sh("ip link set eth0 up")));
     cost.report("rionet-open-16-dead-peers", cost.ns / 1e3);
 }

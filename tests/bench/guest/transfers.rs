@@ -5,9 +5,11 @@
 use testkit::transfer::Method;
 use testkit::{Mport, scan, stat};
 
-use crate::meter::{Cost, client, figure, settle};
+use crate::meter::{Cost, client, command, figure, settle, silences};
 
 const LENGTH: usize = 16 << 20;
+/// Of the samples of each short transfer.
+const QUARTER: usize = 6;
 
 /// Prints the rate in MB/s, and the instructions for each KiB.
 fn report(name: &str, cost: Cost, ns: f64) {
@@ -43,14 +45,20 @@ pub fn long_transfers() {
     by_ioctl("dma-ioctl", posted(|| write(&data, Method::Nwrite)));
 }
 
-/// The time from issue to callback of each size, at best of three, for a timer may interrupt one.
+/// The time from issue to callback of each size: the mean of the middle half of its samples, for a
+/// timer may interrupt one.
 pub fn short_transfers() {
     scan();
-    for size in (4..=256).step_by(4) {
+    let mut lines = String::new();
+    for size in (4..=128).step_by(4) {
         for (kind, unacknowledged) in [("read", 0), ("write", 1)] {
-            let times =
-                (0..3).map(|_| client(&format!("dma-{kind} {size} {unacknowledged}")).result);
-            figure(&format!("{kind}-{size}"), times.min().unwrap() as f64);
+            let line = format!("dma-{kind} {size} {unacknowledged}");
+            let time = |()| command(&line).expect(&line).result;
+            let mut times = Vec::from_iter(silences(4 * QUARTER as u32).map(time));
+            times.sort_unstable();
+            let middle: u64 = times[QUARTER..3 * QUARTER].iter().sum();
+            lines += &format!("figure {kind}-{size} {}\n", middle / (2 * QUARTER as u64));
         }
     }
+    print!("{lines}");
 }

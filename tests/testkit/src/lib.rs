@@ -11,6 +11,7 @@ pub mod device;
 pub mod host;
 pub mod mapping;
 pub mod mport;
+pub mod phase;
 pub mod random;
 pub mod record;
 pub mod sim;

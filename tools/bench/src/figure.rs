@@ -83,6 +83,38 @@ impl Figure {
         }
     }
 
+    /// It has the notes of the highest sample, and that one's value too if it stands out.
+    pub fn mean(samples: &[Self]) -> Self {
+        let mean = |field: &dyn Fn(&Self) -> Option<f64>| {
+            let sum: Option<f64> = samples.iter().map(field).sum();
+            sum.map(|sum| rounded(sum / samples.len() as f64))
+        };
+        let cost = |field: fn(Cost) -> f64| mean(&|sample| sample.cost.map(field));
+        let mean_cost = || {
+            Some(Cost {
+                instructions: cost(|it| it.instructions)?,
+                reads: cost(|it| it.reads)?,
+                writes: cost(|it| it.writes)?,
+                interrupts: cost(|it| it.interrupts)?,
+            })
+        };
+        let higher = |a: Self, b: Self| if b.value > a.value { b } else { a };
+        let mut highest = samples.iter().cloned().reduce(higher).unwrap_or_default();
+        let value = mean(&|sample| sample.value);
+        if let Some((most, _)) = highest
+            .value
+            .zip(value)
+            .filter(|(most, mean)| *most > 1.02 * mean)
+        {
+            highest.notes.push(format!("at most {}", most.ceil()));
+        }
+        Self {
+            value,
+            cost: mean_cost(),
+            ..highest
+        }
+    }
+
     /// The value, unless the run that gave it has failed.
     pub fn sound_value(&self) -> Option<f64> {
         self.value.filter(|_| !self.failed)
@@ -129,6 +161,22 @@ mod tests {
         assert_eq!(a.notes, ["two words"]);
         assert_eq!(a.profile, [(7, "memcpy".into())]);
         assert_eq!((b.value, &b.notes[0][..]), (None, "it hung"));
+    }
+
+    #[test]
+    fn a_mean_tells_of_its_highest_sample_and_needs_them_all() {
+        let sample = |text: &str| parse(text).unwrap().remove("a").unwrap();
+        let samples = [
+            "figure a 1",
+            "figure a 7\nnote a why",
+            "figure a 4",
+            "figure a none lost",
+        ]
+        .map(sample);
+        let mean = Figure::mean(&samples[..3]);
+        assert_eq!((mean.value, mean.cost), (Some(4.0), None));
+        assert_eq!(mean.notes, ["why", "at most 7"]);
+        assert_eq!(Figure::mean(&samples).value, None);
     }
 
     #[test]

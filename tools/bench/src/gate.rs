@@ -30,14 +30,20 @@ fn judge(better: Better, found: &Figure, recorded: Option<f64>) -> Option<String
         _ => "is too good to be guarded",
     };
     let percent = 100.0 * (found / recorded - 1.0);
-    Some(format!("{verdict}: {found}, not {recorded} ({percent:+.1}%)"))
+    Some(format!(
+        "{verdict}: {found}, not {recorded} ({percent:+.1}%)"
+    ))
 }
 
 /// A line for each row that fails.
 pub fn complaints(outcomes: &[Outcome], record: &Record) -> Vec<String> {
     let complaint = |Outcome { entry, srio, .. }: &Outcome| {
         let recorded = record.outcome(*entry).and_then(|it| it.srio.value);
-        Some(format!("{} {}", entry.name(), judge(entry.row.better, srio, recorded)?))
+        Some(format!(
+            "{} {}",
+            entry.name(),
+            judge(entry.row.better, srio, recorded)?
+        ))
     };
     outcomes.iter().filter_map(complaint).collect()
 }
@@ -63,9 +69,15 @@ mod tests {
         let values = [74.0, 97.9, 98.1, 101.9, 102.1, 126.0];
         for (name, expected) in [
             ("send-64", [false, true, true, true, false, false]),
-            ("p4080-stream-send-64", [false, true, true, true, false, false]),
+            (
+                "p4080-stream-send-64",
+                [false, true, true, true, false, false],
+            ),
             ("rionet-throughput", [false, false, true, true, true, false]),
-            ("dma-crossover-read", [false, false, true, true, false, false]),
+            (
+                "dma-crossover-read",
+                [false, false, true, true, false, false],
+            ),
         ] {
             let passes = values.map(|value| check(name, Figure::of(value)).is_none());
             assert_eq!(passes, expected, "{name}");
@@ -76,7 +88,10 @@ mod tests {
 
     #[test]
     fn a_row_fails_without_a_figure_or_a_record() {
-        let failed = Figure { failed: true, ..Figure::of(100.0) };
+        let failed = Figure {
+            failed: true,
+            ..Figure::of(100.0)
+        };
         assert!(check("send-64", failed).is_some());
         assert!(check("send-64", Figure::default()).is_some());
         assert!(judge(Better::Lower, &Figure::of(100.0), None).is_some());

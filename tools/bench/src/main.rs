@@ -55,7 +55,12 @@ struct Options {
     #[arg(long, conflicts_with_all = ["record", "driver"])]
     check: bool,
     /// Load the driver this much later, and wait as long again. No row should move by 2%
-    #[arg(long, value_name = "MICROSECONDS", default_value_t = 0, conflicts_with = "record")]
+    #[arg(
+        long,
+        value_name = "MICROSECONDS",
+        default_value_t = 0,
+        conflicts_with = "record"
+    )]
     shift: u32,
     /// Write the manual's figures again from the record, and measure nothing
     #[arg(long, exclusive = true)]

@@ -70,7 +70,10 @@ mod tests {
     const HALF: Row = Row::cost("half", "ns", Target::TimesMainline(0.5));
 
     fn judge(srio: Figure, mainline: Figure) -> Option<bool> {
-        let entry = Entry { row: &HALF, host: Host::Mpc8548 };
+        let entry = Entry {
+            row: &HALF,
+            host: Host::Mpc8548,
+        };
         Outcome {
             entry,
             srio,

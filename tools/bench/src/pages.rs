@@ -51,13 +51,23 @@ fn headlines(outcomes: &[Outcome]) -> String {
     let cells = |&(name, words): &(&str, &str)| {
         let [[a, b], [c, d]] = [Host::Mpc8548, Host::P4080].map(|host| {
             let is_it = |it: &&Outcome| it.entry.row.name == name && it.entry.host == host;
-            outcomes.iter().find(is_it).map_or_else(Default::default, |it| {
-                it.drivers().map(|(_, figure)| in_words(figure, it.entry.row.unit))
-            })
+            outcomes
+                .iter()
+                .find(is_it)
+                .map_or_else(Default::default, |it| {
+                    it.drivers()
+                        .map(|(_, figure)| in_words(figure, it.entry.row.unit))
+                })
         });
         [words.into(), a, b, c, d]
     };
-    let headings = ["", "MPC8548, srio:", "`fsl_rio`:", "P4080, srio:", "`fsl_rio`:"];
+    let headings = [
+        "",
+        "MPC8548, srio:",
+        "`fsl_rio`:",
+        "P4080, srio:",
+        "`fsl_rio`:",
+    ];
     markdown(headings, &Vec::from_iter(HEADLINES.iter().map(cells)))
 }
 
@@ -90,13 +100,20 @@ mod tests {
     use crate::rows;
 
     fn stale_files(record: &Record) -> Vec<&'static str> {
-        stale(record).unwrap().iter().map(|(file, _)| *file).collect()
+        stale(record)
+            .unwrap()
+            .iter()
+            .map(|(file, _)| *file)
+            .collect()
     }
 
     #[test]
     fn the_manual_shows_the_record() {
         let files = stale_files(&load().unwrap());
-        assert!(files.is_empty(), "scripts/bench --docs would change {files:?}");
+        assert!(
+            files.is_empty(),
+            "scripts/bench --docs would change {files:?}"
+        );
     }
 
     #[test]
@@ -112,7 +129,11 @@ mod tests {
         let record = load().unwrap();
         for entry in rows::entries() {
             let value = record.outcome(entry).and_then(|it| it.srio.sound_value());
-            assert!(value.is_some(), "run scripts/bench --record {}", entry.name());
+            assert!(
+                value.is_some(),
+                "run scripts/bench --record {}",
+                entry.name()
+            );
         }
     }
 }

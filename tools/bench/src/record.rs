@@ -58,19 +58,28 @@ impl Record {
 
     pub fn outcome(&self, entry: Entry) -> Option<Outcome> {
         let Pair { srio, mainline } = self.0.get(&entry.name())?.clone();
-        Some(Outcome { entry, srio, mainline })
+        Some(Outcome {
+            entry,
+            srio,
+            mainline,
+        })
     }
 
     /// In the order of the table.
     pub fn outcomes(&self) -> Vec<Outcome> {
-        rows::entries().filter_map(|entry| self.outcome(entry)).collect()
+        rows::entries()
+            .filter_map(|entry| self.outcome(entry))
+            .collect()
     }
 }
 
 #[test]
 fn an_update_changes_one_figure_and_keeps_no_failure_of_srio() {
     let [first, second] = [0, 1].map(|index| rows::entries().nth(index).unwrap());
-    let failed = Figure { failed: true, ..Figure::of(9.0) };
+    let failed = Figure {
+        failed: true,
+        ..Figure::of(9.0)
+    };
     let mut record = Record::default();
     record.update(second, Driver::Srio, Figure::of(1.0));
     record.update(second, Driver::Mainline, Figure::of(2.0));
@@ -81,7 +90,12 @@ fn an_update_changes_one_figure_and_keeps_no_failure_of_srio() {
     record.update(first, Driver::Mainline, failed);
 
     let outcomes = Record::parse(&record.text()).unwrap().outcomes();
-    let values = outcomes.iter().map(|it| [it.srio.sound_value(), it.mainline.sound_value()]);
-    assert_eq!(Vec::from_iter(values), [[Some(4.0), None], [Some(3.0), Some(2.0)]]);
+    let values = outcomes
+        .iter()
+        .map(|it| [it.srio.sound_value(), it.mainline.sound_value()]);
+    assert_eq!(
+        Vec::from_iter(values),
+        [[Some(4.0), None], [Some(3.0), Some(2.0)]]
+    );
     assert!(outcomes[0].mainline.failed);
 }

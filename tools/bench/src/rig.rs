@@ -2,6 +2,7 @@
 
 //! Boots one driver under the benchmark's conditions.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use anyhow::Result;
 use srio_vm::{Clock, Driver, Fabric, Fault, Guest, GuestReport, Kernel, Rack, checkout};
 
 use crate::entry::Host;
-use crate::figure::{self, Figures};
+use crate::figure::{self, Figure, Figures};
 use crate::row::Row;
 
 /// Stopping and restarting the tick around each idle spell would cost more than most handlers do,
@@ -42,7 +43,11 @@ impl Rig {
         let mut rack = Rack::new(Guest {
             kernel: Kernel::Bench,
             // The script loads srio.
-            driver: if driver == Driver::Srio { Driver::None } else { driver },
+            driver: if driver == Driver::Srio {
+                Driver::None
+            } else {
+                driver
+            },
             clock: Clock::OneCpu,
             only_named_programs: true,
             kernel_arguments: vec![KERNEL_ARGUMENTS.into()],
@@ -121,7 +126,11 @@ impl Rig {
     /// Runs a script, which stops at the first command that fails, and collects its figures.
     pub fn run(mut self, script: &str) -> Result<Figures> {
         let (period, shift) = (self.sample_period, self.shift_us);
-        let load = if self.driver == Driver::Srio { "modprobe srio" } else { ":" };
+        let load = if self.driver == Driver::Srio {
+            "modprobe srio"
+        } else {
+            ":"
+        };
         let script = format!(
             "set -e; usleep {shift}; {load}; usleep {shift}
              modprobe rio_bench sample_period={period}
@@ -137,6 +146,27 @@ impl Rig {
             self.blame(&mut figures, &why, !guest.faults.is_empty());
         }
         Ok(figures)
+    }
+
+    /// For what can be done only once in a boot: the mean of several, each at another phase of the
+    /// timers. The count should share no factor with 10.
+    pub fn over_phases(self, boots: u32, script: &str) -> Result<Figures> {
+        let mut samples = BTreeMap::<_, Vec<_>>::new();
+        for index in 0..boots {
+            let figures = self
+                .clone()
+                .run(&format!("export PHASE={index}/{boots}; {script}"))?;
+            if figures.values().any(|figure| figure.failed) {
+                return Ok(figures);
+            }
+            for (row, figure) in figures {
+                samples.entry(row).or_default().push(figure);
+            }
+        }
+        let means = samples
+            .into_iter()
+            .map(|(row, all)| (row, Figure::mean(&all)));
+        Ok(means.collect())
     }
 
     /// A failed check spoils the figures still to come. An oops or a violation in srio spoils all.

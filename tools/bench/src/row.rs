@@ -20,16 +20,27 @@ pub enum Better {
 
 impl Row {
     pub const fn cost(name: &'static str, unit: &'static str, target: Target) -> Self {
-        Self { name, unit, target, better: Better::Lower }
+        Self {
+            name,
+            unit,
+            target,
+            better: Better::Lower,
+        }
     }
 
     pub const fn benefit(name: &'static str, unit: &'static str, target: Target) -> Self {
-        Self { better: Better::Higher, ..Self::cost(name, unit, target) }
+        Self {
+            better: Better::Higher,
+            ..Self::cost(name, unit, target)
+        }
     }
 
     /// The point at which two costs are equal.
     pub const fn balance(name: &'static str, unit: &'static str) -> Self {
-        Self { better: Better::Neither, ..Self::cost(name, unit, Target::Reported) }
+        Self {
+            better: Better::Neither,
+            ..Self::cost(name, unit, Target::Reported)
+        }
     }
 }
 

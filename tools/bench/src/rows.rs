@@ -23,14 +23,35 @@ const AREAS: &[&[Run]] = &[
 
 /// The rows that the README shows, and its words for them. They are measured on a P4080 too.
 pub const HEADLINES: &[(&str, &str)] = &[
-    ("irqs-off-worst", "Longest time with interrupts off, a dead peer included"),
-    ("recovery-partner-reset", "From a partner's reset to the first good read"),
-    ("flood-share", "CPU that a process keeps under the worst flood"),
-    ("port-write-kept-at-1000", "Port-writes kept of 65,536, 1 µs apart"),
+    (
+        "irqs-off-worst",
+        "Longest time with interrupts off, a dead peer included",
+    ),
+    (
+        "recovery-partner-reset",
+        "From a partner's reset to the first good read",
+    ),
+    (
+        "flood-share",
+        "CPU that a process keeps under the worst flood",
+    ),
+    (
+        "port-write-kept-at-1000",
+        "Port-writes kept of 65,536, 1 µs apart",
+    ),
     ("rionet-throughput", "UDP through stock `rionet`"),
-    ("stream-send-64", "Instructions for each 64-byte message in a stream"),
-    ("user-stream-send-64", "The same from a program, by rings; `fsl_rio` from the kernel"),
-    ("doorbell-receive-burst", "Instructions for each doorbell received in a burst"),
+    (
+        "stream-send-64",
+        "Instructions for each 64-byte message in a stream",
+    ),
+    (
+        "user-stream-send-64",
+        "The same from a program, by rings; `fsl_rio` from the kernel",
+    ),
+    (
+        "doorbell-receive-burst",
+        "Instructions for each doorbell received in a burst",
+    ),
     ("maintenance-read", "Instructions for a maintenance read"),
     ("dma-goodput", "A 16 MiB DMA write, of the link's limit"),
 ];

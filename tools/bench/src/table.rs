@@ -26,7 +26,10 @@ pub fn short(value: f64) -> String {
 pub fn markdown<const N: usize>(headings: [&str; N], rows: &[[String; N]]) -> String {
     let titles = headings.map(|heading| heading.trim_end_matches(':').to_owned());
     let widths: [usize; N] = std::array::from_fn(|column| {
-        let cells = rows.iter().chain([&titles]).map(|row| row[column].chars().count());
+        let cells = rows
+            .iter()
+            .chain([&titles])
+            .map(|row| row[column].chars().count());
         cells.max().unwrap_or(0)
     });
     let to_the_right = |column: usize| headings[column].ends_with(':');
@@ -144,7 +147,11 @@ pub fn profiles(outcomes: &[Outcome]) -> String {
             let mut profile: Vec<_> = figure.profile.iter().collect();
             profile.sort_by(|a, b| b.cmp(a));
             let samples: u64 = profile.iter().map(|(hits, _)| hits).sum();
-            _ = writeln!(text, "{}, {driver}: {samples} samples", outcome.entry.name());
+            _ = writeln!(
+                text,
+                "{}, {driver}: {samples} samples",
+                outcome.entry.name()
+            );
             for (hits, function) in profile.into_iter().take(PROFILED_FUNCTIONS) {
                 let share = *hits as f64 / samples as f64;
                 let instructions = figure.cost.map(|cost| share * cost.instructions);

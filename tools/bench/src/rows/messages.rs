@@ -66,7 +66,7 @@ pub const RUNS: &[Run] = &[
         rows: &[Row::cost("user-irqs-off-worst", "us", AtMost(2000.0))],
         measure: |rig| match rig.driver {
             Driver::Mainline => Ok(Figures::new()),
-            _ => rig.run("measure user_interrupts_off"),
+            _ => rig.over_phases(7, "measure user_interrupts_off"),
         },
     },
     Run {

@@ -12,7 +12,7 @@ macro_rules! runs {
     ($($fault:literal: $target:expr),* $(,)?) => {
         &[$(Run {
             rows: &[Row::cost(concat!("recovery-", $fault), "us", $target)],
-            measure: |rig| rig.run(concat!("FAULT=", $fault, " healing recovery_times")),
+            measure: |rig| rig.run(concat!("PHASES=21 FAULT=", $fault, " healing recovery_times")),
         }),*]
     };
 }

@@ -31,7 +31,7 @@ pub const RUNS: &[Run] = &[
             Row::cost("outbound-mailbox-memory", "KiB", Reported),
             Row::cost("inbound-mailbox-memory", "KiB", Reported),
         ],
-        measure: |rig| rig.run("measure enumeration footprint"),
+        measure: |rig| rig.over_phases(3, "measure enumeration footprint"),
     },
     Run {
         rows: &[
@@ -54,7 +54,7 @@ pub const RUNS: &[Run] = &[
             "us",
             TimesMainline(1.1),
         )],
-        measure: |rig| rig.nodes(16).run("measure rionet_open"),
+        measure: |rig| rig.nodes(16).over_phases(3, "measure rionet_open"),
     },
     // With the host and the switches, these nodes make that many devices.
     Run {

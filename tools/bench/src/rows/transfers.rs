@@ -11,6 +11,8 @@ use crate::row::{Row, Target::*};
 
 /// In MB/s: four lanes of 3.125 Gbaud, in which 256 bytes of data take 276.
 const LINK_LIMIT: f64 = 1250.0 * 256.0 / 276.0;
+/// Between the sizes of short transfers, in bytes.
+const STEP: u32 = 4;
 
 pub const RUNS: &[Run] = &[
     Run {
@@ -53,7 +55,7 @@ fn long_transfers(rig: Rig) -> Result<Figures> {
     Ok(figures)
 }
 
-/// The largest size up to which the CPU is no slower than the DMA engine.
+/// The size at which the CPU becomes slower than the DMA engine.
 fn crossovers(rig: Rig) -> Result<Figures> {
     if rig.driver == Driver::Mainline {
         return Ok(Figures::new());
@@ -69,20 +71,37 @@ fn crossovers(rig: Rig) -> Result<Figures> {
         let name = format!("dma-crossover-{kind}");
         // A run that failed has left its reason under the row's name.
         let failure = by_cpu.remove(&name).or(by_dma.remove(&name));
-        let mut crossover = Figure::of(0.0);
-        for size in (4..=256).step_by(4) {
+        let times = (STEP..).step_by(STEP as usize).map_while(|size| {
             let time = |times: &Figures| times.get(&format!("{kind}-{size}"))?.value;
-            match time(&by_cpu).zip(time(&by_dma)) {
-                Some((cpu, dma)) if cpu <= dma => {
-                    crossover = Figure::of(size.into());
-                    crossover
-                        .notes
-                        .push(format!("{cpu} ns by CPU, {dma} ns by DMA"));
-                }
-                _ => break,
-            }
-        }
+            time(&by_cpu).zip(time(&by_dma))
+        });
+        let crossover = crossover(times);
         figures.insert(name, failure.unwrap_or(crossover));
     }
     Ok(figures)
+}
+
+/// `times` are by CPU and by DMA, for each multiple of [`STEP`].
+fn crossover(times: impl Iterator<Item = (f64, f64)>) -> Figure {
+    let (mut figure, mut size, mut lead) = (Figure::of(0.0), 0.0, 0.0);
+    for (cpu, dma) in times {
+        if cpu > dma {
+            figure.value = Some(rounded(size + f64::from(STEP) * lead / (lead + cpu - dma)));
+            break;
+        }
+        (size, lead) = (size + f64::from(STEP), dma - cpu);
+        figure = Figure::of(size);
+        figure.notes.push(format!(
+            "{size} bytes take {cpu} ns by CPU, {dma} ns by DMA"
+        ));
+    }
+    figure
+}
+
+#[test]
+fn a_crossover_lies_between_the_sizes_that_were_measured() {
+    let size = |times: &[(f64, f64)]| crossover(times.iter().copied()).value;
+    assert_eq!(size(&[(1.0, 6.0), (5.0, 6.0), (9.0, 6.0)]), Some(9.0));
+    assert_eq!(size(&[(7.0, 6.0)]), Some(0.0));
+    assert_eq!(size(&[(1.0, 6.0), (5.0, 6.0)]), Some(8.0));
 }
