@@ -31,7 +31,8 @@ use srio_uapi::{
 
 use crate::{
     events::EventLog,
-    identity, //
+    identity,
+    lookout::Lookout, //
 };
 
 /// What [`Link::answered_id`] holds when no client has had an answer.
@@ -44,6 +45,7 @@ pub(crate) struct Link {
     /// Its place among the controller's ports that are in use.
     pub(crate) position: usize,
     pub(crate) port: Arc<dyn srio_hal::Port>,
+    pub(crate) lookout: Arc<Lookout>,
     pub(crate) log: Arc<EventLog>,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) unassigned_id: u16,
@@ -77,8 +79,10 @@ impl Link {
     ) -> Result<Arc<Self>> {
         let last_id = unassigned_id(port.has_large_ids());
         let state = LinkState::new(port.layout().index, last_id, Timing::new(settings, &*port))?;
+        let lookout = Lookout::new(&state, &port)?;
         let init = pin_init!(Self {
             state,
+            lookout,
             position,
             port,
             log,
@@ -104,6 +108,9 @@ impl Link {
 
     /// Records that a message has failed. `number` is its place among those of its mailbox.
     pub(crate) fn report_message(&self, id: u16, mailbox: u8, number: u32, reason: Reason) {
+        if reason == Reason::LinkDown {
+            self.lookout.look();
+        }
         self.log
             .undelivered(UNDELIVERED_MESSAGE, id, mailbox, number, reason);
         let reason = reason.text();

@@ -75,9 +75,18 @@ impl Port {
     }
 
     fn perform(&self, operation: Operation) -> Result<u32> {
+        self.seek_link();
         self.hub
             .requests
             .perform(&self.link, operation, Caller::Client)
+    }
+
+    /// Spares a request the wait for recovery's next look at a link that is down.
+    #[inline]
+    fn seek_link(&self) {
+        if !self.link.is_up() {
+            self.link.lookout.await_return();
+        }
     }
 
     fn maintain(&self, at: Remote, operation: Operation) -> Result<u32> {
@@ -116,6 +125,7 @@ impl Operations for Port {
     }
 
     fn send_doorbell(&self, destination: u16, info: u16) -> Result {
+        self.seek_link();
         self.hub.requests.ring(&self.link, destination, info)
     }
 

@@ -15,6 +15,7 @@ mod hub;
 mod identity;
 mod interrupt;
 mod link;
+mod lookout;
 mod mailbox;
 mod port;
 mod port_write;

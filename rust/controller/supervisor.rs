@@ -41,6 +41,9 @@ const TRAINING: Delta = Delta::from_millis(100);
 /// Recovery may step far more often than the registers are checked.
 const AUDIT_INTERVAL: Delta = Delta::from_micros(900);
 
+/// How often it is asked whether news that was held back can go out.
+const NEWS_POLL_US: u32 = 250;
+
 /// The folder with the link's state.
 const LINK: &CStr = c"link";
 
@@ -52,6 +55,8 @@ struct Machine {
     /// How many doubts recovery has been told of.
     doubts: u32,
     announced: Report,
+    /// Changes that are yet to be told, oldest first: a link's return makes two.
+    held: [Option<Report>; 2],
     recorded: Record,
 }
 
@@ -70,6 +75,7 @@ pub(crate) struct Supervisor {
 pub(crate) struct Running {
     pub(crate) supervisor: Arc<Supervisor>,
     work: Option<Attached>,
+    lookout: Option<Attached>,
 }
 
 impl Running {
@@ -80,9 +86,11 @@ impl Running {
             hub, link, partner, ..
         } = &*self.supervisor;
         hub.requests.flush(link);
-        self.work = None;
+        (self.lookout, self.work) = (None, None);
+        link.lookout.note_down(false);
         let mut guard = self.supervisor.machine.lock();
         if let Some(machine) = Option::as_mut(&mut guard) {
+            self.supervisor.tell_held(machine);
             hub.close(link);
             machine
                 .recovery
@@ -108,6 +116,7 @@ impl Supervisor {
         let mut running = Running {
             supervisor: this.clone(),
             work: None,
+            lookout: Some(link.lookout.start_timer()?),
         };
         if this.settle(TRAINING) == Some(State::Down) {
             dev_info!(link.dev(), "port {}: no link yet\n", link.index);
@@ -138,6 +147,7 @@ impl Supervisor {
         let recovery = Recovery::new(&*link.port, &hub.settings(link));
         *this.machine.lock() = Some(Machine {
             announced: recovery.report(),
+            held: [None; 2],
             recorded: recovery.record(),
             recovery,
             published: None,
@@ -242,7 +252,7 @@ impl Supervisor {
             if look.is_some() {
                 machine.recovery.ask_about_slots();
             }
-            let pause =
+            let mut pause =
                 machine
                     .recovery
                     .step(&*link.port, &self.partner, &settings, alarms, link.now());
@@ -260,6 +270,12 @@ impl Supervisor {
             slots.inspect(|&empty| link.note_slots(empty, look));
             if has_settled || (look.is_some() && slots.is_some()) {
                 hub.wake_outboxes();
+            }
+            if machine.held[0].is_some() {
+                match link.lookout.is_awaited() {
+                    true => pause = pause.min(NEWS_POLL_US),
+                    false => self.tell_held(machine),
+                }
             }
             if pause != 0 {
                 return Some((machine.announced.state, Delta::from_micros(pause.into())));
@@ -291,6 +307,10 @@ impl Supervisor {
             (true, false) => self.hub.close(&self.link),
             _ => {}
         }
+        let is_down = report.state == State::Down;
+        if is_down != (before.state == State::Down) {
+            self.link.lookout.note_down(is_down);
+        }
         let record = machine.recovery.record();
         if core::mem::replace(&mut machine.recorded, record) != record {
             if let Some(directory) = &machine.published {
@@ -305,6 +325,26 @@ impl Supervisor {
         let change = Change::from(report);
         self.link.log.link(&change);
         trace::link_state(self.link.dev(), self.link.index, format_args!("{change}"));
+
+        // A uevent and a line on the console take longer than the whole return of a link.
+        match machine.held.iter_mut().find(|place| place.is_none()) {
+            Some(place) if self.link.lookout.is_awaited() => *place = Some(report),
+            _ => {
+                self.tell_held(machine);
+                self.tell(machine, report);
+            }
+        }
+    }
+
+    fn tell_held(&self, machine: &mut Machine) {
+        for report in core::mem::take(&mut machine.held).into_iter().flatten() {
+            self.tell(machine, report);
+        }
+    }
+
+    /// Tells user space and the kernel log of a change.
+    fn tell(&self, machine: &Machine, report: Report) {
+        let change = Change::from(report);
         if let Some(directory) = &machine.published {
             directory.notify(LINK, c"state");
             send_uevent(directory, report);

@@ -54,6 +54,8 @@ enum Phase {
     Watch { seen: Option<AckIds>, asked: bool },
     /// Begin an attempt.
     Attempt,
+    /// Wait for the ackID that the partner expects, in the hope that it is that of `asked`, ours.
+    Compare { deadline: Micros, asked: AckIds },
     /// Let the output drain and the acknowledges on their way arrive.
     Settle { until: Micros },
     /// Wait for the ackID that the partner expects, and adopt it. `asked` were ours before that.
@@ -99,6 +101,7 @@ impl Phase {
             Self::Rouse { .. } => "rouse",
             Self::Watch { .. } => "watch",
             Self::Attempt => "attempt",
+            Self::Compare { .. } => "compare",
             Self::Settle { .. } => "settle",
             Self::Align { .. } => "align",
             Self::Restart { .. } => "restart",
@@ -406,6 +409,7 @@ impl Recovery {
             Phase::Down { .. } => self.begin(self.report.cause, Phase::Attempt, now),
             Phase::Watch { seen, asked } => self.watch(cx, status, alarms, seen, asked),
             Phase::Attempt => self.attempt(cx),
+            Phase::Compare { deadline, asked } => self.compare(cx, deadline, asked),
             Phase::Settle { until } => cx.until(until).unwrap_or_else(|| self.ask(cx)),
             Phase::Align { deadline, asked } => self.align(cx, deadline, asked),
             Phase::Restart { deadline } => self.restart(cx, deadline),

@@ -125,6 +125,14 @@ fn every_fault_heals_within_10_ms(host: Host) {
     }
 }
 
+fn a_caller_need_not_wait_for_the_poll_of_a_link_that_is_down(host: Host) {
+    timed(host, "healing link_returns_for_a_caller")
+        .kernel(Kernel::Bench)
+        .pass();
+}
+
+on_hosts!([mpc8548, c645x], [p4080]: a_caller_need_not_wait_for_the_poll_of_a_link_that_is_down);
+
 fn the_controllers_open_points_may_go_either_way(host: Host) {
     // Each alone, in a full run, and then all together.
     let script = format!(

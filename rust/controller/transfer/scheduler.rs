@@ -118,6 +118,7 @@ impl Scheduler {
         }
         let next = rest.as_mut()?;
         if !self.link.is_up() {
+            self.link.lookout.look();
             lane::fail(&self.link.statistics, next, ENOLINK);
         }
 

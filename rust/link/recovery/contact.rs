@@ -119,15 +119,17 @@ impl Recovery {
 
 /// Whether the partner has acknowledged a packet since we had the ackIDs `before`, with no error.
 pub(super) fn was_taken(port: &dyn Port, before: AckIds) -> bool {
+    let ours = port.ack_ids();
+    ours.outbound != before.outbound && is_at_rest(port, ours)
+}
+
+/// Whether the port, whose ackIDs are `ours`, has no packet to send and nothing against sending one.
+pub(super) fn is_at_rest(port: &dyn Port, ours: AckIds) -> bool {
     const TROUBLE: u32 = status::OUTPUT_HELD
         | status::INPUT_STOPPED
         | status::PORT_ERROR
         | status::FAILED
         | status::DROPPED;
-    let (ours, status) = (port.ack_ids(), port.get(regs::STATUS));
-    ours.is_idle()
-        && ours.outbound != before.outbound
-        && status::is_trained(status)
-        && status & TROUBLE == 0
-        && !port.is_draining()
+    let status = port.get(regs::STATUS);
+    ours.is_idle() && status::is_trained(status) && status & TROUBLE == 0 && !port.is_draining()
 }

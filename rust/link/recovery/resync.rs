@@ -5,11 +5,11 @@
 //! Our output is repaired with control symbols alone. The partner's output needs writes to its
 //! registers, which are made only after a read has shown that nothing less will do.
 
-use super::{bump, Context, Phase, Recovery, DOWN_POLL, SHORT_POLL};
+use super::{bump, contact::is_at_rest, Context, Phase, Recovery, DOWN_POLL, SHORT_POLL};
 use crate::{
     partner::{self, Silent},
     regs::{self, control, link, status},
-    AckIds, Failure, Micros, Partner, Registers, Setting,
+    AckIds, Cause, Failure, Micros, Partner, Registers, Setting,
 };
 
 impl Recovery {
@@ -30,6 +30,31 @@ impl Recovery {
             // Traffic has been let through so far, and has to stop first.
             return self.begin(self.report.cause, Phase::Attempt, cx.now);
         }
+        // A link that has only been interrupted is most likely still in step.
+        let is_back = self.report.cause == Cause::LinkDown && self.attempts == 0;
+        let asked = cx.port.ack_ids();
+        if !is_back || !is_at_rest(cx.port, asked) {
+            return self.drain(cx);
+        }
+        cx.port.send_link_request(link::INPUT_STATUS);
+        let deadline = cx.symbol_deadline();
+        self.enter(Phase::Compare { deadline, asked })
+    }
+
+    /// Goes straight to the read if there is nothing to drain, to renumber or to restart.
+    pub(super) fn compare(&mut self, cx: &Context<'_>, deadline: Micros, asked: AckIds) -> u32 {
+        let Some(expected) = cx.port.take_link_response() else {
+            return self.await_symbol(cx, deadline);
+        };
+        let ours = cx.port.ack_ids();
+        if expected != asked.outbound || expected != ours.outbound || !is_at_rest(cx.port, ours) {
+            return self.drain(cx);
+        }
+        self.judge_output(ours, expected);
+        self.enter(Phase::Verify { realigned: false })
+    }
+
+    fn drain(&mut self, cx: &Context<'_>) -> u32 {
         cx.port.set_draining(true);
         self.enter(Phase::Settle {
             until: cx.after(cx.link_timeout() + SHORT_POLL),

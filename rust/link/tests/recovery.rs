@@ -155,6 +155,30 @@ fn a_long_outage_does_not_slow_the_return() {
 }
 
 #[test]
+fn a_link_that_returns_is_drained_unless_it_is_in_step() {
+    for (port, freescale) in HOSTS {
+        let host = Host::new(port, freescale);
+        let mut driver = Driver::in_service(&host);
+        for (inbound, outbound) in pairs() {
+            host.run("link host down");
+            driver.until(State::Down, 11_000);
+            host.run("ackids host 3 20");
+            host.run(&format!("ackids switch:{port} {inbound} {outbound}"));
+            host.run("link host up");
+            let report = driver.until(State::Up, 10_000);
+            assert!(host.carries_traffic(), "from {inbound}, {outbound}");
+            let link_timeout = Settings::default().get(Setting::LinkTimeout);
+            // No control symbol shows the partner's outbound ackID.
+            if inbound != 20 || outbound == 3 {
+                let was_drained = report.duration_us >= link_timeout;
+                assert_eq!(was_drained, inbound != 20, "from {inbound}, {outbound}");
+            }
+        }
+        assert_partner_unharmed(&host, port);
+    }
+}
+
+#[test]
 fn a_reset_controller_is_noticed() {
     let host = Host::new(7, true);
     let mut driver = Driver::in_service(&host);

@@ -231,7 +231,7 @@ pub fn notifications() {
     for event in [
         "watch -> down",
         "down (link-down)",
-        "settle -> align",
+        "compare -> verify",
         &trained,
         "lt_detect=0x00800000",
     ] {

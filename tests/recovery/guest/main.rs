@@ -5,6 +5,7 @@
 mod errors;
 mod files;
 mod link;
+mod outages;
 mod peers;
 mod procedures;
 mod resync;
@@ -12,6 +13,7 @@ mod timing;
 
 use errors::*;
 use files::*;
+use outages::*;
 use peers::*;
 use procedures::*;
 use resync::*;
@@ -21,6 +23,7 @@ testkit::checks!(
     offsets_in_service,
     offsets_at_probe,
     idle_link,
+    link_returns_for_a_caller,
     unknown_partner,
     recovery_off,
     both_ends_stopped,
