@@ -53,6 +53,39 @@ pub struct Segment {
     pub size: usize,
 }
 
+/// As `sg_dma_len`. This and [`next_entry`] run for each page, and cost less than a call into C.
+///
+/// # Safety
+///
+/// `entry` must be part of a valid scatter list.
+#[inline(always)]
+unsafe fn mapped_size(entry: *mut bindings::scatterlist) -> u32 {
+    // SAFETY: By the caller's guarantee.
+    let entry = unsafe { &*entry };
+    #[cfg(CONFIG_NEED_SG_DMA_LENGTH)]
+    return entry.dma_length;
+    #[cfg(not(CONFIG_NEED_SG_DMA_LENGTH))]
+    return entry.length;
+}
+
+/// As `sg_next`, to which it leaves the end of an array.
+///
+/// # Safety
+///
+/// `entry` must be part of a valid scatter list.
+#[inline(always)]
+unsafe fn next_entry(entry: *mut bindings::scatterlist) -> *mut bindings::scatterlist {
+    // SAFETY: By the caller's guarantee. An entry with no end mark has another after it.
+    unsafe {
+        let is_plain = (*entry).page_link & bindings::SG_END as c_ulong == 0
+            && (*entry.add(1)).page_link & bindings::SG_CHAIN as c_ulong == 0;
+        match is_plain {
+            true => entry.add(1),
+            false => bindings::sg_next(entry),
+        }
+    }
+}
+
 /// A place in a mapped scatter list.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor {
@@ -66,16 +99,16 @@ impl Cursor {
     /// # Safety
     ///
     /// The list must be valid and have at least `most` bytes from here, and `most` must not be 0.
-    #[inline]
+    #[inline(always)]
     #[allow(clippy::useless_conversion)]
     pub(super) unsafe fn advance(&mut self, most: usize) -> Segment {
         // SAFETY: Bytes remain, so an entry that is used up is not the last.
         unsafe {
-            let mut size = bindings::sg_dma_len(self.entry) as usize;
+            let mut size = mapped_size(self.entry) as usize;
             while size <= self.offset {
-                self.entry = bindings::sg_next(self.entry);
+                self.entry = next_entry(self.entry);
                 self.offset = 0;
-                size = bindings::sg_dma_len(self.entry) as usize;
+                size = mapped_size(self.entry) as usize;
             }
             let segment = Segment {
                 bus_address: u64::from((*self.entry).dma_address).wrapping_add(self.offset as u64),
@@ -116,8 +149,8 @@ impl Request {
             }
             // SAFETY: `entry` is part of a valid list.
             unsafe {
-                size = size.saturating_add(bindings::sg_dma_len(entry));
-                entry = bindings::sg_next(entry);
+                size = size.saturating_add(mapped_size(entry));
+                entry = next_entry(entry);
             }
         }
         let fits = self.address.saturating_add(size.into()) <= address_limit;
