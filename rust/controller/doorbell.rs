@@ -32,9 +32,13 @@ pub(crate) use self::{
     },
     queue::Queue, //
 };
+use crate::budget::{
+    Budget,
+    Server, //
+};
 
 /// The most doorbells in one run of the work item.
-const BUDGET: u32 = 1024;
+const BATCH: u32 = 1024;
 
 /// After a run that found several, the next are left to gather for this long.
 const GATHER: Delta = Delta::from_micros(50);
@@ -48,6 +52,7 @@ const WATCHDOG: Delta = Delta::from_secs(1);
 pub(crate) struct Doorbells {
     unit: Arc<dyn DoorbellReceiver>,
     statistics: Arc<Statistics>,
+    budget: Arc<Budget>,
     work: Arc<Work>,
     was_reset: Arc<Atomic<bool>>,
     pub(crate) listeners: Arc<Listeners>,
@@ -57,10 +62,12 @@ impl Doorbells {
     pub(crate) fn new(
         unit: Arc<dyn DoorbellReceiver>,
         statistics: &Arc<Statistics>,
+        budget: &Arc<Budget>,
     ) -> Result<Self> {
         Ok(Self {
             unit,
             statistics: statistics.clone(),
+            budget: budget.clone(),
             work: new_work!(workqueue::system_highpri(), "srio::doorbells")?,
             listeners: Listeners::new()?,
             was_reset: Arc::new(Atomic::new(false), GFP_KERNEL)?,
@@ -97,8 +104,9 @@ impl Doorbells {
             return self.work.kick_after(HOLD);
         }
 
+        let shift = self.budget.begin(Server::Work);
         let (mut received, mut unclaimed, mut dropped, mut is_crowded) = (0, 0, 0, false);
-        while received < BUDGET {
+        while received < BATCH {
             let Some(doorbell) = self.unit.take() else {
                 break;
             };
@@ -121,7 +129,9 @@ impl Doorbells {
         self.statistics.add(Counter::DoorbellsUnclaimed, unclaimed);
         self.statistics.add(Counter::DoorbellsDropped, dropped);
 
-        if received > 1 || is_crowded {
+        if let Some(rest) = shift.and_then(|it| self.budget.end(it).rest) {
+            self.work.kick_after(rest);
+        } else if received > 1 || is_crowded {
             self.work.kick_after(GATHER);
         } else {
             self.unit.listen(true);

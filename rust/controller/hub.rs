@@ -16,6 +16,7 @@ use srio_link::{
 };
 
 use crate::{
+    budget::Budget,
     doorbell::Doorbells,
     errors::Errors,
     identity::Identity,
@@ -30,6 +31,7 @@ pub(crate) struct Hub {
     pub(crate) mailboxes: KVec<Mailbox>,
     pub(crate) doorbells: Option<Doorbells>,
     pub(crate) port_writes: Option<Arc<PortWrites>>,
+    pub(crate) budget: Arc<Budget>,
     pub(crate) requests: Arc<Requests>,
     pub(crate) identity: Pin<KBox<Identity>>,
     pub(crate) errors: Arc<Errors>,
@@ -56,10 +58,14 @@ impl Hub {
         let statistics = first.statistics.clone();
         let address_limit = 1u64.checked_shl(hardware.address_bits).unwrap_or(u64::MAX);
 
+        let budget = Budget::new()?;
         let mut mailboxes = KVec::new();
         if let Some(unit) = &hardware.mailboxes {
             for number in 0..unit.count() {
-                mailboxes.push(Mailbox::new(unit, number, &statistics)?, GFP_KERNEL)?;
+                mailboxes.push(
+                    Mailbox::new(unit, number, &statistics, &budget)?,
+                    GFP_KERNEL,
+                )?;
             }
         }
         let mut transfers = KVec::new();
@@ -68,16 +74,17 @@ impl Hub {
         }
         let doorbells = hardware
             .doorbells
-            .map(|unit| Doorbells::new(unit, &statistics));
+            .map(|unit| Doorbells::new(unit, &statistics, &budget));
         // The hardware does not say by which port one came.
         let port_writes = hardware
             .port_writes
-            .map(|unit| PortWrites::new(unit, &statistics, &first.log));
+            .map(|unit| PortWrites::new(unit, &statistics, &budget, &first.log));
         let errors = Errors::new(&links)?;
         let hub = Self {
             mailboxes,
             doorbells: doorbells.transpose()?,
             port_writes: port_writes.transpose()?,
+            budget,
             requests: Requests::new(hardware.requesters, errors.clone(), &statistics)?,
             identity: Identity::new(first.port.clone())?,
             errors,

@@ -50,13 +50,14 @@ fn serve(hub: &Hub, line: usize) -> (bool, bool) {
     while let Some(mailbox) = hub.mailboxes.get(raised.trailing_zeros() as usize) {
         let bit = raised & raised.wrapping_neg();
         raised ^= bit;
-        found |= causes.sent & bit != 0 && mailbox.outbox.service();
         if causes.received & bit != 0 {
             found |= mailbox.inbox.service();
         } else {
-            // A quick answer comes while its request's interrupt is being taken.
+            // A quick answer comes while its request's interrupt is being taken, and is the more
+            // urgent of the two.
             mailbox.inbox.service_early();
         }
+        found |= causes.sent & bit != 0 && mailbox.outbox.service();
     }
     let found = hub.chip.end_interrupt(line, causes, found);
     (causes != Causes::default(), found)

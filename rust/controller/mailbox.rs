@@ -35,7 +35,10 @@ pub(crate) use self::{
         Rings, //
     }, //
 };
-use crate::link::Link;
+use crate::{
+    budget::Budget,
+    link::Link, //
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Side {
@@ -63,12 +66,13 @@ impl Mailbox {
         unit: &Arc<dyn Mailboxes>,
         number: u8,
         statistics: &Arc<Statistics>,
+        budget: &Arc<Budget>,
     ) -> Result<Self> {
         Ok(Self {
             unit: unit.clone(),
             number,
             outbox: Outbox::new()?,
-            inbox: Inbox::new(statistics.clone())?,
+            inbox: Inbox::new(statistics.clone(), budget.clone())?,
             owner: KBox::pin_init(new_mutex!(Owner::default()), GFP_KERNEL)?,
         })
     }

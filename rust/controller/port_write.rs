@@ -3,8 +3,8 @@
 //! Inbound port-writes.
 //!
 //! A controller holds one, and loses any that arrive before it is taken. So each is logged from the
-//! interrupt handler, which stays to poll during a burst. The core's handler is far slower, and is
-//! fed from a queue of its own.
+//! interrupt handler, which stays to poll during a burst, and leaves the rest of a long one to a
+//! softirq. The core's handler is far slower, and is fed from a queue of its own.
 
 use kernel::{
     time::ClockSource,
@@ -20,13 +20,20 @@ use srio_hal::{
     PortWriteReceiver, //
 };
 use srio_support::{
+    context,
     new_work,
     timer::Timer,
     work::Work, //
 };
 
 use crate::{
-    budget::Budget,
+    budget::{
+        between,
+        Budget,
+        Overdraft,
+        Server,
+        Shift, //
+    },
     events::{
         EventLog,
         Taken, //
@@ -34,13 +41,23 @@ use crate::{
 };
 
 /// Port-writes that come closer than this are polled for, as an interrupt takes about as long.
-const BURST_GAP_NS: i64 = 4_000;
-/// How long one interrupt polls.
-const SLICE_NS: i64 = 1_500_000;
-/// A slice that took this many was cut short by a burst, and not by the CPU being taken away.
-const BUSY_SLICE: u32 = 256;
-/// How long reception stays off once the budget is spent.
-const REST: Delta = Delta::from_millis(10);
+const BURST_GAP_NS: i32 = 4_000;
+/// How long the handler polls, with interrupts off.
+const HANDLER_SLICE_NS: i32 = 100_000;
+/// How long the softirq then polls, before the line's other causes and other softirqs have a turn.
+/// Each turn loses about twenty, so it is short only once the overdraft is gone.
+const SOFTIRQ_SLICE_NS: core::ops::RangeInclusive<i32> = 1_000_000..=8_000_000;
+/// How much longer either may take to find the controller empty, which is the best time to stop.
+const OVERTIME_NS: i32 = 20_000;
+/// How long the handler leaves port-writes to a softirq that may not get to run at once.
+const TAKE_BACK: Delta = Delta::from_micros(20);
+
+/// How many the core is handed in one run, which lets the work be cancelled during a flood.
+const FEED: usize = 32;
+/// It gets fewer, with pauses, once a flood has had to be stopped. It would otherwise take half of
+/// what the budget leaves.
+const FLOOD_FEED: usize = 4;
+const FLOOD_FEED_PAUSE: Delta = Delta::from_millis(2);
 
 const CORE_QUEUE: usize = 256;
 
@@ -87,15 +104,29 @@ struct State {
     /// Whether the last look at the controller found no port-write.
     was_empty: bool,
     last_arrival_ns: i64,
-    budget: Budget,
+    /// Whether the softirq is polling.
+    is_polled: bool,
+    overdraft: Overdraft,
+    /// Whether a flood has been stopped since the core's queue was last empty.
+    was_flooded: bool,
     resting: bool,
+}
+
+impl State {
+    fn stop(&mut self) {
+        self.resting = true;
+        self.unit.mask(false);
+        self.unit.listen(false);
+    }
 }
 
 #[pin_data]
 pub(crate) struct PortWrites {
     statistics: Arc<Statistics>,
     log: Arc<EventLog>,
+    budget: Arc<Budget>,
     rest: Arc<Timer>,
+    burst: Arc<Work>,
     feed: Arc<Work>,
     #[pin]
     state: SpinLockIrqSave<State>,
@@ -105,14 +136,14 @@ pub(crate) struct PortWrites {
 /// enabled without one. Dropping it waits for the unit.
 pub(crate) struct Logging {
     port_writes: Arc<PortWrites>,
-    rest: Option<Attached>,
+    callbacks: Option<[Attached; 2]>,
 }
 
 impl Drop for Logging {
     fn drop(&mut self) {
-        self.rest = None;
+        self.callbacks = None;
         let state = &self.port_writes.state;
-        state.lock().unit.listen(false);
+        state.lock().stop();
         wait_for_stop(|| state.lock().unit.is_idle());
     }
 }
@@ -121,6 +152,7 @@ impl PortWrites {
     pub(crate) fn new(
         unit: KBox<dyn PortWriteReceiver>,
         statistics: &Arc<Statistics>,
+        budget: &Arc<Budget>,
         log: &Arc<EventLog>,
     ) -> Result<Arc<Self>> {
         let state = State {
@@ -132,13 +164,17 @@ impl PortWrites {
             feeding: false,
             was_empty: true,
             last_arrival_ns: 0,
-            budget: Budget::FULL,
+            is_polled: false,
+            overdraft: Overdraft::FULL,
+            was_flooded: false,
             resting: true,
         };
         let init = try_pin_init!(Self {
             statistics: statistics.clone(),
             log: log.clone(),
+            budget: budget.clone(),
             rest: Timer::new()?,
+            burst: new_work!(workqueue::system_bh_highpri(), "srio::port_write_burst")?,
             feed: new_work!(workqueue::system_dfl(), "srio::port_writes")?,
             state <- new_spinlock_irqsave!(state),
         });
@@ -148,11 +184,13 @@ impl PortWrites {
     /// Starts to log port-writes.
     pub(crate) fn start(self: &Arc<Self>) -> Result<Logging> {
         let this = self.clone();
-        let rest = Some(self.rest.attach(move || this.resume())?);
+        let rest = self.rest.attach(move || this.resume())?;
+        let this = self.clone();
+        let burst = self.burst.attach(move || this.follow_burst())?;
         self.resume();
         Ok(Logging {
             port_writes: self.clone(),
-            rest,
+            callbacks: Some([burst, rest]),
         })
     }
 
@@ -177,90 +215,120 @@ impl PortWrites {
         if state.resting {
             (state.resting, state.was_empty) = (false, true);
             state.unit.listen(true);
+        } else if !state.is_polled {
+            state.unit.mask(false);
         }
     }
 
     /// Takes what the controller holds, and returns whether that was anything.
     pub(crate) fn interrupt(&self) -> bool {
-        let mut state = self.state.lock();
-        if state.resting {
-            return false;
+        let (found, goes_on) = self.poll(Taken::Interrupt, HANDLER_SLICE_NS);
+        if goes_on {
+            let mut state = self.state.lock();
+            if !state.resting {
+                // It may be left to ksoftirqd, but the end of any interrupt runs it too.
+                if context::softirqs_are_busy() {
+                    self.rest.start(TAKE_BACK);
+                }
+                state.unit.mask(true);
+                self.burst.kick();
+            }
         }
+        found
+    }
 
+    fn follow_burst(&self) {
+        let slice_ns = {
+            let mut state = self.state.lock();
+            state.is_polled = true;
+            (state.overdraft.left_ns).clamp(*SOFTIRQ_SLICE_NS.start(), *SOFTIRQ_SLICE_NS.end())
+        };
+        self.poll(Taken::Polling, slice_ns);
+        let mut state = self.state.lock();
+        state.is_polled = false;
+        if !state.resting {
+            // A loss raises no interrupt, so one behind the last port-write would go unmarked.
+            if !state.was_empty {
+                self.log.discard();
+            }
+            state.unit.mask(false);
+        }
+    }
+
+    /// Logs port-writes until a burst or `slice_ns` ends. Returns whether there were any, and
+    /// whether the burst goes on.
+    fn poll(&self, mut taken: Taken, slice_ns: i32) -> (bool, bool) {
         let mut report = PortWrite::default();
-        let mut taken = Taken::Interrupt;
-        let mut entered_ns = None;
-        let (mut found, mut in_burst, mut count) = (false, false, 0u32);
-        let now_ns = loop {
+        let (mut shift, mut entered_ns) = (None, None);
+        let (mut found, mut in_burst) = (false, matches!(taken, Taken::Polling));
+        loop {
+            let mut state = self.state.lock();
+            if state.resting {
+                return (found, false);
+            }
             let arrival = state.unit.take(&mut report);
+            let shift = *shift.get_or_insert_with(|| self.budget.begin(Server::Both));
             // A loss that shows beside a port-write came after it, and perhaps before it too,
             // unless the controller had been seen empty.
             if arrival.lost && !state.was_empty {
                 self.log.discard();
             }
-            if arrival.taken {
-                self.log.port_write(&report.0, taken);
-                (taken, count) = (Taken::Polling, count.wrapping_add(1));
-                if state.queue.push(&report).is_err() {
-                    self.log.count_core_dropped();
-                }
-            }
+            let now_ns = if arrival.taken {
+                let is_queued = state.queue.push(&report).is_ok();
+                let taken = core::mem::replace(&mut taken, Taken::Polling);
+                self.log.port_write(&report.0, taken, is_queued)
+            } else {
+                Monotonic::ktime_get()
+            };
             if arrival.lost {
                 self.log.discard();
             }
             found |= arrival.taken | arrival.lost;
             state.was_empty = !arrival.taken;
 
-            let now_ns = Monotonic::ktime_get();
-            let close = now_ns.wrapping_sub(state.last_arrival_ns) < BURST_GAP_NS;
+            let close = between(state.last_arrival_ns, now_ns) < BURST_GAP_NS;
             if arrival.taken {
-                (in_burst, state.last_arrival_ns) = (close, now_ns);
+                (in_burst, state.last_arrival_ns) = (close || (in_burst && arrival.lost), now_ns);
             }
-            let polled_ns = now_ns.wrapping_sub(*entered_ns.get_or_insert(now_ns));
-            // A loss raises no interrupt, so the loop ends only at an empty controller or a pause.
-            let done = if state.was_empty {
-                polled_ns >= SLICE_NS || !(in_burst && close)
-            } else {
-                polled_ns >= SLICE_NS && count >= BUSY_SLICE
-            };
-            if done {
-                break now_ns;
+            let goes_on = arrival.taken || (in_burst && close);
+            let limit_ns = slice_ns + i32::from(arrival.taken) * OVERTIME_NS;
+            if !goes_on || between(*entered_ns.get_or_insert(now_ns), now_ns) >= limit_ns {
+                if let Some(shift) = shift {
+                    self.charge(&mut state, shift, now_ns);
+                }
+                if !state.feeding && !state.queue.reports.is_empty() {
+                    state.feeding = true;
+                    self.feed.kick();
+                }
+                return (found, goes_on);
             }
-        };
+        }
+    }
 
-        let entered_ns = entered_ns.unwrap_or(now_ns);
-        // Entering and leaving an interrupt is not seen from inside it.
-        let raised_ns = entered_ns.wrapping_sub(BURST_GAP_NS);
-        if state.budget.charge(raised_ns, now_ns).is_some() {
+    fn charge(&self, state: &mut State, shift: Shift, now_ns: i64) {
+        let bill = self.budget.end(shift);
+        if let Some(rest) = (bill.rest).filter(|_| !state.overdraft.covers(bill.cost_ns, now_ns)) {
+            state.was_flooded = true;
             self.statistics.count(Counter::PortWriteThrottles);
-            self.pause(&mut state, REST);
-        } else if count >= BUSY_SLICE && now_ns.wrapping_sub(entered_ns) >= SLICE_NS {
-            // This interrupt outranks the timer's and would be taken again at once, so returning
-            // is not enough to let the others in.
-            self.pause(&mut state, Delta::ZERO);
+            self.pause(state, rest);
         }
-        if !state.feeding && !state.queue.reports.is_empty() {
-            state.feeding = true;
-            self.feed.kick();
-        }
-        found
     }
 
     /// Turns reception off until a timer has expired.
     fn pause(&self, state: &mut State, delay: Delta) {
-        state.resting = true;
-        state.unit.listen(false);
+        state.stop();
         self.log.discard();
         self.rest.start(delay);
     }
 
     fn feed_core(&self, mport: &Mport) {
-        // A bounded run lets the work be cancelled during a flood.
-        for _ in 0..CORE_QUEUE / 8 {
+        let is_flooded = self.state.lock().was_flooded;
+        for _ in 0..if is_flooded { FLOOD_FEED } else { FEED } {
             let report = {
                 let mut state = self.state.lock();
                 let report = state.queue.pop();
                 state.feeding = report.is_some();
+                state.was_flooded &= state.feeding;
                 report
             };
             let Some(report) = report else {
@@ -270,6 +338,9 @@ impl PortWrites {
                 self.log.count_core_rejected();
             }
         }
-        self.feed.kick();
+        match is_flooded {
+            true => self.feed.kick_after(FLOOD_FEED_PAUSE),
+            false => self.feed.kick(),
+        }
     }
 }

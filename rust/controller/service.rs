@@ -57,6 +57,7 @@ struct Background {
     _requests: Settling,
     _port_write_logging: Option<Logging>,
     _interrupts: Interrupts,
+    _budget: Attached,
 }
 
 /// Waits for the requests that nobody else waits for.
@@ -149,6 +150,7 @@ fn start(
 
     // In the reverse order of teardown.
     let background = Background {
+        _budget: hub.budget.start()?,
         _interrupts: interrupt::request_all(&hub, &lines)?,
         _port_write_logging: hub.port_writes.as_ref().map(|it| it.start()).transpose()?,
         _requests: Settling(hub.requests.clone()),

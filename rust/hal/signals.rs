@@ -37,6 +37,10 @@ pub trait PortWriteReceiver: Send {
     /// Programs the unit and starts it, or stops it. Port-writes may then be lost without a sign.
     fn listen(&mut self, listen: bool);
 
+    /// Holds its interrupt back, or lets it through, and goes on receiving. That may hold back
+    /// whatever shares its line.
+    fn mask(&mut self, masked: bool);
+
     /// Notes the registers that the fabric has changed.
     fn audit(&self, _audit: &mut Audit) {}
 

@@ -7,6 +7,7 @@
 #include <linux/module.h>
 #include <linux/of_address.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 
 #include "helpers.h"
 
@@ -83,6 +84,24 @@ bool srio_is_being_killed(void)
 bool srio_irqs_disabled(void)
 {
 	return irqs_disabled();
+}
+
+bool srio_cpu_is_wanted(bool ignore_worker)
+{
+	if (is_idle_task(current))
+		return need_resched();
+	return !(ignore_worker && (current->flags & PF_WQ_WORKER) && single_task_running());
+}
+
+bool srio_is_kernel_thread(void)
+{
+	return current->flags & PF_KTHREAD;
+}
+
+bool srio_softirqs_are_busy(void)
+{
+	guard(preempt)();
+	return in_softirq() || local_softirq_pending();
 }
 
 bool srio_shutdown_resets(void)

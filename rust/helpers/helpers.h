@@ -23,6 +23,9 @@ bool srio_may_sleep(void);
 struct task_struct *srio_running_task(void);
 bool srio_is_being_killed(void);
 bool srio_irqs_disabled(void);
+bool srio_cpu_is_wanted(bool ignore_worker);
+bool srio_is_kernel_thread(void);
+bool srio_softirqs_are_busy(void);
 bool srio_shutdown_resets(void);
 
 #endif

@@ -17,8 +17,8 @@ use crate::{
 pub enum Sharing {
     /// They may not. The line can be masked, and its handler must deal with it if it is stuck.
     Exclusive,
-    /// They may, so the line is masked only for a [`Reason::Storm`], in which they would not be
-    /// served either. The kernel disables the line if it keeps firing and no handler owns up.
+    /// They may, so the line is not masked for [`Reason::Polling`], which may last for any
+    /// time. The kernel disables the line if it keeps firing and no handler owns up.
     Shared,
 }
 
@@ -29,6 +29,8 @@ pub enum Reason {
     Polling = 1,
     /// It keeps firing with nothing to do.
     Storm = 2,
+    /// Its source is being polled for a moment, which a handler could do only with interrupts off.
+    Burst = 4,
 }
 
 #[derive(Default)]
@@ -115,7 +117,7 @@ impl Line {
     fn change(&self, change: impl FnOnce(&mut State)) {
         let enabled = |state: &State| match self.sharing {
             Sharing::Exclusive => state.handlers != 0 && state.reasons == 0,
-            Sharing::Shared => state.handlers == 0 || state.reasons & Reason::Storm as u8 == 0,
+            Sharing::Shared => state.handlers == 0 || state.reasons & !(Reason::Polling as u8) == 0,
         };
         let mut state = self.state.lock();
         let was_enabled = enabled(&state);

@@ -87,7 +87,8 @@ impl PinnedDrop for Item {
     }
 }
 
-/// Calls a closure in process context, never on two CPUs at once. Dropping it may sleep.
+/// Calls a closure in process context, or in a softirq if its queue is of that kind, and never on
+/// two CPUs at once. Dropping it may sleep.
 pub struct Work {
     _queue_on_expiry: Attached,
     timer: Arc<Timer>,

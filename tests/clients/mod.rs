@@ -2,7 +2,7 @@
 
 //! The kernel's own clients, unmodified, with simulated endpoints as their peers.
 
-use srio_tests::guest;
+use srio_tests::{Kernel, guest};
 
 #[test]
 fn rio_mport_cdev_works() {
@@ -21,10 +21,24 @@ fn rionet_and_rio_cm_can_start_under_a_flood() {
         .icount().pass();
 }
 
-#[test]
-fn a_peer_that_floods_rionet_cannot_take_the_whole_cpu() {
-    guest("rio scan; clients frames::long_flood_leaves_turns_for_programs")
+fn flood(fabric: &str, checks: &str) {
+    guest(&format!("rio scan; clients {checks}"))
+        .fabric(fabric)
+        .kernel(Kernel::Bench)
         .icount()
         .param("event_records=16")
         .pass();
+}
+
+#[test]
+fn floods_of_every_kind_at_once_leave_a_process_a_fifth_of_the_cpu() {
+    flood("backplane", "floods::of_everything");
+}
+
+#[test]
+#[ignore = "make test-all"]
+fn no_flood_starves_a_process_on_either_chip() {
+    let messages = "floods::of_frames floods::of_a_programs_mailbox";
+    flood("backplane", messages);
+    flood("c6455", &format!("{messages} floods::of_everything"));
 }

@@ -45,4 +45,8 @@ impl PortWriteReceiver for PortWrites {
     fn listen(&mut self, listen: bool) {
         self.interrupts.listen(Source::PortWrites, listen);
     }
+
+    fn mask(&mut self, masked: bool) {
+        self.listen(!masked);
+    }
 }

@@ -143,9 +143,15 @@ impl Ring {
     }
 
     /// Returns whether an entry is waiting. Restarts a halted unit once none is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_entry(&mut self) -> bool {
-        self.filled != 0 || self.refresh()
+        self.knows_of_entry() || self.refresh()
+    }
+
+    /// The same, as far as the hardware has been asked.
+    #[inline(always)]
+    pub(crate) fn knows_of_entry(&self) -> bool {
+        self.filled != 0
     }
 
     /// Returns whether the controller has begun to fill the next entry, if that was zeroed. One that
@@ -165,6 +171,7 @@ impl Ring {
         is_entry.then_some(end).ok_or(pointer)
     }
 
+    #[inline(never)]
     fn refresh(&mut self) -> bool {
         let status = self.note_error();
         if self.state != State::Broken && !status.qe() {

@@ -9,6 +9,10 @@ use srio_hal::{
     Arrival,
     PortWriteReceiver, //
 };
+use srio_support::irq::{
+    Line,
+    Reason, //
+};
 
 use crate::regs::{
     self,
@@ -19,6 +23,7 @@ use crate::regs::{
 
 pub(crate) struct PortWriteUnit {
     regs: regs::PortWriteUnit,
+    line: Arc<Line>,
     buffer: Buffer,
     listening: bool,
     /// A loss may have come after the port-write that is still on its way to memory.
@@ -39,11 +44,13 @@ impl PortWriteUnit {
     pub(crate) fn new(
         dev: &Device<Bound>,
         regs: regs::PortWriteUnit,
+        line: Arc<Line>,
         statistics: &Arc<Statistics>,
     ) -> Result<KBox<Self>> {
         let mut unit = Self {
             buffer: Buffer::new(dev, size_of::<PortWrite>())?,
             regs,
+            line,
             listening: false,
             loss_pending: false,
             statistics: statistics.clone(),
@@ -52,8 +59,21 @@ impl PortWriteUnit {
         Ok(KBox::new(unit, GFP_KERNEL)?)
     }
 
+    /// Also zeroes it, since a short port-write leaves the rest as it was.
+    #[inline(always)]
+    fn empty_buffer(&mut self, report: &mut PortWrite) -> Result {
+        // Longer pieces would be copied by calls, and twice.
+        for (index, piece) in report.0.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let offset = index * size_of_val(piece);
+            *piece = self.buffer.read_words(offset)?;
+            self.buffer.write_words(offset, [0; 4])?;
+        }
+        Ok(())
+    }
+
     /// Empties the unit, and starts it if it should be listening. Its interrupt cannot be turned
     /// off by itself: the line is shared, and the mode may not change while the unit runs.
+    #[cold]
     fn reset(&mut self) {
         self.loss_pending = false;
         self.regs.write_reg(IPWMR::zeroed());
@@ -107,9 +127,7 @@ impl PortWriteReceiver for PortWriteUnit {
         }
 
         if status.qf() {
-            report.0 = self.buffer.read_words(0).unwrap_or_default();
-            // A short port-write leaves the rest of the buffer as it was.
-            let _ = self.buffer.write_words(0, PortWrite::default().0);
+            let _ = self.empty_buffer(report);
             self.regs.write_reg(running().with_cq(true));
         }
         Arrival {
@@ -121,6 +139,10 @@ impl PortWriteReceiver for PortWriteUnit {
     fn listen(&mut self, listen: bool) {
         self.listening = listen;
         self.reset();
+    }
+
+    fn mask(&mut self, masked: bool) {
+        self.line.set_masked(Reason::Burst, masked);
     }
 
     fn audit(&self, audit: &mut Audit) {

@@ -104,6 +104,22 @@ impl Receiver {
         Ok(copied)
     }
 
+    #[inline(never)]
+    fn ask_for_message(&mut self) -> bool {
+        let has_entry = self.ring.has_entry();
+        if !has_entry && self.ring.has_lent() && !self.ring.is_running() {
+            self.await_frames();
+        }
+        has_entry
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn copy_to_frame(&mut self, frames: &Frames, frame: u16) -> Result {
+        let (pages, offset) = frames.get(frame)?;
+        self.copy_oldest(|message| pages.copy_from(offset, message))
+    }
+
     /// Moves a stopped unit that has waited long enough for a program's frames.
     #[cold]
     fn await_frames(&mut self) {
@@ -122,11 +138,7 @@ impl Receiver {
 
 impl srio_hal::Receiver for Receiver {
     fn has_message(&mut self) -> bool {
-        let has_entry = self.ring.has_entry();
-        if !has_entry && self.ring.has_lent() && !self.ring.is_running() {
-            self.await_frames();
-        }
-        has_entry
+        self.ring.knows_of_entry() || self.ask_for_message()
     }
 
     fn message_is_near(&self) -> bool {
@@ -145,8 +157,7 @@ impl srio_hal::Receiver for Receiver {
     fn deliver(&mut self, frames: &Frames, next: u16) -> Result<Incoming> {
         let is_copy = self.standby.is_none();
         let frame = if is_copy {
-            let (pages, offset) = frames.get(next)?;
-            self.copy_oldest(|message| pages.copy_from(offset, message))?;
+            self.copy_to_frame(frames, next)?;
             next
         } else {
             (self.ring.lend()? / MESSAGE_MAX) as u16

@@ -131,7 +131,7 @@ pub fn probe(
         .transpose()?;
     let port_writes = tree
         .port_write
-        .map(|(regs, _)| PortWriteUnit::new(dev, regs, statistics));
+        .map(|(regs, line)| PortWriteUnit::new(dev, regs, line, statistics));
     let spare = tree.spare_channel;
     let requesters = Requesters::new(
         dev,

@@ -109,7 +109,12 @@ impl Tree {
                 line: interrupt(dev, &node, 1)?,
             })
         };
-        let port_write = |node: Node| Ok::<_, Error>((map(dev, &node)?, error_line(&node)?));
+        let own_line = error_line(&node)?;
+        let port_write = |node: Node| {
+            // Masking a line takes the `Line` that has its handler.
+            let line = Some(error_line(&node)?).filter(|it| it.number() != own_line.number());
+            Ok::<_, Error>((map(dev, &node)?, line.unwrap_or_else(|| own_line.clone())))
+        };
         let clock_hz = platform_clock(&node, rmu.as_ref());
         let mut ports = ports(dev, &node, part)?;
 
@@ -121,7 +126,7 @@ impl Tree {
                 u64::from(it.start()) & !(part.family.registers_size - 1)
             }),
             clock_hz: clock_hz.filter(|&hz| hz != 0).unwrap_or(DEFAULT_CLOCK_HZ),
-            error_line: error_line(&node)?,
+            error_line: own_line.clone(),
             spare_channel: deal_dma_channels(dev, &node, &mut ports)?,
             ports,
             units: match unit(MESSAGE_UNIT, "mailboxes").and(rmu.as_ref()) {

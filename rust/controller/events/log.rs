@@ -6,11 +6,11 @@ use kernel::{
     fs::File,
     new_poll_condvar,
     sync::{
+        lock::Guard,
         poll::{
             PollCondVar,
             PollTable, //
-        },
-        SpinLockIrqGuard, //
+        }, //
     },
     time::ClockSource, //
 };
@@ -22,9 +22,12 @@ use srio_link::{
     StuckPort,
     Tampering, //
 };
-use srio_support::file::{
-    Readiness,
-    SignalList, //
+use srio_support::{
+    file::{
+        Readiness,
+        SignalList, //
+    },
+    lock::IrqSaveBackend, //
 };
 use srio_uapi::{
     self as abi,
@@ -57,11 +60,13 @@ struct State {
     closed: bool,
 }
 
+type Locked<'a> = Guard<'a, State, IrqSaveBackend>;
+
 /// The events of one port. Recording never fails or sleeps, and takes one leaf lock.
 #[pin_data]
 pub(crate) struct EventLog {
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
     #[pin]
     changed: PollCondVar,
     signals: Arc<SignalList>,
@@ -99,21 +104,26 @@ impl EventLog {
         };
         let signals = Arc::new(SignalList::default(), GFP_KERNEL)?;
         let log = pin_init!(Self {
-            state <- new_spinlock_irq!(state),
+            state <- new_spinlock_irqsave!(state),
             changed <- new_poll_condvar!(),
             signals,
         });
         Arc::pin_init(log, GFP_KERNEL)
     }
 
-    pub(crate) fn port_write(&self, words: &Words, taken: Taken) {
+    /// Returns the record's time. `is_queued` says whether the queue to the core had room for it.
+    #[inline]
+    pub(crate) fn port_write(&self, words: &Words, taken: Taken, is_queued: bool) -> i64 {
         let mut state = self.state.lock();
+        if !is_queued {
+            count(&mut state.info.core_dropped);
+        }
         let (counter, flags) = match taken {
             Taken::Interrupt => (&mut state.info.by_interrupt, 0),
             Taken::Polling => (&mut state.info.by_polling, abi::EVENT_POLLED),
         };
         count(counter);
-        self.store(state, abi::EVENT_PORT_WRITE, flags, words);
+        self.store(state, abi::EVENT_PORT_WRITE, flags, words)
     }
 
     /// Marks that the controller has discarded port-writes. Adjacent marks merge.
@@ -123,11 +133,6 @@ impl EventLog {
             count(&mut state.info.discards);
             self.store(state, abi::EVENT_GAP, 0, &gap(abi::GAP_DISCARDED, 0));
         }
-    }
-
-    /// Counts a logged port-write for which the queue to the core had no room.
-    pub(crate) fn count_core_dropped(&self) {
-        count(&mut self.state.lock().info.core_dropped);
     }
 
     /// Counts a logged port-write that would have made the core misbehave.
@@ -168,21 +173,16 @@ impl EventLog {
     }
 
     #[inline]
-    fn store(&self, mut state: SpinLockIrqGuard<'_, State>, kind: u32, flags: u32, words: &Words) {
+    fn store(&self, mut state: Locked<'_>, kind: u32, flags: u32, words: &Words) -> i64 {
         // Read under the lock, so that time never runs backwards along the log.
-        let time_ns = Monotonic::ktime_get() as u64;
-        state.ring.push(Event {
-            seq: 0,
-            time_ns,
-            kind,
-            flags,
-            words: *words,
-        });
+        let time_ns = Monotonic::ktime_get();
+        state.ring.push(time_ns as u64, kind, flags, words);
         state.ends_in_gap = kind == abi::EVENT_GAP;
         if core::mem::take(&mut state.watched) {
             drop(state);
             self.wake();
         }
+        time_ns
     }
 
     fn wake(&self) {
@@ -197,7 +197,7 @@ impl EventLog {
     }
 
     /// Locks the state for a reader, and has the next record wake the readers.
-    fn watch(&self) -> Result<SpinLockIrqGuard<'_, State>> {
+    fn watch(&self) -> Result<Locked<'_>> {
         let mut state = self.state.lock();
         state.watched = true;
         if state.closed {

@@ -3,7 +3,10 @@
 //! The newest records, addressed by sequence number.
 
 use srio_hal::prelude::*;
-use srio_uapi::Event;
+use srio_uapi::{
+    Event,
+    Words, //
+};
 
 pub(super) struct Ring {
     slots: KVVec<Event>,
@@ -31,10 +34,12 @@ impl Ring {
 
     /// Stores `event` under the next sequence number, over the oldest record.
     #[inline]
-    pub(super) fn push(&mut self, event: Event) {
+    pub(super) fn push(&mut self, time_ns: u64, kind: u32, flags: u32, words: &Words) {
+        // Field by field, or the words would be copied twice.
         if let Some(slot) = self.slots.get_mut(self.head) {
-            let seq = self.next_seq;
-            *slot = Event { seq, ..event };
+            (slot.seq, slot.time_ns) = (self.next_seq, time_ns);
+            (slot.kind, slot.flags) = (kind, flags);
+            slot.words = *words;
         }
         self.next_seq = self.next_seq.wrapping_add(1);
         self.head = self.head.wrapping_add(1);

@@ -6,7 +6,6 @@
 //! none is acknowledged and then dropped. While the client is not fetching, the interrupt is off
 //! and a timer reminds it instead.
 
-use kernel::time::ClockSource;
 use rapidio::mailbox::{
     Fetch,
     Filled,
@@ -18,13 +17,16 @@ use srio_hal::{
     OpenRequest,
     Receiver, //
 };
-use srio_support::trace;
+use srio_support::{
+    context,
+    trace, //
+};
 
 use super::alarm::{
     Alarm,
     WATCHDOG, //
 };
-use crate::budget::Budget;
+use crate::budget::Account;
 
 /// Stock clients finish setting up only after they have posted their buffers. So the first
 /// callback comes this long after the last of `entries` buffers. One that posts fewer has until the
@@ -34,16 +36,15 @@ pub(super) const SETTLE: Delta = Delta::from_millis(4);
 /// The interval between callbacks to a client that leaves messages waiting.
 const REMINDER: Delta = Delta::from_millis(4);
 
-/// After this many messages with no end in sight, the CPU gets a pause for other work. The
-/// budget makes pauses longer and more frequent if the flood goes on.
-const STREAK_MAX: u32 = 256;
-const PAUSE: Delta = Delta::from_micros(200);
-
-/// A device's interrupt outranks the CPU's timer, so a stream that the handler only just keeps up
-/// with would hold back every timer. After this many messages, a timer fetches the next.
-const TIMERS_TURN: u32 = 128;
+/// Callbacks run with interrupts off, and a device's interrupt outranks the CPU's timer. So after
+/// this many messages they are shown no more, and a timer fetches the next.
+const TIMERS_TURN: u32 = 32;
 /// Long enough for the handler to return, even if it is the timer's.
 const HANDOVER: Delta = Delta::from_micros(5);
+/// That timer waits this long, this often, for softirqs to end. The network stack would drop
+/// frames that came faster than those take them.
+const POSTPONEMENT: Delta = Delta::from_micros(25);
+const POSTPONEMENTS_MAX: u8 = 40;
 
 /// Dropping it may sleep.
 pub(super) struct Fetches {
@@ -56,14 +57,12 @@ pub(super) struct Fetches {
     pub(super) listening: bool,
     /// Messages fetched since the last post. After a whole ring of them rionet sees none at all.
     fetched_since_post: usize,
-    /// Messages fetched since the ring was last empty, or the last pause.
-    streak: u32,
-    /// Messages fetched since the timer last expired.
+    /// Messages fetched since the timer last had its turn.
     since_timer: u32,
-    /// Whether the last callback fetched several. Only then is the next one timed, so that a lone
-    /// message does not wait for the clock.
-    crowded: bool,
-    budget: Budget,
+    postponements: u8,
+    /// How many more the callback that is running may fetch.
+    allowance: Option<u32>,
+    account: Account,
     /// Messages fetched and not yet counted.
     uncounted: u32,
     /// Whether the last fetch found the ring empty.
@@ -72,14 +71,10 @@ pub(super) struct Fetches {
     pub(super) alarm: Alarm,
 }
 
-/// A call of the client that is due.
-pub(super) struct Callback {
-    entered_ns: Option<i64>,
-}
-
 impl Fetches {
     pub(super) fn new(
         alarm: Alarm,
+        account: Account,
         receiver: KBox<dyn Receiver>,
         request: &OpenRequest<'_>,
         statistics: &Arc<Statistics>,
@@ -92,10 +87,10 @@ impl Fetches {
             ready: false,
             listening: false,
             fetched_since_post: 0,
-            streak: 0,
             since_timer: 0,
-            crowded: false,
-            budget: Budget::FULL,
+            postponements: 0,
+            allowance: None,
+            account,
             uncounted: 0,
             drained: false,
             statistics: statistics.clone(),
@@ -136,8 +131,7 @@ impl Fetches {
         }
         self.drained = !self.receiver.has_message();
         if self.drained {
-            self.streak = 0;
-            if self.ready && !self.listening {
+            if self.ready && !self.listening && self.allowance.is_none() {
                 self.count();
                 self.listen(true);
             }
@@ -146,6 +140,9 @@ impl Fetches {
         if self.fetched_since_post >= self.entries - 1 {
             return None;
         }
+        if let Some(allowance) = &mut self.allowance {
+            *allowance = allowance.checked_sub(1)?;
+        }
 
         let (filled, received) = self.receiver.take(self.buffers.pop()?, fetch).ok()?;
         // A client of the core is told neither.
@@ -153,49 +150,53 @@ impl Fetches {
             trace::message(self.statistics.dev(), source, length);
         }
         self.fetched_since_post = self.fetched_since_post.wrapping_add(1);
-        self.streak = self.streak.wrapping_add(1);
         self.uncounted = self.uncounted.wrapping_add(1);
         Some(filled)
     }
 
     /// Returns whether the client should be called. If so, [`Fetches::end_callback`] follows.
     #[inline]
-    pub(super) fn begin_callback(&mut self) -> Option<Callback> {
+    pub(super) fn begin_callback(&mut self) -> bool {
         if !(self.receiver.has_message() && self.ready) {
             self.count();
             self.listen(self.ready);
-            return None;
+            return false;
         }
         self.drained = false;
-        Some(Callback {
-            entered_ns: self.crowded.then(Monotonic::ktime_get),
-        })
+        self.allowance = Some(TIMERS_TURN.saturating_sub(self.since_timer));
+        self.account.begin();
+        true
     }
 
     #[inline]
-    pub(super) fn end_callback(&mut self, Callback { entered_ns }: Callback) {
-        let fetched_some = self.uncounted != 0;
-        self.crowded = self.uncounted > 1;
+    pub(super) fn end_callback(&mut self) {
+        let (fetched, was_cut_short) = (self.uncounted, self.allowance.take() == Some(0));
         self.count();
-        let rest = entered_ns.and_then(|ns| self.budget.charge(ns, Monotonic::ktime_get()));
-        if rest.is_none() && (self.drained || (fetched_some && self.streak < STREAK_MAX)) {
-            self.listen(self.since_timer < TIMERS_TURN);
-            if !self.listening {
-                self.alarm.ring_after(HANDOVER);
-            }
-        } else {
-            self.listen(false);
-            self.streak = 0;
-            let least = if fetched_some { PAUSE } else { REMINDER };
-            self.alarm
-                .ring_after(rest.map_or(least, |rest| rest.max(least)));
+        let delay = match self.account.end(fetched) {
+            _ if fetched == 0 && !self.drained && !was_cut_short => Some(REMINDER),
+            None => (self.since_timer >= TIMERS_TURN).then_some(HANDOVER),
+            rest => rest,
+        };
+        self.listen(delay.is_none());
+        if let Some(delay) = delay {
+            self.alarm.ring_after(delay);
         }
     }
 
-    pub(super) fn note_alarm(&mut self) {
+    /// Returns whether the hardware should be looked at now.
+    pub(super) fn note_alarm(&mut self) -> bool {
+        let is_postponed = self.since_timer >= TIMERS_TURN
+            && self.postponements < POSTPONEMENTS_MAX
+            && context::softirqs_are_busy();
+        if is_postponed {
+            self.postponements += 1;
+            self.alarm.ring_after(POSTPONEMENT);
+            return false;
+        }
         self.ready |= !self.buffers.is_empty();
-        self.since_timer = 0;
+        (self.since_timer, self.postponements) = (0, 0);
         self.alarm.ring_after(WATCHDOG);
+        true
     }
 
     /// Stops the unit. Only the drop follows, which forgets the client's buffers.

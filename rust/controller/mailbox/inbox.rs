@@ -32,6 +32,10 @@ use super::{
     },
     program::Program, //
 };
+use crate::budget::{
+    Account,
+    Budget, //
+};
 
 enum User {
     Client(Fetches),
@@ -70,6 +74,7 @@ struct State {
 #[pin_data]
 pub(crate) struct Inbox {
     statistics: Arc<Statistics>,
+    budget: Arc<Budget>,
     upcall: Arc<Upcall>,
     timer: Arc<Timer>,
     #[pin]
@@ -77,9 +82,10 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(statistics: Arc<Statistics>) -> Result<Arc<Self>> {
+    pub(super) fn new(statistics: Arc<Statistics>, budget: Arc<Budget>) -> Result<Arc<Self>> {
         let init = try_pin_init!(Self {
             statistics,
+            budget,
             upcall: Upcall::new()?,
             timer: Timer::new()?,
             state <- new_spinlock_irqsave!(State::default()),
@@ -99,7 +105,10 @@ impl Inbox {
         let receiver = unit.open_receiver(request)?;
         let user = match program {
             Some(program) => User::Program(Arrivals::new(alarm, receiver, program, statistics)),
-            None => User::Client(Fetches::new(alarm, receiver, request, statistics)?),
+            None => {
+                let account = Account::new(&self.budget);
+                User::Client(Fetches::new(alarm, account, receiver, request, statistics)?)
+            }
         };
         match self.state.lock().user.insert(user) {
             User::Client(fetches) => fetches.alarm.ring_after(WATCHDOG),
@@ -167,38 +176,42 @@ impl Inbox {
 
     /// Hands over the messages that are waiting, and returns whether any were. Hard interrupt
     /// context only.
+    #[inline]
     pub(crate) fn service(&self) -> bool {
-        let mut state = self.state.lock();
-        let callback = match &mut state.user {
-            None => return false,
-            Some(User::Client(fetches)) => fetches.begin_callback(),
-            Some(User::Program(arrivals)) => {
-                return arrivals.look(Look::Interrupt) || core::mem::take(&mut state.served_early)
-            }
-        };
-        let Some(callback) = callback else {
-            return core::mem::take(&mut state.served_early);
-        };
-        drop(state);
-
-        self.upcall.report_arrival();
-        if let Some(User::Client(fetches)) = &mut self.state.lock().user {
-            fetches.end_callback(callback);
-        }
-        true
+        self.serve(false)
     }
 
-    /// Serves this side from another interrupt, if a message seems to have come.
-    pub(crate) fn service_early(&self) {
-        let is_due = self
-            .state
-            .lock()
-            .user
-            .as_ref()
-            .is_some_and(User::message_is_near);
-        if is_due && self.service() {
-            self.state.lock().served_early = true;
+    /// The same from another interrupt, if a message seems to have come.
+    #[inline]
+    pub(crate) fn service_early(&self) -> bool {
+        self.serve(true)
+    }
+
+    #[inline(never)]
+    fn serve(&self, is_early: bool) -> bool {
+        let mut state = self.state.lock();
+        let found = match &mut state.user {
+            None => return false,
+            Some(user) if is_early && !user.message_is_near() => return false,
+            Some(User::Program(arrivals)) => arrivals.look(Look::Interrupt),
+            Some(User::Client(fetches)) => {
+                let is_due = fetches.begin_callback();
+                if is_due {
+                    drop(state);
+                    self.upcall.report_arrival();
+                    state = self.state.lock();
+                    if let Some(User::Client(fetches)) = &mut state.user {
+                        fetches.end_callback();
+                    }
+                }
+                is_due
+            }
+        };
+        if is_early {
+            state.served_early |= found;
+            return found;
         }
+        found || core::mem::take(&mut state.served_early)
     }
 
     /// Notes that the controller was reset.
@@ -224,7 +237,11 @@ impl Inbox {
 
     fn alarm_rang(&self) {
         match &mut self.state.lock().user {
-            Some(User::Client(fetches)) => fetches.note_alarm(),
+            Some(User::Client(fetches)) => {
+                if !fetches.note_alarm() {
+                    return;
+                }
+            }
             Some(User::Program(arrivals)) => {
                 arrivals.alarm.note_expiry();
                 arrivals.look(Look::Alarm);

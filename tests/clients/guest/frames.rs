@@ -23,7 +23,7 @@ const EXPERIMENT: u16 = 0x88b5;
 const HEADER: usize = 14;
 
 /// A packet socket on `eth0`.
-fn socket(protocol: u16) -> File {
+pub fn socket(protocol: u16) -> File {
     const ROOM: i32 = 64 << 20;
     // SAFETY: This call takes no address.
     let fd = result(unsafe { libc::socket(libc::AF_PACKET, libc::SOCK_RAW, 0) }).unwrap();
@@ -142,27 +142,4 @@ pub fn opening_under_flood() {
         }
         done.store(true, Ordering::Relaxed);
     });
-}
-
-/// The peer sends faster than rionet can take frames in, on a guest with one CPU.
-pub fn long_flood_leaves_turns_for_programs() {
-    const FLOOD: u64 = 5000;
-    /// Longer than the driver lets a burst run unchecked.
-    const BURST: Duration = Duration::from_millis(400);
-
-    sh("modprobe rionet; ip link set eth0 up; usleep 20000");
-    let received = || statistic("messages_received");
-    let before = received();
-    simctl(&format!(
-        "after 1000000 message node1 host 0 4096 count={FLOOD}"
-    ));
-    thread::sleep(BURST);
-
-    // A count that lies between none and all shows a turn during the flood.
-    let mut counts = BTreeSet::new();
-    wait_for("the whole flood", || {
-        counts.insert(received() - before);
-        counts.contains(&FLOOD)
-    });
-    assert!(counts.range(1..FLOOD).count() >= 2, "turns at {counts:?}");
 }

@@ -5,6 +5,7 @@
 mod cdev;
 mod channels;
 mod doorbells;
+mod floods;
 mod frames;
 mod pair;
 mod tcp;
@@ -16,8 +17,10 @@ testkit::checks!(
     cdev::id_and_tag,
     channels::every_size,
     doorbells::exchange,
+    floods::of_a_programs_mailbox,
+    floods::of_everything,
+    floods::of_frames,
     frames::flood,
-    frames::long_flood_leaves_turns_for_programs,
     frames::opening_under_flood,
     tcp::both_ways,
 );
