@@ -22,6 +22,11 @@ impl State {
         self.next.take_if(|(_, lapse)| lapse.has_passed());
         self.next.map(|(user, _)| user)
     }
+
+    fn is_vacant(&mut self) -> bool {
+        self.rest.take_if(|rest| rest.has_passed());
+        !self.taken && self.rest.is_none()
+    }
 }
 
 /// Nobody sleeps on it, so it can be taken in any context. A user is known by any unique number.
@@ -44,9 +49,22 @@ impl Turn {
         if state.next().is_some_and(|next| next != user) {
             return false;
         }
-        state.rest.take_if(|rest| rest.has_passed());
-        let is_free = !state.taken && state.rest.is_none();
+        let is_free = state.is_vacant();
         state.next = (!is_free).then(|| (user, Deadline::after(RESERVATION)));
+        state.taken |= is_free;
+        is_free
+    }
+
+    /// Returns whether nobody has the turn or waits for it.
+    pub fn is_free(&self) -> bool {
+        let mut state = self.state.lock();
+        state.is_vacant() && state.next().is_none()
+    }
+
+    /// Takes the turn if that is so, for a user who will not wait.
+    pub fn take_if_free(&self) -> bool {
+        let mut state = self.state.lock();
+        let is_free = state.is_vacant() && state.next().is_none();
         state.taken |= is_free;
         is_free
     }

@@ -27,6 +27,7 @@ pub struct Options {
     pub fabric_register_access: bool,
     pub keep_firmware_windows: bool,
     pub messages_by_port: bool,
+    pub dma_staging: bool,
     pub cpu_read_max: u16,
     pub cpu_write_max: u16,
 }

@@ -36,6 +36,10 @@ srio_support::module_platform_driver! {
             default: 64,
             description: "Freescale: the same, for writes that need no response",
         },
+        dma_staging: bool {
+            default: true,
+            description: "Freescale: pass long transfers of scattered pages through contiguous buffers",
+        },
         fabric_register_access: bool {
             default: true,
             description: "Freescale: let other devices access the registers, as discovery needs",
@@ -97,6 +101,7 @@ impl platform::Module for LocalModule {
             fabric_register_access: parameters::fabric_register_access.value(),
             keep_firmware_windows: parameters::keep_firmware_windows.value(),
             messages_by_port: parameters::messages_by_port.value(),
+            dma_staging: parameters::dma_staging.value(),
             cpu_read_max: parameters::cpu_read_max.value(),
             cpu_write_max: parameters::cpu_write_max.value(),
         }

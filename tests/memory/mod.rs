@@ -39,6 +39,17 @@ fn users_share_the_channels(host: Host) {
     bulk(host, "transfers::fair_shares").pass();
 }
 
+fn a_second_channel_copies_scattered_pages(host: Host) {
+    bulk(
+        host,
+        "staged::exact_and_in_order staged::second_channel_is_taken staged::errors \
+         staged::local_memory_errors staged::slow_card_keeps_one_channel; \
+         rmmod rio_mport_cdev srio; modprobe srio dma_staging=0; modprobe rio_mport_cdev; \
+         rio scan; memory staged::turned_off",
+    )
+    .pass();
+}
+
 fn transfers_reach_sixteen_bit_ids(host: Host) {
     host.guest("rio scan; memory transfers::large_ids")
         .edit_fabric(|text| format!("id_bits = 16\n{text}"))
@@ -214,6 +225,8 @@ on_hosts!([mpc8548], [qoriq]:
     all_else_works_without_dma_channels,
     programs_stream_by_transfers_and_windows,
 );
+
+on_hosts!([mpc8548], [p4080]: a_second_channel_copies_scattered_pages);
 
 on_hosts!([mpc8548, c645x], [qoriq]:
     a_slow_card_fills_and_empties_a_contiguous_buffer,

@@ -7,11 +7,10 @@
 //!
 //! Each part has a slot of descriptors, and is appended by clearing the end mark of the slot before.
 //! If the channel had already fetched that mark it stops there, and is started again.
-//!
-//! The channel's pointer may move on before a descriptor's responses are in. So each part ends with
-//! a fence, a descriptor that copies nothing of use: a pointer beyond that shows that the part is done.
 
+mod chain;
 mod channel;
+mod stage;
 mod watch;
 
 pub(crate) use channel::{
@@ -19,18 +18,10 @@ pub(crate) use channel::{
     End, //
 };
 
+pub(crate) use stage::Stage;
 pub(crate) use watch::Failures;
 
-use kernel::{
-    sizes::{
-        SZ_4M,
-        SZ_512K, //
-    },
-    sync::barrier::{
-        dma_mb,
-        Write, //
-    }, //
-};
+use kernel::sizes::SZ_4M;
 use rapidio::dma::{
     Limits,
     Method,
@@ -43,7 +34,14 @@ use srio_hal::{
     QUEUE_DEPTH, //
 };
 
-use self::watch::Watch;
+use self::{
+    chain::{
+        Chain,
+        Chains,
+        Run, //
+    },
+    watch::Watch, //
+};
 use crate::{
     atmu::{
         Atmu,
@@ -51,31 +49,14 @@ use crate::{
         Target, //
     },
     direct::Direct,
-    regs::{
-        self,
-        split,
-        Buffer, //
-    }, //
+    regs, //
 };
 
 /// The remote addresses that the window covers at a time.
 const REACH: usize = SZ_4M;
 
 /// Large enough to make an interrupt's cost small, and small enough not to keep others waiting.
-const PART_BYTES: usize = SZ_512K;
-
-const DESCRIPTOR_SIZE: usize = 32;
-const SLOT_DESCRIPTORS: usize = 128;
-const SLOT_SIZE: usize = SLOT_DESCRIPTORS * DESCRIPTOR_SIZE;
-
-/// The offset in a descriptor of the low word of its link, and the flags there.
-const LINK: usize = 20;
-const END_OF_CHAIN: u32 = 1 << 0;
-/// Asks for an interrupt after the descriptor to which the link leads.
-const INTERRUPT: u32 = 1 << 3;
-
-/// The offset in a descriptor of a word that the channel ignores.
-const RESERVED: usize = 28;
+const PART_BYTES: usize = stage::BUFFER_SIZE;
 
 /// How one SoC's channels differ from another's.
 #[derive(Clone, Copy)]
@@ -85,13 +66,12 @@ pub(crate) struct Habits {
     pub(crate) failures: Failures,
 }
 
-/// The descriptors of one part.
+/// What is known of one part.
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    /// The link that leads to the first.
-    entry: u64,
-    /// The offset of its fence in the buffer.
-    tail: usize,
+    chain: Chain,
+    size: usize,
+    is_staged: bool,
 }
 
 pub(crate) struct Engine {
@@ -100,11 +80,14 @@ pub(crate) struct Engine {
     turn: Arc<Turn>,
     direct: Direct,
     habits: Habits,
-    descriptors: Buffer,
+    chains: Chains,
     slots: [Slot; QUEUE_DEPTH],
     /// The slot of the oldest part, and the number of slots in use.
     oldest: usize,
     queued: usize,
+    stage: Option<Stage>,
+    /// Whether the newest part is a write whose buffer is not yet full. Its chain is held back.
+    is_gathering: bool,
     /// The result of a part that the CPU has moved. No other is queued then.
     moved: Option<Result>,
     /// Judges a part whose failure would not halt the channel. No other is queued then.
@@ -126,10 +109,12 @@ impl Engine {
         Ok(Self {
             window: atmu.reserve(REACH)?,
             turn: turn.clone(),
-            descriptors: Buffer::new(dev, QUEUE_DEPTH * SLOT_SIZE)?,
+            chains: Chains::new(dev, QUEUE_DEPTH)?,
             slots: Default::default(),
             oldest: 0,
             queued: 0,
+            stage: None,
+            is_gathering: false,
             moved: None,
             watch: None,
             channel: channel.clone(),
@@ -139,77 +124,96 @@ impl Engine {
         })
     }
 
+    /// Lets it pass scattered parts through `stage`.
+    pub(crate) fn set_stage(&mut self, stage: Option<Stage>) {
+        self.stage = stage;
+    }
+
     /// Returns the slot of the part that is `age` places behind the oldest.
     fn slot(&mut self, age: usize) -> &mut Slot {
         &mut self.slots[(self.oldest + age) % QUEUE_DEPTH]
     }
 
-    fn address(&self, offset: usize) -> u64 {
-        self.descriptors.bus_address() + offset as u64
+    /// Returns whether the link has enough else to carry while `part` is being copied, and gains.
+    fn should_stage(&mut self, part: &Part) -> bool {
+        let cover = match part.method() {
+            Method::Read => {
+                let in_reach = REACH - part.address() as usize % REACH;
+                part.bytes_after().min(in_reach.saturating_sub(part.size()))
+            }
+            Method::WriteAcknowledged if self.queued != 0 => self.slot(self.queued - 1).size,
+            _ => return false,
+        };
+        self.stage.as_ref().is_some_and(|it| it.suits(part, cover))
     }
 
-    /// Writes the descriptors of `part` to the next free slot, as a chain of their own.
-    fn describe(&mut self, part: &Part) -> Result<Slot> {
-        let first = (self.oldest + self.queued) % QUEUE_DEPTH * SLOT_SIZE;
-        let mut remote = self.window.local() + self.window.offset_of(part.address()) as u64;
-        let mut tail = first;
-        for segment in part.segments() {
-            let (memory, window) = (End::memory(segment.bus_address), End::window(remote));
-            let (from, to) = match part.method() {
-                Method::Read => (window, memory),
-                Method::WriteAcknowledged => (memory, window),
-                Method::Write | Method::Stream => {
-                    (memory, window.with(self.habits.no_last_response))
-                }
-            };
-            let next = tail + DESCRIPTOR_SIZE;
-            self.write_descriptor(tail, from, to, segment.size, self.address(next))?;
-            (tail, remote) = (next, remote + segment.size as u64);
-        }
+    /// Returns whether `part` may be queued behind those that the engine has.
+    fn can_append(&mut self, part: &Part, target: Target, is_to_be_staged: bool) -> bool {
+        let has_to_wait = self.stage.as_ref().is_some_and(|stage| {
+            // It may be for the pages into which an earlier read has yet to be copied.
+            let could_overtake = part.is_first() && part.method() != Method::WriteAcknowledged;
+            (could_overtake && !stage.is_empty()) || (is_to_be_staged && stage.is_full())
+        });
+        !has_to_wait
+            && !self.is_gathering
+            && self.window.leads_to(target)
+            && self.habits.failures == Failures::Halt
+    }
 
-        let nothing = End::memory(self.address(tail + RESERVED));
-        let end = self.address(first) | u64::from(END_OF_CHAIN);
-        self.write_descriptor(tail, nothing, nothing, size_of::<u32>(), end)?;
+    /// Writes the chain of `part` to the next free slot.
+    fn describe(&mut self, part: &Part, is_to_be_staged: bool) -> Result {
+        let remote =
+            End::window(self.window.local() + self.window.offset_of(part.address()) as u64);
+        let run = match part.method() {
+            Method::Read => Run::From(remote),
+            Method::WriteAcknowledged => Run::To(remote),
+            Method::Write | Method::Stream => Run::To(remote.with(self.habits.no_last_response)),
+        };
+        let is_read = part.method() == Method::Read;
+        let stage = self.stage.as_mut().filter(|_| is_to_be_staged);
+        let buffer = stage.and_then(|it| it.take(part, is_read));
+        let place = (self.oldest + self.queued) % QUEUE_DEPTH;
+        let chain = match buffer {
+            Some(buffer) => self.chains.write(place, run, core::iter::once(buffer))?,
+            None => self.chains.write(place, run, part.segments())?,
+        };
         // The end of a transfer may pass in silence. Any other part makes room for the next.
-        if part.wants_interrupt() || !part.is_last() {
-            let link = self.address(tail) | u64::from(INTERRUPT);
-            self.write_link(tail.wrapping_sub(DESCRIPTOR_SIZE), link)?;
+        if part.wants_interrupt() || !part.is_last() || buffer.is_some() {
+            self.chains.interrupt_after(chain)?;
         }
-        Ok(Slot {
-            entry: self.address(first),
-            tail,
-        })
+        self.is_gathering = buffer.is_some() && !is_read;
+        *self.slot(self.queued) = Slot {
+            chain,
+            size: part.size(),
+            is_staged: buffer.is_some(),
+        };
+        Ok(())
     }
 
-    #[inline]
-    fn write_descriptor(
-        &mut self,
-        at: usize,
-        from: End,
-        to: End,
-        size: usize,
-        link: u64,
-    ) -> Result {
-        let (high, low) = split(link);
-        let words = [
-            from.attributes,
-            from.address,
-            to.attributes,
-            to.address,
-            high,
-            low,
-            size as u32,
-        ];
-        self.descriptors.write_words(at, words)
+    /// Hands the channel the chain of the part that is `age` places behind the oldest.
+    fn release(&mut self, age: usize) -> Result {
+        let chain = self.slot(age).chain;
+        let Some(previous) = age.checked_sub(1).map(|age| self.slot(age).chain) else {
+            self.channel.start(chain.entry);
+            return Ok(());
+        };
+        self.chains.append(previous, chain)
     }
 
-    /// Changes a link in one store. The buffer is aligned to its size, so the high bits stay.
-    fn write_link(&mut self, descriptor: usize, link: u64) -> Result {
-        self.descriptors
-            .write_words(descriptor + LINK, [link as u32])
+    /// Releases a write whose buffer has become full. Returns the copy's state while one is held.
+    fn follow_gather(&mut self) -> Option<Progress> {
+        let stage = self.stage.as_mut().filter(|_| self.is_gathering)?;
+        match stage.poll() {
+            Progress::Ended(Ok(())) => {
+                self.is_gathering = self.release(self.queued.wrapping_sub(1)).is_err();
+                self.is_gathering.then_some(Progress::Ended(Err(EIO)))
+            }
+            state => Some(state),
+        }
     }
 
-    fn forget_oldest(&mut self) -> Progress {
+    /// Ends the oldest part, which the channel has moved.
+    fn finish_oldest(&mut self, part: &Part) -> Progress {
         if self.direct.sentinel.was_reset() || !self.window.has_held() {
             return Progress::Ended(Err(ESTALE));
         }
@@ -219,6 +223,16 @@ impl Engine {
             .and_then(|it| it.objection(&self.direct.sentinel))
         {
             return verdict;
+        }
+        let is_staged = self.slot(0).is_staged;
+        if let Some(stage) = self.stage.as_mut().filter(|_| is_staged) {
+            if part.method() == Method::Read {
+                match stage.scatter(part) {
+                    Progress::Ended(Ok(())) => {}
+                    state => return state,
+                }
+            }
+            stage.give_back();
         }
         self.oldest = (self.oldest + 1) % QUEUE_DEPTH;
         self.queued = self.queued.saturating_sub(1);
@@ -234,8 +248,7 @@ impl srio_hal::Engine for Engine {
     fn limits(&self, address: u64) -> Limits {
         Limits {
             bytes: PART_BYTES.min(REACH - address as usize % REACH),
-            // The last is the fence.
-            segments: SLOT_DESCRIPTORS - 1,
+            segments: chain::SEGMENTS_MAX,
         }
     }
 
@@ -256,16 +269,12 @@ impl srio_hal::Engine for Engine {
             Method::Read | Method::Write => {}
         }
 
+        self.follow_gather();
+        let is_to_be_staged = self.should_stage(part);
         if self.queued != 0 {
-            if !self.window.leads_to(target) || self.habits.failures != Failures::Halt {
+            if !self.can_append(part, target, is_to_be_staged) {
                 return Ok(false);
             }
-            let slot = self.describe(part)?;
-            // The channel may follow the link at once.
-            dma_mb(Write);
-            let previous = self.slot(self.queued - 1).tail;
-            self.write_link(previous, slot.entry)?;
-            *self.slot(self.queued) = slot;
         } else if self.direct.suits(part) {
             self.statistics.count(Counter::TransfersByCpu);
             self.moved = Some(self.direct.transfer(part));
@@ -274,40 +283,44 @@ impl srio_hal::Engine for Engine {
             // It has not stopped when it was told to.
             return Err(EIO);
         } else {
-            let slot = self.describe(part)?;
             self.window.aim(target);
             self.watch = Watch::begin(self.habits.failures, part.method(), &self.direct.sentinel);
-            self.channel.start(slot.entry);
-            *self.slot(0) = slot;
+        }
+        self.describe(part, is_to_be_staged)?;
+        if !self.is_gathering {
+            self.release(self.queued)?;
         }
         self.queued += 1;
         Ok(true)
     }
 
-    fn poll(&mut self, _: &Part) -> Progress {
+    fn poll(&mut self, oldest: &Part) -> Progress {
         if let Some(result) = self.moved.take() {
             return Progress::Ended(result);
         }
-        let status = self.channel.status();
-        let offset = status.descriptor.wrapping_sub(self.address(0) as u32) as usize;
-        let age = (offset / SLOT_SIZE).wrapping_sub(self.oldest) % QUEUE_DEPTH;
-        let at_tail = offset / DESCRIPTOR_SIZE == self.slot(0).tail / DESCRIPTOR_SIZE;
+        if let Some(state) = self.follow_gather().filter(|_| self.queued == 1) {
+            return state;
+        }
+        let released = self.queued - usize::from(self.is_gathering);
+        let (status, chain) = (self.channel.status(), self.slot(0).chain);
+        let slot = self.chains.slot_of(status.descriptor);
+        let age = slot.map_or(usize::MAX, |it| it.wrapping_sub(self.oldest) % QUEUE_DEPTH);
 
-        let symptom = if offset >= QUEUE_DEPTH * SLOT_SIZE || age >= self.queued {
+        let symptom = if age >= released {
             "is outside its chain"
         } else if age != 0 {
-            return self.forget_oldest();
+            return self.finish_oldest(oldest);
         } else if status.failed {
             return Progress::Ended(Err(EIO));
         } else if status.busy {
             // The pointer is not enough: contiguous memory is one descriptor of many packets.
             return Progress::Running([status.descriptor, self.channel.bytes_left()]);
-        } else if at_tail {
-            if self.queued > 1 {
-                let next = self.slot(1).entry;
-                self.channel.start(next);
+        } else if self.chains.is_at_fence(chain, status.descriptor) {
+            if released > 1 {
+                let next = self.slot(1).chain;
+                self.channel.start(next.entry);
             }
-            return self.forget_oldest();
+            return self.finish_oldest(oldest);
         } else {
             "has stopped for no reason"
         };
@@ -317,8 +330,8 @@ impl srio_hal::Engine for Engine {
     }
 
     fn stop(&mut self) -> bool {
-        (self.queued, self.moved) = (0, None);
-        self.channel.stop()
+        (self.queued, self.moved, self.is_gathering) = (0, None, false);
+        self.channel.stop() & self.stage.as_mut().is_none_or(Stage::stop)
     }
 
     fn is_bus_master(&self) -> bool {
@@ -328,8 +341,9 @@ impl srio_hal::Engine for Engine {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        if !wait_for_stop(|| self.channel.stop()) {
-            self.descriptors.abandon();
+        if !wait_for_stop(|| srio_hal::Engine::stop(self)) {
+            self.chains.abandon();
+            self.stage.iter_mut().for_each(Stage::abandon);
         }
     }
 }

@@ -112,6 +112,7 @@ impl Memory {
         let Some(direct) = &self.direct else {
             return Ok(engines);
         };
+        let may_stage = direct.options.dma_staging && shared.is_none() && habits.failures == dma::Failures::Halt;
         for channel in self.channels.iter().take(shared.map_or(usize::MAX, |_| 1)) {
             let turn = shared.unwrap_or(&channel.turn);
             let engine = dma::Engine::new(
@@ -123,7 +124,12 @@ impl Memory {
                 habits,
                 &self.statistics,
             );
-            if let Some(engine) = if_room(dev, engine, "a DMA channel")? {
+            if let Some(mut engine) = if_room(dev, engine, "a DMA channel")? {
+                // A transfer that is alone goes to the first.
+                if engines.is_empty() && may_stage {
+                    let stage = self.channels.get(1).map(|it| dma::Stage::new(dev, it));
+                    engine.set_stage(stage.and_then(Result::ok));
+                }
                 engines.push(KBox::new(engine, GFP_KERNEL)?, GFP_KERNEL)?;
             }
         }

@@ -2,7 +2,10 @@
 
 //! A driver's hold on some of the bytes of a transfer.
 
-use kernel::sync::atomic::Release;
+use kernel::{
+    io::SysMem,
+    sync::atomic::Release, //
+};
 use srio_support::{
     prelude::*,
     raw_device, //
@@ -106,10 +109,22 @@ impl Part {
         self.size == self.descriptor.size
     }
 
+    /// Returns whether this begins its transfer.
+    #[inline]
+    pub fn is_first(&self) -> bool {
+        self.offset == 0
+    }
+
     /// Returns whether this ends its transfer.
     #[inline]
     pub fn is_last(&self) -> bool {
-        self.offset + self.size == self.descriptor.size
+        self.bytes_after() == 0
+    }
+
+    /// Returns how many bytes of its transfer follow it.
+    #[inline]
+    pub fn bytes_after(&self) -> usize {
+        self.descriptor.size - self.offset - self.size
     }
 
     /// Returns the packets to use.
@@ -197,18 +212,23 @@ impl Part {
     ///
     /// Fails with `EOPNOTSUPP` unless [`Part::cpu_can_copy`].
     pub fn copy_from(&self, buffer: &[u8]) -> Result {
-        if self.method() != Method::Read {
-            return Err(EINVAL);
-        }
-        // SAFETY: `buffer` is readable, and a client who reads has lent its memory for writing.
+        // SAFETY: `buffer` is readable.
         unsafe { self.copy(buffer.as_ptr().cast_mut(), buffer.len(), false) }
+    }
+
+    /// The same, from memory that a device shares.
+    pub fn copy_from_shared(&self, buffer: SysMem<'_, [u8]>) -> Result {
+        let buffer = buffer.as_ptr();
+        // SAFETY: A `SysMem` is readable.
+        unsafe { self.copy(buffer.cast(), buffer.len(), false) }
     }
 
     /// # Safety
     ///
-    /// `buffer` must be valid for `size` bytes, and the side that is copied to must be writable.
+    /// `buffer` must be valid for `size` bytes, and writable if `to_buffer`.
     unsafe fn copy(&self, buffer: *mut u8, size: usize, to_buffer: bool) -> Result {
-        if size != self.size {
+        // Only a client who reads has lent its memory for writing.
+        if size != self.size || !(to_buffer || self.method() == Method::Read) {
             return Err(EINVAL);
         }
         let (device, mut at) = (raw_device(&self.channels.mport.parent), buffer);

@@ -8,6 +8,7 @@ mod failures;
 mod node;
 mod own_transfers;
 mod own_windows;
+mod staged;
 mod transfers;
 mod windows;
 
@@ -46,6 +47,12 @@ testkit::checks!(
     own_windows::unbind,
     own_windows::no_streaming,
     own_windows::unavailable,
+    staged::exact_and_in_order,
+    staged::turned_off,
+    staged::second_channel_is_taken,
+    staged::errors,
+    staged::local_memory_errors,
+    staged::slow_card_keeps_one_channel,
     transfers::short,
     transfers::long,
     transfers::longest,
