@@ -27,10 +27,15 @@ pub fn streaming() {
 pub fn waiting() {
     let mut rig = Rig::new();
     // Several messages that end at one look must not pass for a stream.
-    for window in [1, 3] {
+    // The last two take about as long as a trial's first lap.
+    for (window, work) in [(1, us(0)), (3, us(0)), (8, us(12)), (16, us(8))] {
         let (mut sent, mut waits) = (Vec::new(), Vec::new());
         for _ in 0..MESSAGES / window {
-            sent.extend((0..window).map(|_| rig.send(NODE1, 64)));
+            for _ in 0..window {
+                let began = Instant::now();
+                while began.elapsed() < work {}
+                sent.push(rig.send(NODE1, 64));
+            }
             let began = Instant::now();
             rig.client.flush().unwrap();
             waits.push(began.elapsed());

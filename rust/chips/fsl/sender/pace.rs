@@ -38,7 +38,7 @@ enum Trial {
     #[default]
     Off,
     /// With interrupts, a group took this long.
-    On { group_ns: u32 },
+    On { group_ns: u32, is_first_lap: bool },
     /// The messages that it has left over must not pass for a stream.
     Lost,
 }
@@ -98,7 +98,10 @@ impl Pace {
         match self.trial {
             Trial::Off => {}
             _ if left > BACKLOG => self.trial = Trial::Off,
-            Trial::On { group_ns } => return self.review(group_ns, sent, left),
+            Trial::On {
+                group_ns,
+                is_first_lap,
+            } => return self.review(group_ns, is_first_lap, sent, left),
             Trial::Lost => return self.lose_trial(left),
         }
         // Several at once show a stream, which may only have paused for this look.
@@ -125,18 +128,34 @@ impl Pace {
         if self.lone == GROUP || !is_due || i64::from(group_ns) > DENSE.as_nanos() {
             return None;
         }
-        self.trial = Trial::On { group_ns };
+        self.trial = Trial::On {
+            group_ns,
+            is_first_lap: true,
+        };
         self.begin_batch();
         Some(TAIL_POLL)
     }
 
     #[inline(never)]
-    fn review(&mut self, group_ns: u32, sent: usize, left: usize) -> Option<Delta> {
+    fn review(
+        &mut self,
+        group_ns: u32,
+        is_first_lap: bool,
+        sent: usize,
+        left: usize,
+    ) -> Option<Delta> {
         let with_interrupts = (sent + left) as u64 * u64::from(group_ns);
         if u64::from(self.lap_ns()) * u64::from(GROUP) > with_interrupts {
             return self.lose_trial(left);
         }
-        self.lone = 0;
+        // A sender that waits may still fill that short lap.
+        if !is_first_lap {
+            self.lone = 0;
+        }
+        self.trial = Trial::On {
+            group_ns,
+            is_first_lap: false,
+        };
         self.begin_batch();
         Some(UNHURRIED_POLL)
     }
