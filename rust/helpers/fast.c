@@ -118,43 +118,65 @@ void srio_clear_4k(void *memory)
 	}
 }
 
-/*
- * Copies @step whole cache lines, @times times, without reading those of the destination. Both
- * pointers are a word before the next, so that a load and a store can advance them.
- */
-#define copy_lines(step, times, to, from) do {						\
+/* Both pointers are a word before the next, so that a load and a store can advance them. */
+#define PIECE_SIZE 16
+#define COPY_PIECE								\
+	"lwz %2,4(%1); lwz %3,8(%1); lwz %4,12(%1); lwzu %5,16(%1)\n"		\
+	"stw %2,4(%0); stw %3,8(%0); stw %4,12(%0); stwu %5,16(%0)\n"
+
+/* Copies @count whole cache lines, without reading those of the destination. */
+#define copy_lines(count, to, from) do {						\
 	u32 a, b, c, d;									\
 											\
-	asm volatile("mtctr %9\n1:\n.rept %6\ndcbz %0,%8\n.rept %7\n"			\
-		     "lwz %2,4(%1); lwz %3,8(%1); lwz %4,12(%1); lwzu %5,16(%1)\n"	\
-		     "stw %2,4(%0); stw %3,8(%0); stw %4,12(%0); stwu %5,16(%0)\n"	\
-		     ".endr\n.endr\nbdnz 1b"						\
+	asm volatile(".rept %6\ndcbz %0,%8\n.rept %7\n" COPY_PIECE ".endr\n.endr"	\
 		     : "+&b" (to), "+&b" (from),					\
 		       "=&r" (a), "=&r" (b), "=&r" (c), "=&r" (d)			\
-		     : "i" (step), "i" (L1_CACHE_BYTES / 16), "r" (sizeof(u32)),	\
-		       "r" (times)							\
-		     : "ctr", "memory");						\
+		     : "i" (count), "i" (L1_CACHE_BYTES / PIECE_SIZE),			\
+		       "r" (sizeof(u32))						\
+		     : "memory");							\
 } while (0)
+
+/* The compiler would copy bytes, since it does not know the alignment. */
+static __always_inline void copy_piece(void *to, const void *from)
+{
+	u32 a, b, c, d;
+
+	asm volatile(COPY_PIECE
+		     : "+&b" (to), "+&b" (from), "=&r" (a), "=&r" (b), "=&r" (c), "=&r" (d)
+		     : : "memory");
+}
 
 /* memcpy() and memset() would spend a twentieth more on loops and on alignment. */
 void srio_copy_padded(void *to, const void *from, size_t length, size_t size)
 {
 	size_t lines = length / L1_CACHE_BYTES, rest = length % L1_CACHE_BYTES;
-	size_t padding = size - (length - rest);
+	size_t padded_lines = DIV_ROUND_UP(size, L1_CACHE_BYTES) - lines;
 
 	to -= sizeof(u32);
 	from -= sizeof(u32);
-	if (lines / 8)
-		copy_lines(8, lines / 8, to, from);
-	if (lines % 8)
-		copy_lines(1, lines % 8, to, from);
-	to += sizeof(u32);
-	from += sizeof(u32);
+	/* The compiler takes this for short, and would unroll it by kilobytes. */
+#pragma GCC unroll 1
+	for (size_t left = lines / 16; left; left--)
+		copy_lines(16, to, from);
+	if (lines & 8)
+		copy_lines(8, to, from);
+	if (lines & 4)
+		copy_lines(4, to, from);
+	if (lines & 2)
+		copy_lines(2, to, from);
+	if (lines & 1)
+		copy_lines(1, to, from);
+	if (!padded_lines)
+		return;
 
-	for (size_t done = 0; done < padding; done += L1_CACHE_BYTES)
-		zero_line(to + done, 0);
-	if (rest)
-		memcpy(to, from, rest);
+#pragma GCC unroll 1
+	for (void *line = to + sizeof(u32); padded_lines; padded_lines--, line += L1_CACHE_BYTES)
+		zero_line(line, 0);
+	/* A short rest goes in one piece with the bytes before it. */
+	if (lines && rest <= PIECE_SIZE)
+		copy_piece(to + rest - PIECE_SIZE, from + rest - PIECE_SIZE);
+	else
+		memcpy(to + sizeof(u32), from + sizeof(u32), rest);
 }
 
 #else

@@ -71,7 +71,8 @@ enum Owner {
 ///
 /// # Invariants
 ///
-/// `owner` keeps `memory` valid. That is aligned to 4 KiB, and no reference to it is ever formed.
+/// `owner` keeps `memory` valid, and the 4 KiB at its start even if it is shorter. It is aligned to
+/// 4 KiB, and no reference to it is ever formed.
 pub struct Buffer<O> {
     memory: *mut [u8],
     bus_address: u64,
@@ -89,9 +90,9 @@ unsafe impl<O: Sync> Sync for Buffer<O> {}
 impl<O: ByteOrder> Buffer<O> {
     /// Allocates `size` bytes of zeroes.
     pub fn new(dev: &Device<Bound>, size: usize) -> Result<Self> {
-        let memory = Coherent::<u8>::zeroed_slice(dev, size, GFP_KERNEL)?;
+        let memory = Coherent::<u8>::zeroed_slice(dev, size.max(SZ_4K), GFP_KERNEL)?;
         Ok(Self {
-            memory: memory.as_mut_ptr(),
+            memory: core::ptr::slice_from_raw_parts_mut(memory.as_mut_ptr().cast(), size),
             bus_address: memory.dma_address().into(),
             owner: ManuallyDrop::new(Owner::Driver(memory)),
             abandoned: false,
@@ -156,22 +157,21 @@ impl<O: ByteOrder> Buffer<O> {
         Ok(io_project!(all, [try: offset..offset.wrapping_add(size)]))
     }
 
-    /// Fills the first `size` bytes with `data` and then zeroes, which may go on a little further.
-    ///
-    /// The buffer must have at least 4 KiB, which is the most that this fills.
+    /// Stores `data` at the start, and zeroes up to a power of two or a little further. Returns that
+    /// power of two, which may be at most 4 KiB.
     #[inline]
-    pub fn write_padded(&mut self, data: &[u8], size: usize) -> Result {
-        if self.size() < SZ_4K || size > SZ_4K || data.len() > size {
+    pub fn write_padded(&mut self, data: &[u8]) -> Result<usize> {
+        if data.len() > SZ_4K {
             return Err(EINVAL);
         }
-        let mut to = self.memory.cast::<u32>();
-        if size > SHORT || size != data.len() || size % CHUNK != 0 {
+        let (mut to, size) = (self.memory.cast::<u32>(), data.len().next_power_of_two());
+        if !(CHUNK..=SHORT).contains(&data.len()) || size != data.len() {
             // SAFETY: By the invariant the memory is aligned, so its first 4 KiB end with a cache
             // line. They hold `size` bytes, and no reference to them exists.
             unsafe {
                 bindings::srio_copy_padded(to.cast(), data.as_ptr().cast(), data.len(), size)
             };
-            return Ok(());
+            return Ok(size);
         }
         for chunk in data.as_chunks::<CHUNK>().0 {
             for (index, word) in chunk.as_chunks().0.iter().enumerate() {
@@ -181,7 +181,7 @@ impl<O: ByteOrder> Buffer<O> {
             }
             to = to.wrapping_byte_add(CHUNK);
         }
-        Ok(())
+        Ok(size)
     }
 
     /// Zeroes the `size` bytes at `offset`.

@@ -9,7 +9,10 @@ mod unit;
 
 pub(crate) use self::{
     queue::Message,
-    schedule::UNITS, //
+    schedule::{
+        Flow,
+        UNITS, //
+    }, //
 };
 
 use srio_common::{
@@ -29,7 +32,6 @@ use srio_support::lock::read_once;
 use self::{
     pace::Pace,
     schedule::{
-        Flow,
         Mailbox,
         State,
         Worker, //
@@ -114,27 +116,26 @@ impl Sender {
             .map_or(0, |mailbox| read_once(mailbox) as usize)
     }
 
-    /// Sends from the open mailbox `number`, which is on `link`. Returns how soon a reap is needed,
+    /// Sends from an open mailbox, which is on `link`. Returns how soon a reap is needed,
     /// if the message has to wait.
     #[inline(always)]
     pub(crate) fn send(
         &self,
         link: &LinkState,
-        number: u8,
-        id: u16,
+        flow: Flow,
         message: Message,
     ) -> Result<Option<Delta>> {
-        let flow = Flow::new(link.index, number, id);
         let state = &mut *self.state.lock();
         match self.open_run(state, link, flow) {
             Some(unit) if unit.queue.room() != 0 => unit.push(message).map(|()| None),
-            _ => self.hold(state, flow, message),
+            // A copy, or the message would be put on the stack in either case.
+            _ => self.hold(state, flow, &Message { ..message }),
         }
     }
 
     #[inline(never)]
-    fn hold(&self, state: &mut State, flow: Flow, message: Message) -> Result<Option<Delta>> {
-        state.hold(flow, message)?;
+    fn hold(&self, state: &mut State, flow: Flow, message: &Message) -> Result<Option<Delta>> {
+        state.hold(flow, *message)?;
         Ok(self.dispatch_held(state))
     }
 
@@ -146,12 +147,10 @@ impl Sender {
     pub(crate) fn send_all<I: Iterator<Item = Message>>(
         &self,
         link: &LinkState,
-        number: u8,
-        id: u16,
+        flow: Flow,
         first: impl FnOnce(usize) -> I,
         is_polled: bool,
     ) -> Result<(usize, Option<Delta>)> {
-        let flow = Flow::new(link.index, number, id);
         let state = &mut *self.state.lock();
         if let Some(unit) = self.open_run(state, link, flow) {
             return unit.push_all(first, is_polled);

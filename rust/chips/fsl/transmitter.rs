@@ -15,6 +15,7 @@ use srio_link::Reason;
 use crate::{
     regs::Buffer,
     sender::{
+        Flow,
         Message,
         Sender,
         UNITS, //
@@ -25,6 +26,7 @@ pub(crate) struct Transmitter {
     sender: Arc<Sender>,
     link: Arc<LinkState>,
     mailbox: u8,
+    flow: Flow,
     is_polled: bool,
     /// One for each frame, and then the spare ones. A program has none of those: it is told to
     /// retire the frame.
@@ -52,6 +54,7 @@ impl Transmitter {
             sender,
             link: request.link.clone(),
             mailbox: request.mailbox as u8,
+            flow: Flow::new(request.link.index, request.mailbox as u8),
             is_polled: request.is_polled,
             payloads,
             spare: request.entries,
@@ -76,18 +79,17 @@ impl srio_hal::Transmitter for Transmitter {
         if !(2..=MESSAGE_MAX).contains(&bytes.len()) {
             return Err(EINVAL);
         }
-        let size = bytes.len().next_power_of_two();
         let Some(payload) = self.payloads.get_mut(usize::from(frame)) else {
             return Err(EINVAL);
         };
-        payload.write_padded(bytes, size)?;
+        let size = payload.write_padded(bytes)?;
         let message = Message {
             frame,
             size: size as u16,
             address: payload.bus_address(),
         };
         self.sender
-            .send(&self.link, self.mailbox, destination, message)
+            .send(&self.link, self.flow.to(destination), message)
     }
 
     fn send_frames(
@@ -112,7 +114,7 @@ impl srio_hal::Transmitter for Transmitter {
                 .map_while(describe)
         };
         self.sender
-            .send_all(&self.link, self.mailbox, destination, first, self.is_polled)
+            .send_all(&self.link, self.flow.to(destination), first, self.is_polled)
     }
 
     fn reap(&mut self, finished: Finished<'_>) -> Option<Delta> {

@@ -160,7 +160,8 @@ impl Queue {
         Ok(())
     }
 
-    /// Returns the message that has `older` ones before it.
+    /// Returns the message that has `older` ones before it. The unit only reads the descriptors, so
+    /// they can serve as the driver's own record.
     pub(super) fn get(&self, older: usize) -> Option<Message> {
         let place = self.oldest.wrapping_add(older);
         let offset = place % DESCRIPTORS * DESCRIPTOR_SIZE;

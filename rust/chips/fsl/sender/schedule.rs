@@ -35,12 +35,18 @@ const HELD_MAX: usize = 16;
 ///
 /// It is one word, so that a send finds its unit with one comparison.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Flow(u32);
+pub(crate) struct Flow(u32);
 
 impl Flow {
+    /// Returns the flow to id 0.
+    pub(crate) fn new(port: u8, mailbox: u8) -> Self {
+        Self(u32::from(port) << 24 | u32::from(mailbox) << 16)
+    }
+
+    /// Returns the flow of the same mailbox to `id`.
     #[inline]
-    pub(super) fn new(port: u8, mailbox: u8, id: u16) -> Self {
-        Self(u32::from(port) << 24 | u32::from(mailbox) << 16 | u32::from(id))
+    pub(crate) fn to(self, id: u16) -> Self {
+        Self(self.0 & !0xffff | u32::from(id))
     }
 
     #[inline]
