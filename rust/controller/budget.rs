@@ -8,6 +8,7 @@
 //! given back frames, so the scheduler shares that work out.
 
 use kernel::{
+    cpu::CpuId,
     time::ClockSource,
     workqueue, //
 };
@@ -42,6 +43,8 @@ const PROCESS_FACTOR: i32 = 8;
 /// Messages count as dense if this many come in this time.
 const SAMPLE: u32 = 16;
 const SAMPLE_NS: i32 = 8_000_000;
+
+const NO_CPU: u32 = u32::MAX;
 
 /// Returns the time from `from_ns` to `to_ns`, or two seconds if it is longer.
 #[inline]
@@ -86,7 +89,8 @@ pub(crate) struct Budget {
     state: SpinLockIrqSave<State>,
     /// The sum of all costs. It wraps.
     spent_ns: Atomic<i32>,
-    was_spare: Atomic<bool>,
+    /// The CPU that has been found with nothing else to do since its last shift, or `NO_CPU`.
+    spare_cpu: Atomic<u32>,
     /// Runs after the network's softirqs.
     last_softirq: Arc<Work>,
 }
@@ -100,7 +104,7 @@ impl Budget {
                 aftermath: None,
             }),
             spent_ns: Atomic::new(0),
-            was_spare: Atomic::new(false),
+            spare_cpu: Atomic::new(NO_CPU),
             last_softirq: new_work!(workqueue::system_bh(), "srio::budget")?,
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -120,7 +124,7 @@ impl Budget {
     /// Returns a shift, unless nothing else wants the CPU. Call it before waking anybody.
     pub(crate) fn begin(&self, server: Server) -> Option<Shift> {
         if !context::cpu_is_wanted(server != Server::Interrupt) {
-            self.was_spare.store(true, Relaxed);
+            self.spare_cpu.store(CpuId::current().into(), Relaxed);
             return None;
         }
         Some(self.shift(match server {
@@ -147,7 +151,8 @@ impl Budget {
             .clamp(0, SHIFT_MAX_NS);
         self.spent_ns.store(spent_ns.wrapping_add(cost_ns), Relaxed);
 
-        if self.was_spare.xchg(false, Relaxed) {
+        if self.spare_cpu.load(Relaxed) == CpuId::current().as_u32() {
+            self.spare_cpu.store(NO_CPU, Relaxed);
             state.credit_ns = state.credit_ns.max(CREDIT_SPARE_NS);
         }
         let earned_ns = between(core::mem::replace(&mut state.updated_ns, now_ns), now_ns);
@@ -172,7 +177,7 @@ impl Budget {
 
 /// What port-writes may use beyond the budget.
 pub(crate) struct Overdraft {
-    pub(crate) left_ns: i32,
+    left_ns: i32,
     updated_ns: i64,
     /// Since it was last whole.
     has_met_process: bool,
@@ -185,10 +190,14 @@ impl Overdraft {
         has_met_process: false,
     };
 
+    pub(crate) fn left_ns(&self, now_ns: i64) -> i32 {
+        (self.left_ns + between(self.updated_ns, now_ns) / REGROWTH_FACTOR).min(OVERDRAFT_NS)
+    }
+
     /// Draws the cost of a [`Bill`] that has just been made, and returns whether there was enough.
     pub(crate) fn covers(&mut self, cost_ns: i32, now_ns: i64) -> bool {
-        let since_ns = between(core::mem::replace(&mut self.updated_ns, now_ns), now_ns);
-        let left_ns = (self.left_ns + since_ns / REGROWTH_FACTOR).min(OVERDRAFT_NS);
+        let left_ns = self.left_ns(now_ns);
+        self.updated_ns = now_ns;
         self.has_met_process =
             (self.has_met_process && left_ns < OVERDRAFT_NS) || !context::is_kernel_thread();
         let factor = if self.has_met_process {

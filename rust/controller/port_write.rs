@@ -241,7 +241,8 @@ impl PortWrites {
         let slice_ns = {
             let mut state = self.state.lock();
             state.is_polled = true;
-            (state.overdraft.left_ns).clamp(*SOFTIRQ_SLICE_NS.start(), *SOFTIRQ_SLICE_NS.end())
+            let left_ns = state.overdraft.left_ns(state.last_arrival_ns);
+            left_ns.clamp(*SOFTIRQ_SLICE_NS.start(), *SOFTIRQ_SLICE_NS.end())
         };
         self.poll(Taken::Polling, slice_ns);
         let mut state = self.state.lock();
@@ -264,6 +265,7 @@ impl PortWrites {
         loop {
             let mut state = self.state.lock();
             if state.resting {
+                self.wake_feed(&mut state);
                 return (found, false);
             }
             let arrival = state.unit.take(&mut report);
@@ -296,12 +298,17 @@ impl PortWrites {
                 if let Some(shift) = shift {
                     self.charge(&mut state, shift, now_ns);
                 }
-                if !state.feeding && !state.queue.reports.is_empty() {
-                    state.feeding = true;
-                    self.feed.kick();
-                }
+                self.wake_feed(&mut state);
                 return (found, goes_on);
             }
+        }
+    }
+
+    #[inline]
+    fn wake_feed(&self, state: &mut State) {
+        if !state.feeding && !state.queue.reports.is_empty() {
+            state.feeding = true;
+            self.feed.kick();
         }
     }
 

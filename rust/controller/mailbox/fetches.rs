@@ -29,9 +29,10 @@ use super::alarm::{
 use crate::budget::Account;
 
 /// Stock clients finish setting up only after they have posted their buffers. So the first
-/// callback comes this long after the last of `entries` buffers. One that posts fewer has until the
-/// [`WATCHDOG`] to post the next.
+/// callback comes this long after the last of `entries` buffers.
 pub(super) const SETTLE: Delta = Delta::from_millis(4);
+/// One that posts fewer is called once it has posted none for between one and two of these.
+const POSTING_PAUSE: Delta = Delta::from_millis(50);
 
 /// The interval between callbacks to a client that leaves messages waiting.
 const REMINDER: Delta = Delta::from_millis(4);
@@ -55,6 +56,8 @@ pub(super) struct Fetches {
     /// Whether the client may be called.
     ready: bool,
     pub(super) listening: bool,
+    /// Whether a buffer was posted since the timer last expired, with room for more.
+    is_posting: bool,
     /// Messages fetched since the last post. After a whole ring of them rionet sees none at all.
     fetched_since_post: usize,
     /// Messages fetched since the timer last had its turn.
@@ -86,6 +89,7 @@ impl Fetches {
             entries: request.entries,
             ready: false,
             listening: false,
+            is_posting: false,
             fetched_since_post: 0,
             since_timer: 0,
             postponements: 0,
@@ -113,11 +117,13 @@ impl Fetches {
         self.fetched_since_post = 0;
 
         if !self.ready {
-            self.alarm.ring_after(if self.buffers.is_full() {
-                SETTLE
-            } else {
-                WATCHDOG
-            });
+            // Starting the timer for each buffer would cost more than posting it.
+            self.is_posting = !self.buffers.is_full();
+            if !self.is_posting {
+                self.alarm.ring_after(SETTLE);
+            } else if self.buffers.len() == 1 {
+                self.alarm.ring_after(POSTING_PAUSE);
+            }
         } else if was_blocked && !self.listening {
             self.listen(true);
         }
@@ -157,6 +163,11 @@ impl Fetches {
     /// Returns whether the client should be called. If so, [`Fetches::end_callback`] follows.
     #[inline]
     pub(super) fn begin_callback(&mut self) -> bool {
+        // Another CPU is in a callback, whose end listens again or starts the timer.
+        if self.allowance.is_some() {
+            self.listen(false);
+            return false;
+        }
         if !(self.receiver.has_message() && self.ready) {
             self.count();
             self.listen(self.ready);
@@ -192,6 +203,10 @@ impl Fetches {
             self.postponements += 1;
             self.alarm.ring_after(POSTPONEMENT);
             return false;
+        }
+        if core::mem::take(&mut self.is_posting) {
+            self.alarm.ring_after(POSTING_PAUSE);
+            return true;
         }
         self.ready |= !self.buffers.is_empty();
         (self.since_timer, self.postponements) = (0, 0);
