@@ -11,6 +11,7 @@
 
 mod call;
 mod doorbells;
+mod state;
 mod units;
 mod waiter;
 
@@ -26,9 +27,11 @@ use srio_support::{
     timer::Timer, //
 };
 
+pub(crate) use self::call::Caller;
 use self::{
     call::Call,
     doorbells::Doorbells,
+    state::State,
     units::{
         Ticket,
         Units, //
@@ -40,27 +43,6 @@ use self::{
     }, //
 };
 use crate::link::Link;
-
-/// On whose behalf a request is made.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Caller {
-    /// It needs the link to be up, and to stay so.
-    Client,
-    /// It runs in the work item that would put things right, so it cannot wait for that.
-    Recovery,
-    /// The same, and it does not wait for a unit either.
-    Hurried,
-}
-
-struct State {
-    units: Units,
-    doorbells: Doorbells,
-    /// Recovery has had to wait for a unit. Until then clients let it go first, or one that
-    /// keeps asking would keep a broken link from being repaired.
-    recovery_first: Option<Deadline>,
-    /// What the timer was started with, until it expires. It is restarted only for less.
-    timer_delay: Option<Delta>,
-}
 
 #[pin_data]
 pub(crate) struct Requests {

@@ -12,7 +12,6 @@ use kernel::{
     error::to_result,
     io::{
         io_project,
-        Io,
         SysMem, //
     },
     sizes::SZ_4K,

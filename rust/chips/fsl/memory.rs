@@ -112,7 +112,9 @@ impl Memory {
         let Some(direct) = &self.direct else {
             return Ok(engines);
         };
-        let may_stage = direct.options.dma_staging && shared.is_none() && habits.failures == dma::Failures::Halt;
+        let may_stage = direct.options.dma_staging
+            && shared.is_none()
+            && habits.failures == dma::Failures::Halt;
         for channel in self.channels.iter().take(shared.map_or(usize::MAX, |_| 1)) {
             let turn = shared.unwrap_or(&channel.turn);
             let engine = dma::Engine::new(

@@ -102,7 +102,7 @@ impl Sender {
         let mut state = self.state.lock();
         *state.mailboxes.get_mut(request.mailbox).ok_or(EINVAL)? = Some(Mailbox {
             link: request.link.clone(),
-            pace: Pace::new(request.entries),
+            pace: Pace::new(request.entries.min(queue::DEPTH)),
             waiting: 0,
         });
         Ok(())

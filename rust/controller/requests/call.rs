@@ -19,6 +19,7 @@ use srio_support::{
 };
 
 use super::{
+    state::State,
     units::{
         Ticket,
         QUEUE_LIMIT, //
@@ -27,9 +28,7 @@ use super::{
         Waiter,
         NUDGE,
         SPIN, //
-    },
-    Caller,
-    State, //
+    }, //
 };
 use crate::link::Link;
 
@@ -38,6 +37,17 @@ const SWITCH_ANSWER: Delta = Delta::from_millis(1);
 
 /// How long a posted write keeps its unit from going to the next.
 const POSTING: Delta = Delta::from_micros(100);
+
+/// On whose behalf a request is made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Caller {
+    /// It needs the link to be up, and to stay so.
+    Client,
+    /// It runs in the work item that would put things right, so it cannot wait for that.
+    Recovery,
+    /// The same, and it does not wait for a unit either.
+    Hurried,
+}
 
 /// The lock, which is kept from one step to the next and given up only to wait.
 struct Hold<'a> {

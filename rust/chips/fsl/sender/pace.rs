@@ -9,10 +9,8 @@
 
 use srio_hal::prelude::*;
 
-use super::queue::{
-    DEPTH,
-    LOOKAHEAD, //
-};
+/// A busy unit's dequeue pointer may be past the message that it is sending and one more.
+pub(super) const LOOKAHEAD: usize = 2;
 
 /// In a stream, a message asks for an interrupt after this many bytes. A socket's default send
 /// buffer holds more, so it is refilled before the unit runs dry.
@@ -57,9 +55,9 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    /// Begins for a mailbox with `entries` slots, of which a batch leaves a quarter to be sent.
+    /// Begins for a mailbox that can have `entries` in a unit. A batch leaves a quarter to be sent.
     pub(super) fn new(entries: usize) -> Self {
-        let batch = (entries.min(DEPTH) / 4 * 3).saturating_sub(LOOKAHEAD);
+        let batch = (entries / 4 * 3).saturating_sub(LOOKAHEAD);
         Self {
             overhead: (BATCH_BYTES as usize / batch.max(1)) as i32,
             ..Self::default()

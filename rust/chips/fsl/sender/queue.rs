@@ -18,8 +18,6 @@ use crate::regs::{
 pub(super) const DEPTH: usize = 256;
 /// Twice as many as are ever used, so that equal pointers always mean empty.
 pub(super) const DESCRIPTORS: usize = 2 * DEPTH;
-/// A busy unit's dequeue pointer may be past the message that it is sending and one more.
-pub(super) const LOOKAHEAD: usize = 2;
 
 const SEGMENT: u16 = 256;
 

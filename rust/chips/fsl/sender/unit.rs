@@ -16,12 +16,14 @@ use srio_hal::{
 use srio_link::Reason;
 
 use super::{
-    pace::Pace,
+    pace::{
+        Pace,
+        LOOKAHEAD, //
+    },
     queue::{
         Message,
         Queue,
-        DESCRIPTORS,
-        LOOKAHEAD, //
+        DESCRIPTORS, //
     }, //
 };
 use crate::regs::{
