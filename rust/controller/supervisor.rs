@@ -236,7 +236,10 @@ impl Supervisor {
         let machine = Option::as_mut(&mut guard)?;
         let (hub, link) = (&self.hub, &self.link);
         loop {
-            if link.audit_is_due.xchg(false, Relaxed) || machine.next_audit.has_passed() {
+            if link.audit_is_due.xchg(false, Relaxed)
+                || machine.next_audit.has_passed()
+                || machine.recovery.needs_audit(&*link.port)
+            {
                 machine.next_audit = Deadline::after(AUDIT_INTERVAL);
                 // The core frees a network without a word.
                 self.mport.guard_against_rescan();

@@ -306,10 +306,7 @@ impl Recovery {
             settings.keep_timers(port, audit);
         }
         settings.keep_own(port, audit);
-        if matches!(
-            self.phase,
-            Phase::Watch { .. } | Phase::Down { .. } | Phase::Backoff { .. }
-        ) {
+        if self.leaves_port_open() {
             audit.keep(
                 port,
                 port.layout().offset(regs::CONTROL),
@@ -317,6 +314,18 @@ impl Recovery {
                 ENABLED,
             );
         }
+    }
+
+    fn leaves_port_open(&self) -> bool {
+        matches!(
+            self.phase,
+            Phase::Watch { .. } | Phase::Down { .. } | Phase::Backoff { .. }
+        )
+    }
+
+    /// Returns whether somebody else has shut the port. A step would undo that, and tell nobody.
+    pub fn needs_audit(&self, port: &dyn Port) -> bool {
+        self.leaves_port_open() && port.get(regs::CONTROL) & (HELD | ENABLED) != ENABLED
     }
 
     /// Applies `settings`, in which `changed` has a new value.
