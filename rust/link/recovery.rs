@@ -59,7 +59,12 @@ enum Phase {
     /// Let the output drain and the acknowledges on their way arrive.
     Settle { until: Micros },
     /// Wait for the ackID that the partner expects, and adopt it. `asked` were ours before that.
-    Align { deadline: Micros, asked: AckIds },
+    /// Before that, the partner has to answer `soundings` more times.
+    Align {
+        deadline: Micros,
+        asked: AckIds,
+        soundings: u8,
+    },
     /// Wait for a second link-response, which restarts the output.
     Restart { deadline: Micros },
     /// Read the partner. `realigned` if its registers were written in this attempt.
@@ -420,7 +425,14 @@ impl Recovery {
             Phase::Attempt => self.attempt(cx),
             Phase::Compare { deadline, asked } => self.compare(cx, deadline, asked),
             Phase::Settle { until } => cx.until(until).unwrap_or_else(|| self.ask(cx)),
-            Phase::Align { deadline, asked } => self.align(cx, deadline, asked),
+            Phase::Align {
+                deadline,
+                soundings: left @ 1..,
+                ..
+            } => self.sound(cx, deadline, left),
+            Phase::Align {
+                deadline, asked, ..
+            } => self.align(cx, deadline, asked),
             Phase::Restart { deadline } => self.restart(cx, deadline),
             Phase::Verify { realigned } => self.verify(cx, realigned),
             Phase::Unanswered { inbound } => self.do_without_answer(cx, inbound),

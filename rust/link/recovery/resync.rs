@@ -12,6 +12,10 @@ use crate::{
     AckIds, Cause, Failure, Micros, Partner, Registers, Setting,
 };
 
+/// A read that noise swallows ties a unit up for the life of an answer, and a control symbol costs
+/// nothing. So this many have to get through first, which is about the bits of a few reads.
+const SOUNDINGS: u8 = 15;
+
 impl Recovery {
     pub(super) fn attempt(&mut self, cx: &Context<'_>) -> u32 {
         if cx.until(self.strays_until).is_some() {
@@ -62,12 +66,24 @@ impl Recovery {
     }
 
     pub(super) fn ask(&mut self, cx: &Context<'_>) -> u32 {
-        self.phase = Phase::Align {
-            deadline: cx.symbol_deadline(),
-            asked: cx.port.ack_ids(),
-        };
+        self.ask_with(cx, SOUNDINGS)
+    }
+
+    fn ask_with(&mut self, cx: &Context<'_>, soundings: u8) -> u32 {
+        let (deadline, asked) = (cx.symbol_deadline(), cx.port.ack_ids());
         cx.port.send_link_request(link::INPUT_STATUS);
-        SHORT_POLL
+        self.enter(Phase::Align {
+            deadline,
+            asked,
+            soundings,
+        })
+    }
+
+    pub(super) fn sound(&mut self, cx: &Context<'_>, deadline: Micros, left: u8) -> u32 {
+        match cx.port.take_link_response() {
+            Some(_) => self.ask_with(cx, left - 1),
+            None => self.await_symbol(cx, deadline),
+        }
     }
 
     pub(super) fn align(&mut self, cx: &Context<'_>, deadline: Micros, asked: AckIds) -> u32 {
