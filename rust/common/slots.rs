@@ -33,7 +33,7 @@ pub struct Slots {
     pub partner_is_switch: Atomic<bool>,
     recovery: Arc<Work>,
     #[pin]
-    state: SpinLockIrq<State>,
+    state: SpinLockIrqSave<State>,
 }
 
 /// The counts wrap.
@@ -100,7 +100,7 @@ impl Slots {
             missing,
             partner_is_switch: Atomic::new(false),
             recovery,
-            state <- new_spinlock_irq!(state),
+            state <- new_spinlock_irqsave!(state),
         });
         KBox::pin_init(init, GFP_KERNEL)
     }

@@ -55,7 +55,7 @@ pub(crate) struct Errors {
     first: Arc<Link>,
     /// One for each link.
     #[pin]
-    histories: SpinLockIrq<KVec<History>>,
+    histories: SpinLockIrqSave<KVec<History>>,
 }
 
 impl Errors {
@@ -73,7 +73,7 @@ impl Errors {
         }
         let init = try_pin_init!(Self {
             first: links.first().ok_or(ENODEV)?.clone(),
-            histories <- new_spinlock_irq!(histories),
+            histories <- new_spinlock_irqsave!(histories),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }

@@ -56,7 +56,7 @@ pub(crate) struct Link {
     created: Instant<Monotonic>,
     /// Until when the port refuses packets for the unassigned id, if it does.
     #[pin]
-    refusing_unassigned: SpinLockIrq<Option<Deadline>>,
+    refusing_unassigned: SpinLockIrqSave<Option<Deadline>>,
 }
 
 impl Deref for Link {
@@ -92,7 +92,7 @@ impl Link {
             was_reset: Atomic::new(false),
             answered_id: Atomic::new(NO_ID),
             created: Instant::now(),
-            refusing_unassigned <- new_spinlock_irq!(None),
+            refusing_unassigned <- new_spinlock_irqsave!(None),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }

@@ -18,23 +18,18 @@ use srio_link::{
     },
     Registers, //
 };
-use srio_support::{
-    context,
-    timer::Timer, //
-};
+use srio_support::context;
 
-/// The pause between two looks by the timer.
-const LOOK_INTERVAL: Delta = Delta::from_micros(10);
-/// How many looks follow a refusal, so that a caller who tries again soon finds the link up.
-const LOOKS: u8 = 10;
+/// How long a caller looks for Port OK before it is refused: about the time that a link takes to train.
+const TRAINING: Delta = Delta::from_micros(100);
 /// The pause of a caller who waits. For 10 µs or less, it would spin.
-const NAP: Delta = Delta::from_micros(15);
+const NAP: Delta = Delta::from_micros(11);
 /// A link whose ends are still in step is up sooner than this after Port OK.
 const RETURN_TIME: Delta = Delta::from_micros(500);
 
 enum Stage {
-    /// Recovery waits for Port OK.
-    Down { looks_left: u8 },
+    /// Recovery waits for Port OK. Until `awaited`, a caller may be waiting too.
+    Down { awaited: Option<Deadline> },
     /// Recovery has seen Port OK. The link is worth waiting for `until` then.
     Trained { until: Deadline, is_awaited: bool },
 }
@@ -43,37 +38,29 @@ enum Stage {
 pub(crate) struct Lookout {
     link: Arc<LinkState>,
     port: Arc<dyn Port>,
-    timer: Arc<Timer>,
     #[pin]
-    stage: SpinLockIrq<Stage>,
+    stage: SpinLockIrqSave<Stage>,
 }
 
 impl Lookout {
     /// Creates one for a link that is down.
     pub(crate) fn new(link: &Arc<LinkState>, port: &Arc<dyn Port>) -> Result<Arc<Self>> {
-        let init = try_pin_init!(Self {
+        let init = pin_init!(Self {
             link: link.clone(),
             port: port.clone(),
-            timer: Timer::new()?,
-            stage <- new_spinlock_irq!(Stage::Down { looks_left: 0 }),
+            stage <- new_spinlock_irqsave!(Stage::Down { awaited: None }),
         });
         Arc::pin_init(init, GFP_KERNEL)
-    }
-
-    /// Lets refusals start further looks.
-    pub(crate) fn start_timer(self: &Arc<Self>) -> Result<Attached> {
-        let this = self.clone();
-        self.timer.attach(move || this.look_again())
     }
 
     /// Takes note that recovery has begun or ceased to wait for Port OK.
     pub(crate) fn note_down(&self, is_down: bool) {
         let mut stage = self.stage.lock();
         *stage = match is_down {
-            true => Stage::Down { looks_left: 0 },
+            true => Stage::Down { awaited: None },
             false => Stage::Trained {
                 until: Deadline::after(RETURN_TIME),
-                is_awaited: matches!(*stage, Stage::Down { looks_left: 1.. }),
+                is_awaited: matches!(*stage, Stage::Down { awaited: Some(it) } if !it.has_passed()),
             },
         };
     }
@@ -99,31 +86,19 @@ impl Lookout {
         is_trained
     }
 
-    fn look_again(&self) {
-        if !self.look() {
-            self.plan_looks(|left| left.saturating_sub(1));
-        }
-    }
-
-    fn plan_looks(&self, count: fn(u8) -> u8) {
-        if let Stage::Down { looks_left } = &mut *self.stage.lock() {
-            *looks_left = count(*looks_left);
-            if *looks_left != 0 {
-                self.timer.start(LOOK_INTERVAL);
-            }
-        }
-    }
-
-    /// Looks, and sleeps while a link that has only just trained is tested, if the caller may.
+    /// Looks, and if the caller may sleep, waits for a link that is training or being tested.
     #[cold]
     pub(crate) fn await_return(&self) {
         if !context::may_sleep() {
             self.look();
             return;
         }
-        self.plan_looks(|_| LOOKS);
-        let limit = Deadline::after(RETURN_TIME);
-        while !self.link.is_up() && self.look() && !limit.has_passed() {
+        let (limit, mut training) = (Deadline::after(RETURN_TIME), None);
+        if let Stage::Down { awaited } = &mut *self.stage.lock() {
+            (*awaited, training) = (Some(limit), Some(Deadline::after(TRAINING)));
+        }
+        let is_coming = || self.look() || training.is_some_and(|it| !it.has_passed());
+        while is_coming() && !self.link.is_up() && !limit.has_passed() {
             fsleep(NAP);
         }
     }

@@ -75,7 +75,6 @@ pub(crate) struct Supervisor {
 pub(crate) struct Running {
     pub(crate) supervisor: Arc<Supervisor>,
     work: Option<Attached>,
-    lookout: Option<Attached>,
 }
 
 impl Running {
@@ -86,7 +85,7 @@ impl Running {
             hub, link, partner, ..
         } = &*self.supervisor;
         hub.requests.flush(link);
-        (self.lookout, self.work) = (None, None);
+        self.work = None;
         link.lookout.note_down(false);
         let mut guard = self.supervisor.machine.lock();
         if let Some(machine) = Option::as_mut(&mut guard) {
@@ -116,7 +115,6 @@ impl Supervisor {
         let mut running = Running {
             supervisor: this.clone(),
             work: None,
-            lookout: Some(link.lookout.start_timer()?),
         };
         if this.settle(TRAINING) == Some(State::Down) {
             dev_info!(link.dev(), "port {}: no link yet\n", link.index);

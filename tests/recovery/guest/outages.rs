@@ -38,7 +38,7 @@ pub fn link_returns_for_a_caller() {
     let unasked = idle_reads();
     let began = Instant::now();
     assert_eq!(errno(mport.read(0xff, 0, 0)), libc::ENOLINK);
-    assert!(began.elapsed().as_micros() < 50, "the refusal was slow");
+    assert!(began.elapsed().as_micros() < 150, "the refusal was slow");
     assert!(idle_reads() <= unasked + unasked / 20);
 
     // The ends are compared before anything is sent.
