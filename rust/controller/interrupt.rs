@@ -28,11 +28,10 @@ pub(crate) struct Interrupts {
 
 /// Serves `line`, and returns whether it had a cause and whether there was anything to do.
 #[inline]
-fn serve(hub: &Hub, line: usize) -> (bool, bool) {
+fn serve(hub: &Hub, line: usize, has_taken_port_writes: bool) -> (bool, bool) {
     let causes = hub.chip.begin_interrupt(line);
     let mut found = causes.progress;
-    // First, as the controller may lose the next one meanwhile.
-    if causes.port_writes {
+    if causes.port_writes && !has_taken_port_writes {
         found |= hub.port_writes.as_ref().is_some_and(|it| it.interrupt());
     }
     if causes.errors {
@@ -77,8 +76,12 @@ pub(crate) fn request_all(
         let handler = {
             let (hub, guard) = (hub.clone(), Guard::new(&storms, line));
             let is_shared = line.is_shared();
+            let urgent =
+                (hub.port_writes.clone()).filter(|_| hub.chip.has_urgent_port_writes(index));
             move || {
-                let (is_ours, found) = serve(&hub, index);
+                let took = urgent.as_ref().map(|it| it.interrupt());
+                let (is_ours, found) = serve(&hub, index, took.is_some());
+                let (is_ours, found) = (is_ours || took == Some(true), found || took == Some(true));
                 if is_shared && !is_ours {
                     return false;
                 }
@@ -99,7 +102,7 @@ pub(crate) fn request_all(
         handlers.push(handler, GFP_KERNEL)?;
     }
     let polled = hub.clone();
-    let poll = KBox::new(move || _ = serve(&polled, 0), GFP_KERNEL)?;
+    let poll = KBox::new(move || _ = serve(&polled, 0, false), GFP_KERNEL)?;
     Ok(Interrupts {
         _polling: hub.chip.start_polling(poll)?,
         _handlers: handlers,

@@ -17,10 +17,12 @@ use rapidio::{
 use srio_common::Fifo;
 use srio_hal::{
     prelude::*,
+    Arrival,
     PortWriteReceiver, //
 };
 use srio_support::{
     context,
+    lock::IrqSaveGuard,
     new_work,
     timer::Timer,
     work::Work, //
@@ -98,6 +100,8 @@ impl CoreQueue {
 
 struct State {
     unit: KBox<dyn PortWriteReceiver>,
+    /// What the unit gave last.
+    report: PortWrite,
     queue: CoreQueue,
     /// Whether the work item will see what is queued now without a kick.
     feeding: bool,
@@ -113,6 +117,12 @@ struct State {
 }
 
 impl State {
+    /// Returns nothing while reception is off.
+    #[inline(always)]
+    fn take(&mut self) -> Option<Arrival> {
+        (!self.resting).then(|| self.unit.take(&mut self.report))
+    }
+
     fn stop(&mut self) {
         self.resting = true;
         self.unit.mask(false);
@@ -157,6 +167,7 @@ impl PortWrites {
     ) -> Result<Arc<Self>> {
         let state = State {
             unit,
+            report: PortWrite::default(),
             queue: CoreQueue {
                 reports: Fifo::new(CORE_QUEUE)?,
                 senders: KVec::from_elem(0, 1 << u8::BITS, GFP_KERNEL)?,
@@ -221,8 +232,17 @@ impl PortWrites {
     }
 
     /// Takes what the controller holds, and returns whether that was anything.
+    #[inline(always)]
     pub(crate) fn interrupt(&self) -> bool {
-        let (found, goes_on) = self.poll(Taken::Interrupt, HANDLER_SLICE_NS);
+        // Before anything else, as the controller loses the next one until then.
+        let mut state = self.state.lock();
+        let arrival = state.take();
+        self.follow_interrupt(state, arrival)
+    }
+
+    #[inline(never)]
+    fn follow_interrupt(&self, state: IrqSaveGuard<'_, State>, first: Option<Arrival>) -> bool {
+        let (found, goes_on) = self.poll(state, first, Taken::Interrupt, HANDLER_SLICE_NS);
         if goes_on {
             let mut state = self.state.lock();
             if !state.resting {
@@ -238,13 +258,13 @@ impl PortWrites {
     }
 
     fn follow_burst(&self) {
-        let slice_ns = {
-            let mut state = self.state.lock();
-            state.is_polled = true;
-            let left_ns = state.overdraft.left_ns(state.last_arrival_ns);
-            left_ns.clamp(*SOFTIRQ_SLICE_NS.start(), *SOFTIRQ_SLICE_NS.end())
-        };
-        self.poll(Taken::Polling, slice_ns);
+        let mut state = self.state.lock();
+        state.is_polled = true;
+        let left_ns = state.overdraft.left_ns(state.last_arrival_ns);
+        let slice_ns = left_ns.clamp(*SOFTIRQ_SLICE_NS.start(), *SOFTIRQ_SLICE_NS.end());
+        let first = state.take();
+        self.poll(state, first, Taken::Polling, slice_ns);
+
         let mut state = self.state.lock();
         state.is_polled = false;
         if !state.resting {
@@ -256,19 +276,23 @@ impl PortWrites {
         }
     }
 
-    /// Logs port-writes until a burst or `slice_ns` ends. Returns whether there were any, and
+    /// Logs the `next` and further port-writes until a burst or `slice_ns` ends. Returns whether there were any, and
     /// whether the burst goes on.
-    fn poll(&self, mut taken: Taken, slice_ns: i32) -> (bool, bool) {
-        let mut report = PortWrite::default();
+    fn poll<'a>(
+        &'a self,
+        mut guard: IrqSaveGuard<'a, State>,
+        mut next: Option<Arrival>,
+        mut taken: Taken,
+        slice_ns: i32,
+    ) -> (bool, bool) {
         let (mut shift, mut entered_ns) = (None, None);
         let (mut found, mut in_burst) = (false, matches!(taken, Taken::Polling));
         loop {
-            let mut state = self.state.lock();
-            if state.resting {
-                self.wake_feed(&mut state);
+            let state = &mut *guard;
+            let Some(arrival) = next else {
+                self.wake_feed(state);
                 return (found, false);
-            }
-            let arrival = state.unit.take(&mut report);
+            };
             let shift = *shift.get_or_insert_with(|| self.budget.begin(Server::Both));
             // A loss that shows beside a port-write came after it, and perhaps before it too,
             // unless the controller had been seen empty.
@@ -276,9 +300,9 @@ impl PortWrites {
                 self.log.discard();
             }
             let now_ns = if arrival.taken {
-                let is_queued = state.queue.push(&report).is_ok();
+                let is_queued = state.queue.push(&state.report).is_ok();
                 let taken = core::mem::replace(&mut taken, Taken::Polling);
-                self.log.port_write(&report.0, taken, is_queued)
+                self.log.port_write(&state.report.0, taken, is_queued)
             } else {
                 Monotonic::ktime_get()
             };
@@ -296,11 +320,14 @@ impl PortWrites {
             let limit_ns = slice_ns + i32::from(arrival.taken) * OVERTIME_NS;
             if !goes_on || between(*entered_ns.get_or_insert(now_ns), now_ns) >= limit_ns {
                 if let Some(shift) = shift {
-                    self.charge(&mut state, shift, now_ns);
+                    self.charge(state, shift, now_ns);
                 }
-                self.wake_feed(&mut state);
+                self.wake_feed(state);
                 return (found, goes_on);
             }
+            drop(guard);
+            guard = self.state.lock();
+            next = guard.take();
         }
     }
 

@@ -75,6 +75,12 @@ pub struct Causes {
 
 /// The parts of a controller that its ports and units share.
 pub trait Chip: Send + Sync {
+    /// Returns whether the port-write unit should be looked at before the causes of `line` are asked
+    /// for, since it loses the next meanwhile.
+    fn has_urgent_port_writes(&self, _line: usize) -> bool {
+        false
+    }
+
     /// Begins to serve an interrupt. [`Chip::end_interrupt`] always follows.
     fn begin_interrupt(&self, line: usize) -> Causes;
 

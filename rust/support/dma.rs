@@ -230,6 +230,27 @@ impl<O: ByteOrder> Buffer<O> {
         Ok(core::array::from_fn(word))
     }
 
+    /// Moves the first 16 words to `words`, and leaves zeroes.
+    #[inline(always)]
+    pub fn take_words(&mut self, words: &mut [u32; 16]) {
+        let from = self.memory.cast::<u32>();
+        // Loops this short are unrolled even in code that is built for size.
+        let mut quarter = |first: usize| {
+            for (index, word) in (first..).zip(&mut words[first..first + 4]) {
+                // SAFETY: By the invariant the first 4 KiB are valid and aligned, and any bits are
+                // a valid `u32`.
+                unsafe {
+                    *word = Self::swap(from.add(index).read_volatile());
+                    from.add(index).write_volatile(0);
+                }
+            }
+        };
+        quarter(0);
+        quarter(4);
+        quarter(8);
+        quarter(12);
+    }
+
     /// A view would test the alignment of every address, which adds 3% to a transfer.
     #[inline]
     fn words<const N: usize>(&self, offset: usize) -> Result<*mut u32> {

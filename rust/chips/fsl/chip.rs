@@ -90,6 +90,10 @@ impl Controller {
 }
 
 impl Chip for Controller {
+    fn has_urgent_port_writes(&self, line: usize) -> bool {
+        matches!(self.sources.get(line), Some(Source::Summary))
+    }
+
     fn begin_interrupt(&self, line: usize) -> Causes {
         let mut causes = Causes::default();
         match (self.sources.get(line), &self.mailboxes) {

@@ -61,14 +61,53 @@ impl PortWriteUnit {
 
     /// Also zeroes it, since a short port-write leaves the rest as it was.
     #[inline(always)]
-    fn empty_buffer(&mut self, report: &mut PortWrite) -> Result {
-        // Longer pieces would be copied by calls, and twice.
-        for (index, piece) in report.0.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let offset = index * size_of_val(piece);
-            *piece = self.buffer.read_words(offset)?;
-            self.buffer.write_words(offset, [0; 4])?;
+    fn free_buffer(&mut self, report: &mut PortWrite) {
+        self.buffer.take_words(&mut report.0);
+        self.regs.write_reg(running().with_cq(true));
+    }
+
+    #[inline(never)]
+    fn take_with_care(&mut self, mut status: IPWSR, report: &mut PortWrite) -> Arrival {
+        // A dead controller seems to have everything.
+        if status.into_raw() == u32::MAX {
+            return Arrival {
+                taken: false,
+                lost: false,
+            };
         }
-        Ok(())
+        // The interrupt is acknowledged only with the buffer empty, and the buffer is then checked
+        // again. So a port-write is never left waiting without an interrupt.
+        if status.qfi() && !status.qf() {
+            self.regs.write_reg(IPWSR::zeroed().with_qfi(true));
+            status = self.regs.read(IPWSR);
+        }
+        let lost = status.pwd() || self.loss_pending;
+        if status.pwd() {
+            // Clearing the flag also erases any loss behind a port-write that has just arrived.
+            // So it is cleared before the buffer is freed, and an empty buffer is checked again.
+            self.regs.write_reg(IPWSR::zeroed().with_pwd(true));
+            if !status.qf() {
+                status = self.regs.read(IPWSR);
+            }
+        }
+        self.loss_pending = lost && status.pwb();
+
+        if status.te() {
+            self.reset();
+            self.statistics.count(Counter::UnitRestarts);
+            return Arrival {
+                taken: false,
+                lost: true,
+            };
+        }
+
+        if status.qf() {
+            self.free_buffer(report);
+        }
+        Arrival {
+            taken: status.qf(),
+            lost,
+        }
     }
 
     /// Empties the unit, and starts it if it should be listening. Its interrupt cannot be turned
@@ -99,40 +138,15 @@ impl PortWriteUnit {
 
 impl PortWriteReceiver for PortWriteUnit {
     fn take(&mut self, report: &mut PortWrite) -> Arrival {
-        let mut status = self.regs.read(IPWSR);
-        // The interrupt is acknowledged only with the buffer empty, and the buffer is then checked
-        // again. So a port-write is never left waiting without an interrupt.
-        if status.qfi() && !status.qf() {
-            self.regs.write_reg(IPWSR::zeroed().with_qfi(true));
-            status = self.regs.read(IPWSR);
+        let status = self.regs.read(IPWSR);
+        let usual = IPWSR::zeroed().with_qf(true).with_qfi(true);
+        if status.into_raw() != usual.into_raw() || self.loss_pending {
+            return self.take_with_care(status, report);
         }
-        let lost = status.pwd() || self.loss_pending;
-        if status.pwd() {
-            // Clearing the flag also erases any loss behind a port-write that has just arrived.
-            // So it is cleared before the buffer is freed, and an empty buffer is checked again.
-            self.regs.write_reg(IPWSR::zeroed().with_pwd(true));
-            if !status.qf() {
-                status = self.regs.read(IPWSR);
-            }
-        }
-        self.loss_pending = lost && status.pwb();
-
-        if status.te() {
-            self.reset();
-            self.statistics.count(Counter::UnitRestarts);
-            return Arrival {
-                taken: false,
-                lost: true,
-            };
-        }
-
-        if status.qf() {
-            let _ = self.empty_buffer(report);
-            self.regs.write_reg(running().with_cq(true));
-        }
+        self.free_buffer(report);
         Arrival {
-            taken: status.qf(),
-            lost,
+            taken: true,
+            lost: false,
         }
     }
 
