@@ -133,7 +133,10 @@ fn report_lossless_spacing(name: &str, tag: &str) {
         if let Some(burst) = hopeful.find(|burst| burst.kept == BURST) {
             return burst.cost.report(name, ns);
         }
-        ns += ns / 8;
+        ns += match SEARCHED_NS.contains(&ns) {
+            true => 2 * STEP_NS as u32,
+            false => ns / 8,
+        };
     }
     no_figure(name, &format!("loses some even at {WIDEST_NS} ns"));
 }
