@@ -66,15 +66,15 @@ fn receive() -> Cost {
 }
 
 pub fn user_streams() {
-    for (name, length) in [
-        ("user-stream-send-64", 64),
-        ("user-stream-send-4096", LARGEST),
+    // The first is over sooner than the link's poll comes round.
+    for (name, length, phases) in [
+        ("user-stream-send-64", 64, 7),
+        ("user-stream-send-4096", LARGEST, 1),
     ] {
-        let cost = if is_srio() {
-            send(length)
-        } else {
-            streams::send(name, length, OPERATIONS, 1)
-        };
+        let cost = Cost::over_phases(phases, || match is_srio() {
+            true => send(length),
+            false => streams::send(name, length, OPERATIONS, 1),
+        });
         cost.report_instructions(name);
     }
     let cost = if is_srio() {

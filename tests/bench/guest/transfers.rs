@@ -2,7 +2,7 @@
 
 //! Transfers, through dmaengine and through `RIO_TRANSFER`.
 
-use testkit::transfer::Method;
+use testkit::transfer::{Method, scattered};
 use testkit::{Mport, scan, stat};
 
 use crate::meter::{Cost, client, command, figure, settle, silences};
@@ -12,10 +12,11 @@ const LENGTH: usize = 16 << 20;
 const QUARTER: usize = 6;
 
 /// Prints the rate in MB/s, and the instructions for each KiB.
-fn report(name: &str, cost: Cost, ns: f64) {
+fn report(name: &str, transfer: impl FnMut() -> Cost) {
+    let cost = Cost::over_phases(3, transfer);
     let per_kib = cost.per((LENGTH >> 10) as u32);
     per_kib.report_instructions(&format!("{name}-cost"));
-    figure(&format!("{name}-goodput"), LENGTH as f64 * 1e3 / ns);
+    figure(&format!("{name}-goodput"), LENGTH as f64 * 1e3 / cost.ns);
 }
 
 /// A posted write succeeds once it is sent, so the node's count must show that it arrived.
@@ -28,21 +29,32 @@ fn posted(write: impl FnOnce() -> Cost) -> Cost {
     cost
 }
 
+/// Its time is that from issue to callback.
+fn by_engine(line: &str) -> Cost {
+    let cost = client(line);
+    Cost {
+        ns: cost.result as f64,
+        ..cost
+    }
+}
+
 pub fn long_transfers() {
     scan();
-    let by_engine = |name, cost: Cost| report(name, cost, cost.result as f64);
-    by_engine("dma", client(&format!("dma-write {LENGTH}")));
-    by_engine("dma-read", client(&format!("dma-read {LENGTH}")));
-    let write = || client(&format!("dma-write {LENGTH} 1"));
-    by_engine("dma-posted", posted(write));
+    report("dma", || by_engine(&format!("dma-write {LENGTH}")));
+    report("dma-read", || by_engine(&format!("dma-read {LENGTH}")));
+    report("dma-posted", || {
+        posted(|| by_engine(&format!("dma-write {LENGTH} 1")))
+    });
 
-    let (port, data) = (Mport::open(), vec![1; LENGTH]);
+    // Otherwise the cost would depend on which pages happen to be free.
+    let (port, data) = (Mport::open(), scattered(&vec![1; LENGTH]));
     let write = |data, method| Cost::of(|| port.write_memory((1, 0), data, method).unwrap());
     // The first transfer of a file takes a channel.
     write(&data[..1], Method::LastNwriteR);
-    let by_ioctl = |name, cost: Cost| report(name, cost, cost.ns);
-    by_ioctl("dma-ioctl-acknowledged", write(&data, Method::LastNwriteR));
-    by_ioctl("dma-ioctl", posted(|| write(&data, Method::Nwrite)));
+    report("dma-ioctl-acknowledged", || {
+        write(&data, Method::LastNwriteR)
+    });
+    report("dma-ioctl", || posted(|| write(&data, Method::Nwrite)));
 }
 
 /// The time from issue to callback of each size: the mean of the middle half of its samples, for a

@@ -6,7 +6,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use libc::EIO;
-use testkit::transfer::{Method, Pending};
+use testkit::transfer::{Method, Pending, scattered};
 use testkit::{Mport, errno, pattern, simctl, stat};
 
 use crate::common::{KIB, MIB, PAGE};
@@ -15,18 +15,6 @@ use crate::node;
 const LENGTH: usize = 3 * MIB;
 /// The transfer is not aligned, and crosses the 4 MiB that a channel's window covers.
 const ADDRESS: u64 = 2 * MIB as u64 + 4;
-
-/// Returns a copy of `data` whose pages were not allocated in their order.
-fn scattered(data: &[u8]) -> Vec<u8> {
-    let mut copy = vec![0; data.len()];
-    for first in [0, PAGE] {
-        for byte in copy.iter_mut().skip(first).step_by(2 * PAGE) {
-            *std::hint::black_box(byte) = 1;
-        }
-    }
-    copy.copy_from_slice(data);
-    copy
-}
 
 fn blank() -> Vec<u8> {
     scattered(&vec![0; LENGTH])

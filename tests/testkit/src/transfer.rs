@@ -189,3 +189,16 @@ impl Mport {
         self.start(to, data, 0..length, Some(method))
     }
 }
+
+/// Returns a copy of `data` whose pages were not allocated in their order, so that no two merge.
+pub fn scattered(data: &[u8]) -> Vec<u8> {
+    const PAGE: usize = 4096;
+    let mut copy = vec![0; data.len()];
+    for first in [0, PAGE] {
+        for byte in copy.iter_mut().skip(first).step_by(2 * PAGE) {
+            *std::hint::black_box(byte) = 1;
+        }
+    }
+    copy.copy_from_slice(data);
+    copy
+}
