@@ -129,7 +129,7 @@ pub fn of_a_programs_mailbox() {
             }
             received
         });
-        let flood = format!("message node1 host 1 {LENGTH} count=50000 seed=0");
+        let flood = format!("message node1 host 1 {LENGTH} count=100000 seed=0");
         let replies = keep_a_share(&[(Duration::ZERO, flood)]);
         is_over.store(true, SeqCst);
         assert_eq!(program.join().unwrap(), count(&replies[0], "done"));

@@ -5,6 +5,7 @@
 use std::thread::{scope, sleep};
 
 use libc::EIO;
+use testkit::mport::ENDPOINT;
 use testkit::mport::register::{BASE_ID, COMPONENT_TAG};
 use testkit::sim::peek;
 use testkit::system::{DEVICES, list, try_scan};
@@ -117,7 +118,11 @@ pub fn own_results() {
     assert_ne!(rigs[1].attempt(Kind::RegisterWrite, CARDS[1]), 0);
     rigs[0].assert_works(NODE1);
     simctl("link host:1 up");
+    // The write may still land as the link trains, which would spoil a value poked for the read.
     until("the link", || {
-        rigs[1].attempt(Kind::RegisterRead, CARDS[1]) == 0
+        let read = rigs[1].port.read(CARDS[1].id, ENDPOINT, COMPONENT_TAG);
+        read.inspect(|&tag| assert_eq!(tag, peek(CARDS[1].name, COMPONENT_TAG)))
+            .is_ok()
     });
+    assert_eq!(rigs[1].attempt(Kind::RegisterRead, CARDS[1]), 0);
 }
