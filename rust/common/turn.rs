@@ -27,6 +27,10 @@ impl State {
         self.rest.take_if(|rest| rest.has_passed());
         !self.taken && self.rest.is_none()
     }
+
+    fn is_free(&mut self) -> bool {
+        self.is_vacant() && self.next().is_none()
+    }
 }
 
 /// Nobody sleeps on it, so it can be taken in any context. A user is known by any unique number.
@@ -57,14 +61,13 @@ impl Turn {
 
     /// Returns whether nobody has the turn or waits for it.
     pub fn is_free(&self) -> bool {
-        let mut state = self.state.lock();
-        state.is_vacant() && state.next().is_none()
+        self.state.lock().is_free()
     }
 
     /// Takes the turn if that is so, for a user who will not wait.
     pub fn take_if_free(&self) -> bool {
         let mut state = self.state.lock();
-        let is_free = state.is_vacant() && state.next().is_none();
+        let is_free = state.is_free();
         state.taken |= is_free;
         is_free
     }

@@ -5,12 +5,9 @@
 use kernel::{
     fs::File,
     new_poll_condvar,
-    sync::{
-        lock::Guard,
-        poll::{
-            PollCondVar,
-            PollTable, //
-        }, //
+    sync::poll::{
+        PollCondVar,
+        PollTable, //
     },
     time::ClockSource, //
 };
@@ -27,7 +24,7 @@ use srio_support::{
         Readiness,
         SignalList, //
     },
-    lock::IrqSaveBackend, //
+    lock::IrqSaveGuard, //
 };
 use srio_uapi::{
     self as abi,
@@ -60,7 +57,7 @@ struct State {
     closed: bool,
 }
 
-type Locked<'a> = Guard<'a, State, IrqSaveBackend>;
+type Locked<'a> = IrqSaveGuard<'a, State>;
 
 /// The events of one port. Recording never fails or sleeps, and takes one leaf lock.
 #[pin_data]

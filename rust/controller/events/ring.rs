@@ -32,7 +32,7 @@ impl Ring {
         self.next_seq.saturating_sub(self.slots.len() as u64)
     }
 
-    /// Stores `event` under the next sequence number, over the oldest record.
+    /// Stores a record under the next sequence number, over the oldest record.
     #[inline]
     pub(super) fn push(&mut self, time_ns: u64, kind: u32, flags: u32, words: &Words) {
         // Field by field, or the words would be copied twice.
